@@ -1,0 +1,1 @@
+"""An event-sourced, append-only ledger for AI agents' memory."""

@@ -1,0 +1,1 @@
+"""Read models: each has its tables, its fold over events and its queries."""
