@@ -1,0 +1,150 @@
+"""A throwaway PostgreSQL cluster, run from the machine's own binaries, for tests and scripts.
+
+with scratch_cluster() as cluster:
+    Ledger.open(cluster.new_ledger_url())
+"""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# Waits for a line or for the end of its input, so it also cleans up after a parent that was killed.
+JANITOR = 'read -r _; "$1" stop -D "$2/data" -m immediate; rm -rf "$2"'
+
+
+class PostgresMissingError(RuntimeError):
+    """The machine has no PostgreSQL server binaries."""
+
+
+def find_binaries() -> Path:
+    """The folder of `initdb`: POSTGRES_BIN, else the one on PATH, else Debian's newest."""
+    if chosen := os.environ.get("POSTGRES_BIN"):
+        return Path(chosen)
+    if on_path := shutil.which("initdb"):
+        return Path(on_path).resolve().parent
+    if debian := list(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+        return max(debian, key=lambda initdb: float(initdb.parts[-3])).parent
+    raise PostgresMissingError(
+        "no PostgreSQL server on this machine: install one, or set POSTGRES_BIN to its bin folder"
+    )
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def unprivileged() -> dict[str, Any]:
+    """Arguments for `subprocess` that drop root, which PostgreSQL and PgBouncer refuse to run as."""
+    if os.geteuid() != 0:
+        return {}
+    import pwd
+
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A server on loopback, with a random password."""
+
+    binaries: Path
+    folder: Path
+    port: int
+    password: str
+
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    @property
+    def url(self) -> str:
+        return f"postgresql://postgres:{self.password}@127.0.0.1:{self.port}/postgres"
+
+    def new_ledger_url(self) -> str:
+        """An empty place for a ledger: a schema of its own, which the ledger creates."""
+        return f"{self.url}?options=-csearch_path%3Dledger_{secrets.token_hex(8)}"
+
+    def start(self) -> None:
+        self.run("pg_ctl", "start", "-D", self.data, "-l", self.folder / "log", "-o", f"-p {self.port}")
+
+    def stop(self, mode: str = "fast") -> None:
+        """Stops the server; the mode `immediate` is a crash, and the next start recovers from it."""
+        self.run("pg_ctl", "stop", "-D", self.data, "-m", mode)
+
+    def promote(self) -> None:
+        self.run("pg_ctl", "promote", "-D", self.data)
+
+    @contextmanager
+    def replica(self) -> Iterator["Cluster"]:
+        """A running streaming replica of this cluster."""
+        with _empty_cluster(self.binaries, self.password) as replica:
+            replica.run("pg_basebackup", "-d", self.url, "-D", replica.data, "-R", "--checkpoint=fast", "--no-sync")
+            replica.start()
+            yield replica
+
+    def run(self, program: str, *arguments: str | Path) -> None:
+        command = [self.binaries / program, *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **unprivileged())
+        if done.returncode:
+            log = self.folder / "log"
+            raise RuntimeError(f"{program} failed: {done.stderr}{log.read_text()[-2000:] if log.exists() else ''}")
+
+
+@contextmanager
+def scratch_cluster(binaries: Path | None = None, *, durable: bool = False, **settings: str) -> Iterator[Cluster]:
+    """A running cluster that is deleted on exit. Only a `durable` one flushes to disk, as a benchmark needs."""
+    with _empty_cluster(binaries or find_binaries(), secrets.token_hex(12)) as cluster:
+        _initialise(cluster)
+        settings = {
+            "listen_addresses": "127.0.0.1",
+            "unix_socket_directories": "",
+            "max_connections": "200",
+            "fsync": "on" if durable else "off",
+            **settings,
+        }
+        with (cluster.data / "postgresql.conf").open("a") as configuration:
+            configuration.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+        cluster.start()
+        yield cluster
+
+
+def _initialise(cluster: Cluster) -> None:
+    password_file = cluster.folder / "password"
+    password_file.write_text(cluster.password)
+    password_file.chmod(0o644)  # The folder is private, but the server's user may not be ours.
+    options = ["-D", str(cluster.data), "-U", "postgres", "-A", "scram-sha-256", f"--pwfile={password_file}"]
+    options += ["--encoding=UTF8", "--locale=C", "--no-sync"]
+    try:
+        # A collation that is not by code point, as on most real servers, exposes SQL that relies on the default one.
+        cluster.run("initdb", *options, "--locale-provider=icu", "--icu-locale=en-US")
+    except RuntimeError:  # Before version 15, or built without ICU.
+        cluster.run("initdb", *options)
+
+
+@contextmanager
+def _empty_cluster(binaries: Path, password: str) -> Iterator[Cluster]:
+    folder = Path(tempfile.mkdtemp(prefix="scratch-postgres-"))
+    if owner := unprivileged():
+        os.chown(folder, owner["user"], owner["group"])
+    janitor = subprocess.Popen(
+        ["sh", "-c", JANITOR, "janitor", binaries / "pg_ctl", folder],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        **unprivileged(),
+    )
+    try:
+        yield Cluster(binaries, folder, free_port(), password)
+    finally:
+        janitor.communicate(b"\n")
