@@ -1,0 +1,5 @@
+"""Recall by meaning."""
+
+
+class EmbeddingMethods:
+    pass

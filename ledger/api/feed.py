@@ -1,0 +1,5 @@
+"""Following the log."""
+
+
+class FeedMethods:
+    pass

@@ -1,0 +1,35 @@
+"""What a handle on a ledger is: somewhere to send operations, and an account to send them as."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from ledger.domain.errors import Forbidden, LedgerError
+from ledger.domain.roles import OWNER, Caller
+from ledger.operations.base import Operation, Result
+from ledger.operations.engine import Engine, Request
+
+
+class Backend(Protocol):
+    """The database itself, or a server in front of it."""
+
+    def perform(self, caller: Caller, operation: Operation) -> Result: ...
+
+    def perform_many(self, requests: Sequence[Request], *, keep_going: bool) -> Iterator[Result | LedgerError]: ...
+
+    def close(self) -> None: ...
+
+
+class Handle:
+    def __init__(self, backend: Backend, caller: Caller) -> None:
+        self.backend = backend
+        self.caller = caller
+
+    def perform(self, operation: Operation) -> Result:
+        return self.backend.perform(self.caller, operation)
+
+    @property
+    def engine(self) -> Engine:
+        """For work on the whole ledger, which no role confers."""
+        if not isinstance(self.backend, Engine) or self.caller != Caller():
+            raise Forbidden(f"this needs direct access to the database, as {OWNER}")
+        return self.backend

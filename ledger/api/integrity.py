@@ -1,0 +1,5 @@
+"""Verifying, proving, backing up and restoring."""
+
+
+class IntegrityMethods:
+    pass

@@ -1,0 +1,112 @@
+"""`Ledger`, the blocking handle."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice
+from typing import Any, Self
+
+from ledger.api.handle import Handle
+from ledger.api.methods import Methods
+from ledger.api.turn import Turn
+from ledger.domain.errors import LedgerError
+from ledger.domain.fields import LayerName
+from ledger.domain.roles import Caller
+from ledger.maintenance.rebuild import rebuild_outdated
+from ledger.operations.base import Result
+from ledger.operations.catalogue import acting_as, parse_request
+from ledger.operations.engine import Engine, Request
+from ledger.operations.views import MemoryView
+
+# Enough to spread a flush thinly, and few enough that other writers are not kept waiting.
+_REQUESTS_PER_COMMIT = 1_000
+MAX_PAGE = 1_000
+
+
+class Ledger(Handle, Methods):
+    """A ledger of memories, with one method for each operation. One handle is safe across threads."""
+
+    @classmethod
+    def open(
+        cls,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = True,
+        clock: Callable[[], datetime] | None = None,
+        new_id: Callable[[], str] | None = None,
+    ) -> Self:
+        """Opens a SQLite path or PostgreSQL URL as `owner`: by default `MEMORY_LEDGER_DB`, else `memory-ledger.db`."""
+        engine = Engine(db, create=create, clock=clock, new_id=new_id)
+        try:
+            rebuild_outdated(engine)
+        except BaseException:
+            engine.database.close()
+            raise
+        return cls(engine, Caller())
+
+    @classmethod
+    def connect(cls, url: str, *, token: str) -> Self:
+        """The same API, over HTTP. The token decides the account."""
+        from ledger.api.remote import Remote  # type: ignore[import-not-found,unused-ignore]
+
+        return cls(Remote(url, token), Caller())
+
+    def as_account(self, name: str) -> Self:
+        """A handle on the same ledger that acts as another account. Closing either closes both."""
+        return type(self)(self.backend, acting_as(self.caller, name))
+
+    def close(self) -> None:
+        self.backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def apply(self, requests: Iterable[Any], *, keep_going: bool = False) -> list[Result | LedgerError]:
+        """Runs operations given as the pipe takes them, many to a commit. Each succeeds or fails alone.
+
+        Returns a result or an error for each, in order, and ends at the first error unless `keep_going`.
+        """
+        outcomes: list[Result | LedgerError] = []
+        remaining = iter(requests)
+        while chunk := list(islice(remaining, _REQUESTS_PER_COMMIT)):
+            for outcome in self._outcomes(chunk, keep_going):
+                outcomes.append(outcome)
+                if not keep_going and isinstance(outcome, LedgerError):
+                    return outcomes
+        return outcomes
+
+    def _outcomes(self, requests: list[Any], keep_going: bool) -> Iterator[Result | LedgerError]:
+        parsed: list[Request] = []
+        for request in requests:
+            try:
+                parsed.append(parse_request(self.caller, request))
+            except LedgerError as error:
+                yield from self.backend.perform_many(parsed, keep_going=keep_going)
+                parsed = []
+                yield error
+        yield from self.backend.perform_many(parsed, keep_going=keep_going)
+
+    def records(self, scope: str, layer: LayerName | None = None, limit: int | None = None) -> Iterator[MemoryView]:
+        """What the scope can see, across pages: as `record_page`, up to `limit` in all."""
+        cursor, left = None, limit
+        while left != 0:
+            page = self.record_page(scope, layer=layer, limit=min(left or MAX_PAGE, MAX_PAGE), cursor=cursor)
+            yield from page.items
+            cursor, left = page.next_cursor, left and left - len(page.items)
+            if cursor is None:
+                return
+
+    @contextmanager
+    def turn(self, scope: str) -> Iterator[Turn]:
+        """Stages what the block writes; publishes it if the block succeeds, and discards it if not."""
+        turn = Turn(self, scope)
+        try:
+            yield turn
+            turn.publish()
+        except BaseException:
+            turn.discard()
+            raise

@@ -1,0 +1,5 @@
+"""Bearer tokens."""
+
+
+class TokenMethods:
+    pass

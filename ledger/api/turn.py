@@ -1,0 +1,81 @@
+"""One turn of an agent: all that it writes is published together, or not at all."""
+
+import secrets
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Unpack
+
+from ledger.domain.errors import Conflict, Invalid, LedgerError
+from ledger.domain.scopes import lineage
+from ledger.domain.shapes import MemoryFields
+from ledger.operations.methods import Awaited, Method
+from ledger.operations.staging import Corrected, Correction, Stage, Staged
+
+if TYPE_CHECKING:
+    from ledger.api.ledger import Ledger
+
+
+class _TurnMethods:
+    @Method
+    def stage(self: Any, records: list[MemoryFields], *, scope: str | None = None) -> Staged:
+        """Stages memories in the turn's scope, or in one below it."""
+        staged: Staged = self._write(Stage, scope, {"records": records})
+        return staged
+
+    @Method
+    def remember(self: Any, **fields: Unpack[MemoryFields]) -> str:
+        """Stages one memory, and returns its id."""
+        return str(self.stage([fields]).ids[0])
+
+    @Method
+    def correction(
+        self: Any, *, id: str, text: str, fields: dict[str, Any], salience: float | None = None
+    ) -> Corrected:
+        """Stages a person's own correction of their profile."""
+        corrected: Corrected = self._write(
+            Correction, None, {"id": id, "text": text, "fields": fields, "salience": salience}
+        )
+        return corrected
+
+
+class Turn(_TurnMethods):
+    """Notes the position when it begins, so that nothing it writes can undo a later `forget`."""
+
+    def __init__(self, ledger: "Ledger", scope: str) -> None:
+        self._ledger = ledger
+        self.scope = scope
+        self.since = ledger.position(scope).position
+        self.batch = f"turn-{secrets.token_hex(12)}"
+        self._open = True
+        self._staged = False
+        # A cancelled task's write may still be running in its thread. The turn ends after it, not around it.
+        self._one_at_a_time = threading.Lock()
+
+    def _write(self, operation: type[Stage | Correction], scope: str | None, fields: dict[str, Any]) -> Any:
+        write = operation.parse(fields | {"scope": scope or self.scope, "batch": self.batch, "since": self.since})
+        if scope is not None and self.scope not in lineage(scope):
+            raise Invalid(f"is outside the turn's scope, {self.scope!r}", "scope")
+        with self._one_at_a_time:
+            if not self._open:
+                raise Conflict("this turn has ended")
+            self._staged = True
+            return self._ledger.perform(write)
+
+    def publish(self) -> None:
+        with self._one_at_a_time:
+            self._open = False
+            if self._staged:
+                self._ledger.publish(self.scope, batch=self.batch, since=self.since)
+
+    def discard(self) -> None:
+        # The error that ended the turn matters more. What cannot be dropped now stays unseen, and `batches` lists it.
+        with self._one_at_a_time, suppress(LedgerError):
+            self._open = False
+            if self._staged:
+                self._ledger.discard(self.scope, batch=self.batch)
+
+
+class AsyncTurn(_TurnMethods, Awaited):
+    def __init__(self, blocking: Turn) -> None:
+        self.blocking = blocking
+        self.scope, self.since, self.batch = blocking.scope, blocking.since, blocking.batch

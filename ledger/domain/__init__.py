@@ -1,0 +1,1 @@
+"""Scopes, roles, errors, events and aggregates. Nothing here does I/O."""

@@ -1,0 +1,110 @@
+"""The claim aggregate: verdicts, challenges and endings."""
+
+from collections.abc import Sequence
+
+from ledger.domain.aggregate import Aggregate
+from ledger.domain.errors import Conflict, Forbidden, NotFound
+from ledger.domain.events import DomainEvent, claims
+from ledger.domain.fields import ClaimStatus
+from ledger.domain.shapes import EvidenceRef
+from ledger.domain.status import Verdict, claim_status
+
+ENDINGS: dict[str, ClaimStatus] = {
+    claims.ClaimSuperseded.type: "superseded",
+    claims.ClaimRetracted.type: "retracted",
+    claims.ClaimPromoted.type: "promoted",
+}
+
+
+class Claim(Aggregate):
+    def start(self) -> None:
+        self.author = ""
+        self.asks_to_replace: list[int] = []
+        self.verdict: Verdict | None = None
+        self.ending: ClaimStatus | None = None
+        self.challengers: list[str] = []
+        self.open_challenges: set[int] = set()
+        self.disputes: set[int] = set()
+
+    @property
+    def status(self) -> ClaimStatus:
+        return self.ending or claim_status(self.verdict, disputed=bool(self.disputes))
+
+    def apply(self, event: DomainEvent) -> None:
+        match event:
+            case claims.ClaimProposed():
+                self.author, self.asks_to_replace = event.actor, event.supersedes
+            case claims.ClaimAdmitted():
+                self.verdict = "admitted"
+            case claims.ClaimRejected():
+                self.verdict = "rejected"
+            case claims.ClaimChallenged():
+                self.challengers.append(event.actor)
+                self.open_challenges.add(event.challenge)
+                if event.evidenced:
+                    self.disputes.add(event.challenge)
+            case claims.ChallengeRefuted() | claims.ChallengeWithdrawn():
+                self.open_challenges.discard(event.challenge)
+                self.disputes.discard(event.challenge)
+            case _:
+                self.ending = ENDINGS.get(event.type)
+
+    def propose(self, content: claims.ClaimContent, supersedes: Sequence[int]) -> None:
+        self.emit(claims.ClaimProposed, supersedes=supersedes, content=content)
+
+    def admit(self, ground: str, *, replacing: bool) -> None:
+        self.require_open()
+        if replacing and self.disputes:
+            raise Conflict("a claim that would be suspended cannot replace another; answer its challenges first")
+        self.emit(claims.ClaimAdmitted, content={"ground": ground})
+
+    def reject(self, ground: str) -> None:
+        self.require_open()
+        self.emit(claims.ClaimRejected, content={"ground": ground})
+
+    def supersede(self, by: int, admission: int) -> None:
+        self.require_open()
+        self.emit(claims.ClaimSuperseded, by=by, admission=admission)
+
+    def challenge(self, ground: str, evidence_refs: list[EvidenceRef] | None) -> int:
+        self.require_open()
+        number = len(self.challengers) + 1
+        content = {"ground": ground, "evidence_refs": evidence_refs or []}
+        self.emit(claims.ClaimChallenged, challenge=number, evidenced=bool(evidence_refs), content=content)
+        return number
+
+    def refute(self, challenge: int, ground: str) -> None:
+        self._challenger(challenge)
+        self._close(claims.ChallengeRefuted, challenge, ground)
+
+    def withdraw(self, challenge: int, ground: str) -> None:
+        if self._challenger(challenge) != self.decision.actor:
+            raise Forbidden(f"challenge {challenge} is another account's; a steward may refute it", "challenge")
+        self._close(claims.ChallengeWithdrawn, challenge, ground)
+
+    def retract(self, ground: str, *, steward: bool) -> None:
+        if not steward and (self.author != self.decision.actor or (self.verdict and not self.ending)):
+            raise Forbidden("only a steward may retract anything but their own candidate")
+        self.require_open()
+        self.emit(claims.ClaimRetracted, content={"ground": ground})
+
+    def promote(self, stance: str, ground: str) -> None:
+        if self.status != "admitted":
+            raise Conflict(f"only an admitted claim can be promoted, and this one is {self.status}")
+        self.emit(claims.StanceNamed, content={"stance": stance})
+        self.emit(claims.ClaimPromoted, content={"ground": ground})
+
+    def require_open(self) -> None:
+        if self.ending:
+            raise Conflict(f"the claim is {self.ending}, which is final")
+
+    def _challenger(self, challenge: int) -> str:
+        if not 1 <= challenge <= len(self.challengers):
+            raise NotFound(f"the claim has no challenge {challenge}", "challenge")
+        return self.challengers[challenge - 1]
+
+    def _close(self, kind: type[claims.Review], challenge: int, ground: str) -> None:
+        self.require_open()
+        if challenge not in self.open_challenges:
+            raise Conflict(f"challenge {challenge} is already closed", "challenge")
+        self.emit(kind, challenge=challenge, content={"ground": ground})

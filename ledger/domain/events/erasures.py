@@ -1,0 +1,46 @@
+"""Events that erase. Each names what it erased, so that replay never works that out again."""
+
+from ledger.domain.events.base import DomainEvent
+
+
+class MemoryDeleted(DomainEvent):
+    """The content of these `streams`, and at these `positions`, was erased.
+
+    `memory` is the deleted memory's stream; it is absent when the id had only staged copies.
+    """
+
+    type = "memory.deleted"
+    memory: int | None = None
+    streams: list[int]
+    positions: list[int]
+
+
+class StagingDiscarded(DomainEvent):
+    """The staged memories on these `streams` were erased, and these idempotency `keys` are free again."""
+
+    type = "staging.discarded"
+    streams: list[int]
+    keys: list[str]
+
+
+class ScopeForgotten(DomainEvent):
+    """The content of every earlier event of the scope and below was erased. The facts count what it held."""
+
+    type = "scope.forgotten"
+    memories: int
+    claims: int
+    staged: int
+    messages: int
+
+
+class AccountForgotten(DomainEvent):
+    """An account lost its grants, tokens, name and candidates (`streams`), and its reviews' words (`positions`)."""
+
+    type = "account.forgotten"
+    account: str
+    streams: list[int]
+    positions: list[int]
+
+
+STREAM_ERASURES = (MemoryDeleted.type, StagingDiscarded.type, AccountForgotten.type)
+ERASURES = (*STREAM_ERASURES, ScopeForgotten.type)

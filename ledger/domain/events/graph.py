@@ -1,0 +1,81 @@
+"""Events of a record request. Its entries are `memory.written` events."""
+
+from pydantic import SkipValidation
+from typing_extensions import TypedDict
+
+from ledger.domain.events.base import DomainEvent
+from ledger.domain.shapes import Dimension, Provenance, SemanticClass
+
+
+class AboutContent(TypedDict):
+    id: str
+
+
+class RequestContent(TypedDict):
+    about: str
+    provenance: Provenance | None
+    idempotency_key: str
+
+
+class RelationContent(TypedDict):
+    rel: str
+    why: str | None
+    confidence: str | None
+    sequence: int | None
+
+
+class EvidenceContent(TypedDict):
+    id: str
+    text: str
+    source: str | None
+    time: str | None
+    metadata: dict[str, str]
+
+
+class AboutOpened(DomainEvent):
+    """A scope got a new subject to file entries under."""
+
+    type = "about.opened"
+    content: SkipValidation[AboutContent | None] = None
+
+
+class RequestRecorded(DomainEvent):
+    """A record request was accepted. The events of its new dimensions, then of its items, follow in this order."""
+
+    type = "request.recorded"
+    about: int
+    dimensions: int
+    entries: int
+    relations: int
+    evidence: int
+    content: SkipValidation[RequestContent | None] = None
+
+
+class DimensionDeclared(DomainEvent):
+    """An about got a new dimension."""
+
+    type = "dimension.declared"
+    about: int
+    content: SkipValidation[Dimension | None] = None
+
+
+class RelationRecorded(DomainEvent):
+    """A link from the thing on stream `source` to the thing on stream `target` was made or replaced."""
+
+    type = "relation.recorded"
+    about: int
+    request: int
+    source: int
+    target: int
+    semantic_class: SemanticClass
+    content: SkipValidation[RelationContent | None] = None
+
+
+class EvidenceRecorded(DomainEvent):
+    """Evidence for the entries on the streams in `supports` was added or replaced."""
+
+    type = "evidence.recorded"
+    about: int
+    request: int
+    supports: list[int]
+    content: SkipValidation[EvidenceContent | None] = None

@@ -1,0 +1,97 @@
+"""Events about memories, staging and transcripts."""
+
+from typing import Any, Literal, NotRequired
+
+from pydantic import SkipValidation
+from typing_extensions import TypedDict
+
+from ledger.domain.events.base import DomainEvent
+from ledger.domain.fields import LayerName
+from ledger.domain.shapes import Coordinate
+
+
+class MemoryContent(TypedDict):
+    id: str
+    text: str
+    salience: float
+    origin: str | None
+    metadata: dict[str, Any]
+    about: NotRequired[str]
+    kind: NotRequired[str]
+    coordinates: NotRequired[list[Coordinate]]
+
+
+class StagedContent(TypedDict):
+    batch: str | None
+    memory: MemoryContent
+
+
+class Bindings(TypedDict):
+    action_tool: str | None
+    precondition: Any
+
+
+class Message(TypedDict):
+    role: str
+    text: str
+
+
+class MemoryWritten(DomainEvent):
+    """A memory got its next revision.
+
+    A published one names its `staged` copy and that copy's `author`. An entry names its `about`, the `dimensions` of
+    its coordinates in their order, and the `request` that wrote it, if one did.
+    """
+
+    type = "memory.written"
+    revision: int
+    layer: LayerName
+    bucket: Literal["learned", "user"]
+    correction: Literal[True] | None = None
+    staged: int | None = None
+    author: str | None = None
+    about: int | None = None
+    dimensions: list[int] | None = None
+    request: int | None = None
+    content: SkipValidation[MemoryContent | None] = None
+
+
+class MemoryStaged(DomainEvent):
+    """A memory was set aside, unseen, until it is published or discarded."""
+
+    type = "memory.staged"
+    layer: LayerName
+    bucket: Literal["learned", "user"]
+    correction: Literal[True] | None = None
+    content: SkipValidation[StagedContent | None] = None
+
+
+class ProcedureApproved(DomainEvent):
+    """A steward approved one revision of a procedure."""
+
+    type = "procedure.approved"
+    revision: int
+    content: SkipValidation[Bindings | None] = None
+
+
+class ProcedureRejected(DomainEvent):
+    """A steward rejected one revision of a procedure."""
+
+    type = "procedure.rejected"
+    revision: int
+
+
+class MessageAppended(DomainEvent):
+    """A message joined the scope's transcript."""
+
+    type = "transcript.appended"
+    content: SkipValidation[Message | None] = None
+
+
+class ReceiptIssued(DomainEvent):
+    """A recall that read the ledger as of `seen_at` returned these memories, each as [stream, revision]."""
+
+    type = "receipt.issued"
+    operation: Literal["recall", "context"]
+    seen_at: int
+    items: list[list[int]]

@@ -1,0 +1,57 @@
+"""Events about names, grants and tokens."""
+
+from pydantic import SkipValidation
+from typing_extensions import TypedDict
+
+from ledger.domain.events.base import DomainEvent
+from ledger.domain.roles import Role
+
+
+class NameContent(TypedDict):
+    name: str
+
+
+class ScopeNamed(DomainEvent):
+    """Gives the path behind a scope's pseudonym."""
+
+    type = "scope.named"
+    content: SkipValidation[NameContent | None] = None
+
+
+class AccountNamed(DomainEvent):
+    """Gives the name behind an account's pseudonym. It is logged at the root, with the account's first grant."""
+
+    type = "account.named"
+    account: str
+    content: SkipValidation[NameContent | None] = None
+
+
+class RoleGranted(DomainEvent):
+    """An account got a role on the scope, in place of any that it had there."""
+
+    type = "role.granted"
+    account: str
+    role: Role
+    read_only: bool
+
+
+class RoleRevoked(DomainEvent):
+    """An account lost its grant on the scope."""
+
+    type = "role.revoked"
+    account: str
+
+
+class TokenIssued(DomainEvent):
+    """A bearer token for the account was made, confined to the scope. `digest` is the token's SHA-256."""
+
+    type = "token.issued"
+    account: str
+    digest: str
+    expires: str | None = None
+
+
+class TokenRevoked(DomainEvent):
+    """The token that this stream issued stopped working."""
+
+    type = "token.revoked"

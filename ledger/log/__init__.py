@@ -1,0 +1,1 @@
+"""The append-only store. All that differs between SQLite and PostgreSQL lives here."""

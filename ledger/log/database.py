@@ -1,0 +1,222 @@
+"""Connections and transactions, whichever the database."""
+
+import os
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ledger.domain.errors import Unavailable
+
+Row = tuple[Any, ...]
+
+BUSY_SECONDS = 30
+MAX_IDLE_READERS = 8
+
+
+class Sql(ABC):
+    """One connection, which runs the SQL that is written once for both databases.
+
+    A parameter is `?`, and `x IN [?]` takes a list. Column types are INTEGER (64 bits), REAL, TEXT (which sorts by code
+    point, and cannot hold NUL) and BLOB.
+    """
+
+    @abstractmethod
+    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
+
+    def row(self, statement: str, parameters: Sequence[Any] = ()) -> Row | None:
+        rows = self.rows(statement, parameters)
+        return rows[0] if rows else None
+
+    def value(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(statement, parameters)
+        return rows[0][0] if rows else None
+
+    def column(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return [row[0] for row in self.rows(statement, parameters)]
+
+    @abstractmethod
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        """Returns how many rows it changed."""
+
+    @abstractmethod
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Inserts whole rows, the fastest way that the database has."""
+
+    @abstractmethod
+    def define(self, statement: str) -> None:
+        """Runs a CREATE statement."""
+
+    @abstractmethod
+    def tables(self) -> set[str]: ...
+
+    @abstractmethod
+    def begin(self, *, write: bool) -> None:
+        """Begins a snapshot, or takes the ledger's write lock."""
+
+    @abstractmethod
+    def commit(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Closes the connection, and so rolls back whatever is open."""
+
+
+class Database(ABC):
+    """One ledger's storage. Safe across threads: readers get a connection each, and writers take turns on one."""
+
+    location: str
+    """Fit to show: it holds no password."""
+    guards: Sequence[str]
+    """The statements that make the database itself refuse to change the log."""
+    keeps_erased_bytes: bool
+    """Whether deleted rows linger until `scrub`."""
+    is_replica = False
+
+    def __init__(self) -> None:
+        self.closed = False
+        self._idle: list[Sql] = []
+        self._writer: Sql | None = None
+        self._write_turn = threading.Lock()
+        self._busy: set[Sql] = set()
+        self._inherited: list[Sql] = []
+        _OPEN.add(self)
+
+    @abstractmethod
+    def connect(self) -> Sql:
+        """A new connection, outside any transaction."""
+
+    @abstractmethod
+    def refusal(self, error: BaseException) -> Exception | None:
+        """What to tell the caller of a driver's error, if storage is its cause."""
+
+    @abstractmethod
+    def holds_ledger(self) -> bool:
+        """Whether a ledger was created here. It changes nothing, and refuses a place that holds something else."""
+
+    @abstractmethod
+    def founding(self) -> Any:
+        """A context manager: the transaction in which a ledger is created, which one process has at a time."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """Bytes on disk."""
+
+    @abstractmethod
+    def scrub(self, patience: float) -> bool:
+        """Clears out what deleted rows left behind. False if a reader was in the way for `patience` seconds."""
+
+    @contextmanager
+    def reading(self) -> Iterator[Sql]:
+        """A snapshot, which holds up no writer."""
+        try:
+            idle = self._idle.pop()
+        except IndexError:
+            idle = None
+        sql = self._begin(idle, write=False)
+        try:
+            yield sql
+            sql.commit()
+        except BaseException as error:
+            self._abandon(sql, error)
+            raise
+        self._release(sql)
+
+    @contextmanager
+    def writing(self) -> Iterator[Sql]:
+        """A transaction under the ledger's write lock. It is durable once the block ends."""
+        if not self._write_turn.acquire(timeout=BUSY_SECONDS):
+            raise self.busy()
+        try:
+            idle, self._writer = self._writer, None
+            sql = self._begin(idle, write=True)
+            try:
+                yield sql
+                sql.commit()
+            except BaseException as error:
+                self._abandon(sql, error)
+                raise
+            self._writer = sql
+            self._busy.discard(sql)
+        finally:
+            self._write_turn.release()
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        """Turns the driver's errors into the ledger's, for work outside `reading` and `writing`."""
+        try:
+            yield
+        except Exception as error:
+            self._translate(error)
+            raise
+
+    def busy(self) -> Unavailable:
+        return Unavailable(f"{self.location} is busy: another writer has held it for {BUSY_SECONDS} seconds")
+
+    def close(self) -> None:
+        self.closed = True
+        with self._write_turn:
+            self._close_idle()
+
+    def _begin(self, idle: Sql | None, *, write: bool) -> Sql:
+        if self.closed:
+            raise Unavailable(f"this handle on {self.location} is closed")
+        if self._inherited:
+            raise Unavailable("this process was forked in the middle of a call; start it with `spawn` instead")
+        with self.translating():
+            sql = idle or self.connect()
+        self._busy.add(sql)
+        try:
+            sql.begin(write=write)
+        except BaseException as error:
+            self._abandon(sql, error)
+            raise
+        return sql
+
+    def _release(self, sql: Sql) -> None:
+        if self.closed or len(self._idle) >= MAX_IDLE_READERS:
+            sql.close()
+        else:
+            self._idle.append(sql)
+        self._busy.discard(sql)
+
+    def _abandon(self, sql: Sql, error: BaseException) -> None:
+        sql.close()
+        self._busy.discard(sql)
+        self._translate(error)
+
+    def _translate(self, error: BaseException) -> None:
+        if refusal := self.refusal(error):
+            raise refusal from None
+
+    def _close_idle(self) -> None:
+        idle, self._idle = self._idle, []
+        writer, self._writer = self._writer, None
+        for sql in (*idle, *([writer] if writer else [])):
+            sql.close()
+
+    def _after_fork(self) -> None:
+        # Closing the parent's connections here would end them for the parent too, so they are only kept.
+        self._inherited += self._busy
+        self._write_turn = threading.Lock()
+
+
+_OPEN: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    """Neither driver's connections survive a fork, so both processes start again with none."""
+    for database in list(_OPEN):
+        database._close_idle()
+
+
+def _after_fork() -> None:
+    for database in list(_OPEN):
+        database._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)

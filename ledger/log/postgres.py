@@ -1,0 +1,170 @@
+"""A ledger in a PostgreSQL schema: the connection's current one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from ledger.domain.errors import Invalid, Unavailable
+from ledger.log.database import BUSY_SECONDS, Database, Row, Sql
+
+_TYPES = {
+    "INTEGER": "BIGINT",
+    "REAL": "DOUBLE PRECISION",
+    "TEXT": 'TEXT COLLATE "C"',
+    "BLOB": "BYTEA",
+    "WITHOUT ROWID": "",
+}
+_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# Settings are local to the transaction, and nothing is prepared, so a pooler may hand out any server connection.
+_BEGIN_WRITE = (
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; "
+    "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+)
+_LOCK = "LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
+_FOUNDING_LOCK = 0x6D656D6C65646772
+_COPY_FROM_ROWS = 20
+
+
+@lru_cache(maxsize=1024)
+def _dialect(statement: str) -> bytes:
+    statement = statement.replace("NOT IN [?]", "<> ALL(?)").replace("IN [?]", "= ANY(?)")
+    return statement.replace("%", "%%").replace("?", "%s").encode()
+
+
+class PostgresSql(Sql):
+    def __init__(self, parameters: dict[str, Any]) -> None:
+        self._parameters = parameters
+        self._writing = False
+        self.connection = self._connect()
+
+    def _connect(self) -> psycopg.Connection[Row]:
+        return psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
+
+    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        return self.connection.execute(_dialect(statement), parameters, binary=True).fetchall()
+
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        return self.connection.execute(_dialect(statement), parameters).rowcount
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if len(rows) >= _COPY_FROM_ROWS:
+            with self.connection.cursor().copy(f"COPY {table} FROM STDIN".encode()) as copy:
+                for row in rows:
+                    copy.write_row(row)
+        elif rows:
+            values = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
+            self.execute(f"INSERT INTO {table} VALUES {values}", [value for row in rows for value in row])
+
+    def define(self, statement: str) -> None:
+        self.connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda word: _TYPES[word[0]], statement).encode())
+
+    def tables(self) -> set[str]:
+        return set(self.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"))
+
+    def begin(self, *, write: bool) -> None:
+        self._writing = write
+        statement = (f"{_BEGIN_WRITE}; {_LOCK}" if write else _BEGIN_READ).encode()
+        try:
+            self.connection.execute(statement)
+        except psycopg.OperationalError:
+            if not self.connection.broken:
+                raise
+            # The server went away while this connection was idle. Nothing was done on it, so trying again is safe.
+            self.connection.close()
+            self.connection = self._connect()
+            self.connection.execute(statement)
+
+    def commit(self) -> None:
+        try:
+            self.connection.execute("COMMIT")
+        except psycopg.OperationalError:
+            if not (self._writing and self.connection.broken):
+                raise
+            raise Unavailable(
+                "the connection was lost during the commit, so the write may or may not be in the ledger; "
+                "a retry with the same idempotency key is safe"
+            ) from None
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+class PostgresDatabase(Database):
+    keeps_erased_bytes = False
+    guards = (
+        "CREATE FUNCTION ledger_refuse_change() RETURNS trigger LANGUAGE plpgsql "
+        "AS $$ BEGIN RAISE EXCEPTION 'the log is append-only'; END $$",
+        "CREATE TRIGGER events_refuse_change BEFORE UPDATE OR DELETE OR TRUNCATE ON events "
+        "FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse_change()",
+        "CREATE TRIGGER content_refuse_change BEFORE UPDATE OR TRUNCATE ON content "
+        "FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse_change()",
+    )
+
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        # libpq quotes what it cannot parse, and reads part of a badly escaped password as a host, port or database.
+        malformed = Invalid("the PostgreSQL URL is malformed; percent-encode any @, /, ? or % in its password")
+        try:
+            given = {name: str(value) for name, value in conninfo_to_dict(url).items()}
+        except psycopg.Error:
+            raise malformed from None
+        if "@" in given.get("host", "")[1:] + given.get("dbname", "") or re.search(r"[^\d,]", given.get("port", "")):
+            raise malformed
+        self._parameters = {"connect_timeout": "10", **given, "client_encoding": "UTF8"}
+        port = f":{given['port']}" if "port" in given else ""
+        self.location = f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
+
+    def connect(self) -> PostgresSql:
+        return PostgresSql(self._parameters)
+
+    def refusal(self, error: BaseException) -> Exception | None:
+        if isinstance(error, errors.LockNotAvailable):
+            return self.busy()
+        if isinstance(error, errors.ReadOnlySqlTransaction):
+            return Unavailable(f"{self.location} is read-only or a replica; write to the primary")
+        if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError | errors.InsufficientPrivilege):
+            return Unavailable(f"{self.location}: {' '.join(str(error).partition(chr(10))[0].split())}")
+        return None
+
+    def holds_ledger(self) -> bool:
+        with self.reading() as sql:
+            self.is_replica = sql.value("SELECT pg_is_in_recovery()")
+            if (encoding := sql.value("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
+                raise Invalid(f"{self.location} is encoded as {encoding}; a ledger needs a UTF8 database")
+            return "ledger_meta" in sql.tables()
+
+    @contextmanager
+    def founding(self) -> Iterator[Sql]:
+        with self.translating(), closing(self.connect()) as sql:
+            sql.connection.execute(f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock({_FOUNDING_LOCK})".encode())
+            wanted = sql.value("SHOW search_path").partition(",")[0].strip()
+            if sql.value("SELECT current_schema()") is None:
+                name = sql.value("SELECT quote_ident((parse_ident(?))[1])", [wanted])
+                sql.connection.execute(f"CREATE SCHEMA IF NOT EXISTS {name}".encode())
+            try:
+                yield sql
+            except (errors.DuplicateTable, errors.DuplicateFunction) as error:
+                raise Invalid(
+                    f"{self.location}: {error.diag.message_primary}; give the ledger a schema of its own, "
+                    "by adding ?options=-csearch_path%3Dmemory to the URL"
+                ) from None
+            sql.commit()
+
+    def size(self) -> int:
+        with self.reading() as sql:
+            return int(
+                sql.value(
+                    "SELECT sum(pg_total_relation_size(c.oid)) FROM pg_class c JOIN pg_namespace n "
+                    "ON n.oid = c.relnamespace WHERE c.relkind = 'r' AND n.nspname = current_schema()"
+                )
+            )
+
+    def scrub(self, patience: float) -> bool:
+        # An erasure leaves the live rows when it commits. Dead tuples are autovacuum's work.
+        return True

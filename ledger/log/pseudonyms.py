@@ -1,0 +1,31 @@
+"""Keyed hashes that stand for scopes, accounts and idempotency keys once their names are gone."""
+
+import hmac
+from base64 import b32encode
+from functools import lru_cache
+
+from ledger.domain.roles import OWNER
+from ledger.domain.scopes import ROOT, lineage
+
+
+class Pseudonyms:
+    def __init__(self, secret: bytes) -> None:
+        self._secret = secret
+        self.scope = lru_cache(maxsize=8192)(self._scope)
+        self.account = lru_cache(maxsize=1024)(self._account)
+
+    def _hash(self, *parts: str) -> bytes:
+        return hmac.digest(self._secret, "\x00".join(parts).encode(), "sha256")
+
+    def _scope(self, path: str) -> str:
+        if path == ROOT:
+            return ROOT
+        # 80 bits a level: a level's hash has to differ only from its siblings'.
+        return f"{self.scope(lineage(path)[1])}{b32encode(self._hash('scope', path)[:10]).decode().lower()}/"
+
+    def _account(self, name: str) -> str:
+        return OWNER if name == OWNER else "~" + b32encode(self._hash("account", name)[:15]).decode().lower()
+
+    def key(self, scope: str, account: str, key: str) -> str:
+        """`account` is empty for a key that belongs to the scope alone."""
+        return self._hash("key", scope, account, key)[:16].hex()

@@ -1,0 +1,126 @@
+"""Appending to the log, on the connection of the transaction that holds the write lock."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any, NamedTuple, cast
+
+import orjson
+from eventsourcing.persistence import AggregateRecorder, StoredEvent
+
+from ledger.domain.events import Event
+from ledger.domain.fields import MAX_POSITION
+from ledger.log import reading
+from ledger.log.database import Row, Sql
+from ledger.log.mapper import LoggedEvent
+from ledger.log.tree import Frontier
+
+SALT_SIZE = 16
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class Keyed(NamedTuple):
+    """What a keyed write leaves for its retries: the key's pseudonym, the call as canonical JSON, and its outcome."""
+
+    key: str
+    request: bytes
+    outcome: dict[str, Any]
+
+
+def commitment(salt: bytes, body: bytes) -> str:
+    return sha256(salt + body).hexdigest()
+
+
+def fingerprint(salts: bytes, request: bytes) -> str:
+    """Salted with every salt of the write, so that erasing any part of it also ends the means to test a guess at it."""
+    return sha256(salts + request).hexdigest()[:32]
+
+
+def event_row(event: Event, hashes: bytes, envelope: bytes) -> Row:
+    return (
+        event["position"],
+        event["stream"],
+        event["version"],
+        event["type"],
+        event["actor"],
+        event["scope"],
+        hashes,
+        envelope,
+    )
+
+
+class Recorder(AggregateRecorder):
+    """Gives events their positions and seals them. Rows wait in memory until `flush`, so a batch costs two inserts."""
+
+    def __init__(self) -> None:
+        self.sql: Sql
+        self.frontier = Frontier()
+        self.last_time = _NEVER
+        self.unflushed: list[Event] = []
+        self._last_row: Row | None = None
+        self._event_rows: list[Row] = []
+        self._content_rows: list[Row] = []
+
+    def resume(self, sql: Sql) -> bool:
+        """Joins a new transaction. False if the log is not as this recorder left it."""
+        self.sql = sql
+        last = sql.row("SELECT position, hashes FROM events ORDER BY position DESC LIMIT 1")
+        if last == self._last_row:
+            return True
+        self._last_row = last
+        size = last[0] if last else 0
+        self.frontier = Frontier.stored(sql, size)
+        self.last_time = datetime.fromisoformat(reading.envelopes_at(sql, [size])[size]["time"]) if size else _NEVER
+        return False
+
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        """Appends the events of one operation. `keyed`, if given, marks the last of them."""
+        keyed: Keyed | None = kwargs.get("keyed")
+        frontier, salts = self.frontier, []
+        last = frontier.size + len(stored_events)
+        for stored in stored_events:
+            event = cast(LoggedEvent, stored).event
+            event["position"] = position = frontier.size + 1
+            if stored.state:
+                salts.append(salt := os.urandom(SALT_SIZE))
+                event["commitment"] = commitment(salt, stored.state)
+                self._content_rows.append((position, salt, stored.state))
+            if keyed and position == last:
+                event["idempotency"] = {
+                    "key": keyed.key,
+                    "events": len(stored_events),
+                    "fingerprint": fingerprint(b"".join(salts), keyed.request),
+                    "outcome": keyed.outcome,
+                }
+            content = cast(dict[str, Any], event).pop("content")
+            envelope = orjson.dumps(event)
+            event["content"] = content
+            self._event_rows.append(event_row(event, frontier.append(envelope), envelope))
+            self.unflushed.append(event)
+
+    def flush(self) -> list[Event]:
+        """Writes the waiting rows, and returns their events."""
+        events, self.unflushed = self.unflushed, []
+        self.sql.insert("events", self._event_rows)
+        self.sql.insert("content", self._content_rows)
+        self._last_row = (self.frontier.size, self._event_rows[-1][-2])
+        self._event_rows, self._content_rows = [], []
+        return events
+
+    def select_events(
+        self,
+        originator_id: Any,
+        *,
+        gt: int | None = None,
+        lte: int | None = None,
+        desc: bool = False,
+        limit: int | None = None,
+    ) -> list[LoggedEvent]:
+        """The flushed envelopes of one stream."""
+        positions = reading.stream_positions(
+            self.sql, originator_id, gt or 0, MAX_POSITION if lte is None else lte - (gt or 0)
+        )
+        envelopes = reading.envelopes_at(self.sql, positions).values() if positions else ()
+        events = [LoggedEvent(originator_id, event["version"], event["type"], b"", event) for event in envelopes]
+        return events[:: -1 if desc else 1][:limit]

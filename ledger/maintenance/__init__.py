@@ -1,0 +1,1 @@
+"""Work on a whole ledger, for whoever opens the database directly."""

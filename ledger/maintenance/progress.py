@@ -1,0 +1,10 @@
+"""How long work reports on itself."""
+
+from collections.abc import Callable
+
+# Called with how much is done, and how much there is in all.
+Progress = Callable[[int, int], None]
+
+
+def silent(done: int, total: int) -> None:
+    pass

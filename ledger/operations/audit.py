@@ -1,0 +1,5 @@
+"""A steward's questions about the past."""
+
+
+class AuditMethods:
+    pass

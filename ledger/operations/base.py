@@ -1,0 +1,117 @@
+"""What every operation shares: its shape, and the order of its checks."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar, Self, get_type_hints
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ledger.domain.errors import Invalid, first_fault
+from ledger.domain.fields import Count, Moment, Scope
+from ledger.domain.roles import Role
+from ledger.domain.scopes import ROOT
+from ledger.operations.call import Call
+
+MAX_OPERATION_BYTES = 16 * 2**20
+
+
+class Model(BaseModel):
+    # Schemas are built on first use, which keeps start-up short.
+    model_config = ConfigDict(defer_build=True, serialize_by_alias=True)
+
+
+class Result(Model):
+    position: int = Field(description="The last event that the call appended, else the position that it reflects.")
+
+
+class ErasureResult(Result):
+    complete: bool = Field(default=False, description="Whether the erased bytes have also left the database's files.")
+
+
+class Operation(Model):
+    """A call's validated fields. A subclass adds `run(call)`, whose annotation gives its result."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    op: ClassVar[str]
+    example: ClassVar[dict[str, Any]]
+    """A valid call, for help and docs."""
+    needs: ClassVar[Role]
+    upward: ClassVar[bool] = False
+    """Whether holding the role below the scope is enough."""
+    at_root: ClassVar[bool] = True
+    bulky: ClassVar[bool] = False
+    """Whether its fields' own limits let it pass the limit on a whole operation."""
+
+    scope: Scope = Field(kw_only=False, description="A path such as acme/alice.")
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any]) -> Self:
+        """Checks the shape. A null field counts as absent."""
+        given = {name: value for name, value in fields.items() if value is not None}
+        try:
+            operation: Self = cls.__pydantic_validator__.validate_python(given)
+        except ValidationError as error:
+            raise first_fault(error) from None
+        if operation.scope == ROOT and not cls.at_root:
+            raise Invalid(f"{cls.op} needs a scope below the root, which holds only claims and grants", "scope")
+        if cls.bulky and len(orjson.dumps(given, default=repr, option=orjson.OPT_NON_STR_KEYS)) > MAX_OPERATION_BYTES:
+            raise Invalid("an operation is at most 16 MiB of JSON")
+        operation.check()
+        return operation
+
+    @classmethod
+    @cache
+    def result_type(cls) -> type[Result]:
+        answering = getattr(cls, "answer", cls.run)
+        result: type[Result] = get_type_hints(answering)["return"]
+        return result
+
+    def check(self) -> None:
+        """Raises Invalid for fields that contradict each other."""
+
+    @property
+    def writes(self) -> bool:
+        return False
+
+    def required_role(self) -> Role:
+        return self.needs
+
+    def authorise(self, call: Call) -> None:
+        call.require(self.required_role(), write=self.writes, upward=self.upward)
+
+    def run(self, call: Any) -> Result:
+        raise NotImplementedError
+
+    def follow_up(self, call: Call, result: Any) -> "Write | None":
+        """A write that a read owes the log before it answers. The read's result takes that write's position."""
+        return None
+
+
+class Read(Operation):
+    needs: ClassVar[Role] = "reader"
+
+    min_position: Count | None = Field(
+        default=None, description="On a replica, first wait until the log has reached this position."
+    )
+
+
+class HistoricalRead(Read):
+    as_of: Moment | None = Field(
+        default=None, description="Answer as of this position or RFC 3339 time. Needs a steward."
+    )
+
+    def authorise(self, call: Call) -> None:
+        super().authorise(call)
+        if self.as_of is not None:
+            call.require("steward", write=False)
+            call.as_of = call.locate(self.as_of, "as_of")
+
+
+class Write(Operation):
+    needs: ClassVar[Role] = "writer"
+
+    @property
+    def writes(self) -> bool:
+        return True

@@ -1,0 +1,235 @@
+"""Proposing, judging and disputing claims."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from ledger.domain.claim import Claim
+from ledger.domain.errors import Conflict, Invalid, Limit
+from ledger.domain.events import Event
+from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, ClaimId, ClaimStatus, Name, Names, Statement, Text
+from ledger.domain.roles import Role
+from ledger.domain.shapes import EvidenceRefs
+from ledger.domain.status import FINAL
+from ledger.operations.call import WriteCall
+from ledger.operations.keyed import KeyedResult, KeyedWrite
+from ledger.operations.methods import method
+from ledger.operations.reviews import find_claim, slug
+from projections import memories
+from projections.memories import MemoryRow
+
+MAX_DISPUTED_CLAIMS = 25
+
+_CLAIM = {"scope": "acme", "id": "sys:refunds"}
+_EVIDENCE = [{"kind": "url", "ref": "https://example.org/terms", "digest": "sha256:9f2c"}]
+
+
+class ClaimResult(KeyedResult):
+    id: str
+    status: ClaimStatus
+
+
+class Judged(ClaimResult):
+    slug: str
+
+
+class Challenged(Judged):
+    challenge: int
+    evidenced: bool
+
+
+def _refuse_own_id(id: str | None, supersedes: list[str] | None) -> None:
+    if supersedes and id in supersedes:
+        raise Invalid("a claim cannot replace itself", f"supersedes[{supersedes.index(id)}]")
+
+
+def _replaceable(call: WriteCall, ids: list[str]) -> list[MemoryRow]:
+    rows = [find_claim(call, id, f"supersedes[{index}]") for index, id in enumerate(ids)]
+    for index, row in enumerate(rows):
+        if row.status in FINAL:
+            raise Conflict(f"{row.id!r} is {row.status}, which is final", f"supersedes[{index}]")
+    return rows
+
+
+class Propose(KeyedWrite):
+    """Offer a claim to everyone in the scope's subtree. It is a candidate, and hidden, until a steward admits it."""
+
+    upward = True
+    key_per_account = True
+    bulky = True
+    example = _CLAIM | {"text": "Refunds take five days", "evidence_refs": _EVIDENCE}
+
+    text: Statement = Field(description="The claim. It can never be changed.")
+    evidence_refs: EvidenceRefs = Field(description="1 to 20 of {kind: receipt, memory or url; ref; digest}.")
+    id: ClaimId | None = Field(default=None, description="Begins with `sys:`. Generated if absent.")
+    supersedes: Names = Field(default_factory=list, description="The claims of this scope that it asks to replace.")
+    admission: Text | None = Field(
+        default=None, description="The author's own word on its standing, which has no effect."
+    )
+
+    def check(self) -> None:
+        _refuse_own_id(self.id, self.supersedes)
+
+    def decide(self, call: WriteCall) -> dict[str, Any]:
+        replaced = _replaceable(call, self.supersedes)
+        if self.id and call.memory(self.id):
+            raise Conflict(f"{self.id!r} is in use", "id")
+        id = self.id or CLAIM_PREFIX + call.services.new_id()
+        call.name_scope()
+        claim = call.start(Claim)
+        claim.propose(
+            {"id": id, "text": self.text, "evidence_refs": self.evidence_refs, "claimed_admission": self.admission},
+            [row.stream for row in replaced],
+        )
+        return {"status": claim.status}
+
+    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> ClaimResult:
+        return ClaimResult(position=events[-1]["position"], id=events[-1]["content"]["id"], **outcome)
+
+
+class _Review(KeyedWrite):
+    needs: ClassVar[Role] = "steward"
+    key_per_account = True
+    reaches_suspended: ClassVar[bool] = False
+
+    id: Name = Field(description="The claim's id.")
+    ground: Statement = Field(description="Why.")
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        raise NotImplementedError
+
+    def decide(self, call: WriteCall) -> dict[str, Any]:
+        claim = call.load_claim(find_claim(call, self.id, suspended_too=self.reaches_suspended))
+        self.review(call, claim)
+        return {"status": claim.status}
+
+    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> ClaimResult:
+        return ClaimResult(position=events[-1]["position"], id=self.id, **outcome)
+
+
+class _SluggedReview(_Review):
+    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> Judged:
+        return Judged(position=events[-1]["position"], id=self.id, slug=slug(self.id, events[0]) or "", **outcome)
+
+
+class Admit(_SluggedReview):
+    """Give the verdict that makes a claim visible, and retire the claims that it replaces."""
+
+    example = _CLAIM | {"ground": "Matches the published terms"}
+
+    supersedes: Names | None = Field(
+        default=None,
+        description="The claims to retire, for good. Required, even if empty, when the proposal asks for any.",
+    )
+
+    def check(self) -> None:
+        _refuse_own_id(self.id, self.supersedes)
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        replaced = _replaceable(call, self.supersedes or [])
+        admission = call.next_position
+        claim.admit(self.ground, replacing=bool(replaced))
+        if self.supersedes is None:
+            asked = memories.by_streams(call.sql, claim.asks_to_replace).values()
+            if standing := sorted(row.id for row in asked if row.status not in FINAL):
+                raise Conflict(
+                    f"the proposal asks to replace {standing[:10]}; name those to retire, or pass []", "supersedes"
+                )
+        for row in replaced:
+            call.load_claim(row).supersede(claim.id, admission)
+
+
+class Reject(_SluggedReview):
+    """Give the verdict that hides a claim. A later verdict can reverse it."""
+
+    example = _CLAIM | {"ground": "The terms say ten days"}
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        claim.reject(self.ground)
+
+
+class Challenge(_Review):
+    """Dispute a claim. With evidence, this suspends an admitted claim until the challenge is refuted or withdrawn."""
+
+    needs = "reader"
+    upward = True
+    reaches_suspended = True
+    example = _CLAIM | {"ground": "My refund took ten days", "evidence_refs": _EVIDENCE}
+
+    evidence_refs: EvidenceRefs | None = Field(
+        default=None, description="Without any, the challenge is kept but changes nothing."
+    )
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        claim.challenge(self.ground, self.evidence_refs)
+        limited = self.evidence_refs and not call.holds("steward", write=True)
+        if limited and memories.count_disputed(call.sql, call.actor) >= MAX_DISPUTED_CLAIMS:
+            raise Limit(
+                f"this account already disputes {MAX_DISPUTED_CLAIMS} claims; withdraw one, or wait for a steward"
+            )
+
+    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> Challenged:
+        (event,) = events
+        return Challenged(
+            position=event["position"], id=self.id, slug=slug(self.id, event) or "", **event["facts"], **outcome
+        )
+
+
+_ChallengeNumber = Annotated[int, Field(strict=True, ge=1, le=MAX_POSITION, description="The challenge's number.")]
+
+
+class Refute(_SluggedReview):
+    """Close a challenge. The claim comes back once no evidenced challenge is open."""
+
+    example = _CLAIM | {"challenge": 1, "ground": "That week had two bank holidays"}
+
+    challenge: _ChallengeNumber
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        claim.refute(self.challenge, self.ground)
+
+
+class Withdraw(_Review):
+    """Close one's own challenge."""
+
+    needs = "reader"
+    upward = True
+    example = _CLAIM | {"challenge": 1, "ground": "I misread the date"}
+
+    challenge: _ChallengeNumber
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        claim.withdraw(self.challenge, self.ground)
+
+
+class Retract(_Review):
+    """Take a claim back, for good: one's own candidate or, for a steward, any."""
+
+    needs = "writer"
+    upward = True
+    example = _CLAIM | {"ground": "Proposed by mistake"}
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        claim.retract(self.ground, steward=call.holds("steward", write=True))
+
+
+class Promote(_Review):
+    """Turn an admitted claim into a pointer to a knowledge-base stance, for good."""
+
+    example = _CLAIM | {"stance": "refund-policy", "ground": "Now in the handbook"}
+
+    stance: Text = Field(description="The stance that takes over.")
+
+    def review(self, call: WriteCall, claim: Claim) -> None:
+        claim.promote(self.stance, self.ground)
+
+
+class ClaimMethods:
+    propose = method(Propose)
+    admit = method(Admit)
+    reject = method(Reject)
+    challenge = method(Challenge)
+    refute = method(Refute)
+    withdraw = method(Withdraw)
+    retract = method(Retract)
+    promote = method(Promote)

@@ -1,0 +1,210 @@
+"""Runs operations against one ledger: reads on a snapshot, writes under the lock, and many writes in one commit."""
+
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
+
+from ledger.domain.errors import Invalid, LedgerError, Unavailable
+from ledger.domain.roles import Caller
+from ledger.log import reading
+from ledger.log.pseudonyms import Pseudonyms
+from ledger.log.schema import locate, open_log
+from ledger.operations.base import ErasureResult, Operation, Read, Result
+from ledger.operations.call import Call, Services, WriteCall
+from ledger.operations.scrub import Scrubber
+from ledger.operations.unit import Unit
+from projections.registry import furnish
+
+Request = tuple[Caller, Operation]
+Outcome = Result | Exception
+
+_REPLICA_WAIT_SECONDS = 10
+
+
+def time_ordered_id() -> str:
+    """Ids that sort by age list in a natural order, and are cheap to index."""
+    return f"{time.time_ns() // 1000:014x}{os.urandom(7).hex()}"
+
+
+@dataclass(slots=True)
+class _Job:
+    requests: Sequence[Request]
+    keep_going: bool
+    outcomes: list[Outcome] = field(default_factory=list)
+    done: bool = False
+
+    def fail(self, error: Exception) -> None:
+        self.outcomes = [error] * (len(self.requests) if self.keep_going else 1)
+
+
+class Engine:
+    """Safe across threads. `clock` and `new_id` can be injected, to make a run repeatable."""
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = True,
+        clock: Callable[[], datetime] | None = None,
+        new_id: Callable[[], str] | None = None,
+    ) -> None:
+        self.database = locate(db)
+        try:
+            self.pseudonyms = Pseudonyms(open_log(self.database, create=create, furnish=furnish))
+        except BaseException:
+            self.database.close()
+            raise
+        clock = clock or partial(datetime.now, UTC)
+        self.services = Services(self.database, self.pseudonyms, clock, new_id or time_ordered_id, {})
+        self.scrubber = Scrubber(self.database)
+        if create:
+            self.scrubber.watch()
+        self._reset()
+        _ENGINES.add(self)
+
+    def _reset(self) -> None:
+        self._unit = Unit()
+        self._turn = threading.Condition(threading.Lock())
+        self._waiting: list[_Job] = []
+        self._committing = False
+
+    def close(self) -> None:
+        if not self.database.closed:
+            self.scrubber.close()
+            self.database.close()
+
+    def perform(self, caller: Caller, operation: Operation) -> Result:
+        if not operation.writes:
+            return self._read(caller, operation)
+        (outcome,) = self._write([(caller, operation)], keep_going=False)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def perform_many(self, requests: Sequence[Request], *, keep_going: bool) -> Iterator[Result | LedgerError]:
+        """Yields outcomes in order, as they become durable. Consecutive writes share a commit; each fails alone."""
+        for writes, run in groupby(requests, lambda request: request[1].writes):
+            for outcome in self._write(list(run), keep_going) if writes else map(self._attempt_read, run):
+                if isinstance(outcome, Exception) and not isinstance(outcome, LedgerError):
+                    raise outcome
+                yield outcome
+                if not keep_going and isinstance(outcome, LedgerError):
+                    return
+
+    def _attempt_read(self, request: Request) -> Outcome:
+        try:
+            return self._read(*request)
+        except LedgerError as error:
+            return error
+
+    def _read(self, caller: Caller, operation: Operation) -> Result:
+        if isinstance(operation, Read) and operation.min_position:
+            self._wait_for(operation.min_position)
+        with self.database.reading() as sql:
+            call = Call(self.services, caller, operation.scope, sql, reading.head(sql))
+            operation.authorise(call)
+            result = operation.run(call)
+            owed = operation.follow_up(call, result)
+        if owed:
+            result.position = self.perform(caller, owed).position
+        return result
+
+    def _wait_for(self, position: int) -> None:
+        deadline = time.monotonic() + _REPLICA_WAIT_SECONDS
+        while True:
+            with self.database.reading() as sql:
+                head = reading.head(sql)
+            if head >= position:
+                return
+            if not self.database.is_replica:
+                raise Invalid(f"{position} is beyond the log, which ends at {head}", "min_position")
+            if time.monotonic() > deadline:
+                raise Unavailable(f"this replica has reached position {head}, not yet {position}", "min_position")
+            time.sleep(0.002)
+
+    def _write(self, requests: Sequence[Request], keep_going: bool) -> list[Outcome]:
+        job = _Job(requests, keep_going)
+        self._commit_with_others(job)
+        if erasures := [outcome for outcome in job.outcomes if isinstance(outcome, ErasureResult)]:
+            complete = self.scrubber.settle(max(erasure.position for erasure in erasures))
+            for erasure in erasures:
+                erasure.complete = complete
+        return job.outcomes
+
+    def _commit_with_others(self, job: _Job) -> None:
+        """Group commit: whoever finds no commit under way commits every job that is waiting."""
+        with self._turn:
+            self._waiting.append(job)
+            while self._committing and not job.done:
+                self._turn.wait()
+            if job.done:
+                return
+            self._committing = True
+            jobs, self._waiting = self._waiting, []
+        try:
+            self._commit(jobs)
+        except BaseException:
+            for each in jobs:
+                each.fail(Unavailable("the commit was interrupted, so the write may or may not be in the ledger"))
+            raise
+        finally:
+            with self._turn:
+                for each in jobs:
+                    each.done = True
+                self._committing = False
+                self._turn.notify_all()
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        unit = self._unit
+        try:
+            with self.database.writing() as sql:
+                unit.begin(sql)
+                for job in jobs:
+                    job.outcomes = self._decide(unit, job)
+                unit.flush()
+        except BaseException as error:
+            self._unit = Unit()
+            if not isinstance(error, Exception):
+                raise
+            for job in jobs:
+                if isinstance(error, Unavailable) or len(jobs) == 1:
+                    job.fail(error)
+                else:
+                    # Not storage's fault, so one job's: the others must not share it.
+                    self._commit([job])
+
+    def _decide(self, unit: Unit, job: _Job) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for caller, operation in job.requests:
+            before = unit.head
+            try:
+                call = WriteCall(self.services, caller, operation.scope, unit)
+                operation.authorise(call)
+                outcomes.append(operation.run(call))
+            except LedgerError as error:
+                if unit.head != before:
+                    raise
+                outcomes.append(error)
+                if not job.keep_going:
+                    break
+        return outcomes
+
+
+_ENGINES: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """The threads that held these locks, or waited on them, do not exist in a child process."""
+    for engine in list(_ENGINES):
+        engine._reset()
+        engine.scrubber.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

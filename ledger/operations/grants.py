@@ -1,0 +1,91 @@
+"""Giving and taking roles."""
+
+from pydantic import Field
+
+from ledger.domain.errors import Invalid
+from ledger.domain.events.rights import AccountNamed, RoleGranted, RoleRevoked
+from ledger.domain.fields import Account, Flag, RoleName
+from ledger.domain.roles import OWNER, Role
+from ledger.domain.scopes import ROOT
+from ledger.operations.base import Model, Result, Write
+from ledger.operations.call import Call, WriteCall
+from ledger.operations.methods import method
+from ledger.operations.paging import Listing, Page
+from projections import names, rights
+
+
+class AccountWrite(Write):
+    needs = "admin"
+
+    account: Account = Field(description="The account's name.")
+
+    def check(self) -> None:
+        if self.account == OWNER:
+            raise Invalid(f"{OWNER} is built in, and its rights never change", "account")
+
+    def pseudonym(self, call: Call) -> str:
+        return call.services.pseudonyms.account(self.account)
+
+
+class Grant(AccountWrite):
+    """Give an account a role here and below, in place of its grant on this exact scope."""
+
+    example = {"scope": "acme/alice", "account": "support-bot", "role": "writer"}
+
+    role: RoleName = Field(description="Each role includes those before it.")
+    read_only: Flag = Field(default=False, description="The role's reads and no writes, for auditors and analysts.")
+
+    def run(self, call: WriteCall) -> Result:
+        account = self.pseudonym(call)
+        call.name_scope()
+        if names.naming_stream(call.sql, account) is None:
+            call.record(AccountNamed, scope=ROOT, account=account, content={"name": self.account})
+        call.record(RoleGranted, account=account, role=self.role, read_only=self.read_only)
+        call.save()
+        return Result(position=call.head)
+
+
+class Revoke(AccountWrite):
+    """Take away an account's grant on this exact scope. What it did stands."""
+
+    example = {"scope": "acme/alice", "account": "support-bot"}
+
+    def run(self, call: WriteCall) -> Result:
+        account = self.pseudonym(call)
+        if not any(grant.scope == call.scope for grant in rights.grants_over(call.sql, account, call.scope)):
+            raise call.missing("grant for", self.account, "account")
+        call.record(RoleRevoked, account=account)
+        call.save()
+        return Result(position=call.head)
+
+
+class GrantView(Model):
+    scope: str
+    account: str
+    role: Role
+    read_only: bool
+
+
+class GrantPage(Page):
+    items: list[GrantView]
+
+
+class Grants(Listing):
+    """List the grants here and below."""
+
+    needs = "admin"
+    example = {"scope": "acme"}
+
+    def run(self, call: Call) -> GrantPage:
+        found = rights.grants_under(call.sql, call.scope, self.resume("", ""), self.limit + 1)
+        rows, cursor = self.cut(found, lambda row: row[:2])
+        items = [
+            GrantView(scope=path, account=name, role=role, read_only=bool(flag)) for path, name, role, flag in rows
+        ]
+        return GrantPage(position=call.position, items=items, next_cursor=cursor)
+
+
+class GrantMethods:
+    grant = method(Grant)
+    revoke = method(Revoke)
+    grants = method(Grants)

@@ -1,0 +1,121 @@
+"""Turns an operation into a typed method, which blocks on `Ledger` and is awaited on `AsyncLedger`."""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from functools import cached_property
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, cast, overload
+
+from ledger.domain.errors import Invalid
+from ledger.operations.base import Operation
+
+P = ParamSpec("P")
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
+
+# Filled as each family's methods are defined. Read it through `ledger.operations.catalogue`.
+OPERATIONS: dict[str, type[Operation]] = {}
+
+
+class Awaited:
+    """Marks a handle whose methods run in a worker thread."""
+
+
+class _Runs(Protocol[R_co]):
+    def run(self, call: Any) -> R_co: ...
+
+
+class _Answers(Protocol[R_co]):
+    def answer(self, call: Any, events: Any, outcome: Any) -> R_co: ...
+
+
+class Method(Generic[P, R]):
+    """A method that is written once, as a blocking function of the handle. Use it as a decorator."""
+
+    def __init__(self, function: Callable[Concatenate[Any, P], R]) -> None:
+        self.function = function
+        self.__doc__ = function.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        whole = inspect.signature(self.function)
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+    @overload
+    def __get__(self, handle: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, handle: Awaited, owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    @overload
+    def __get__(self, handle: object, owner: type) -> Callable[P, R]: ...
+    def __get__(self, handle: Any, owner: type) -> Any:
+        if handle is None:
+            return self
+        function: Callable[..., R] = self.function
+
+        def blocking(*arguments: Any, **fields: Any) -> R:
+            return function(handle, *arguments, **fields)
+
+        async def awaited(*arguments: Any, **fields: Any) -> R:
+            import asyncio
+
+            return await asyncio.to_thread(function, handle.blocking, *arguments, **fields)
+
+        bound: Any = awaited if isinstance(handle, Awaited) else blocking
+        bound.__name__, bound.__doc__, bound.__signature__ = self.name, self.__doc__, self.signature
+        vars(handle)[self.name] = bound
+        return bound
+
+
+class _OperationMethod(Method[P, R]):
+    def __init__(self, operation: type[Operation]) -> None:
+        def perform(handle: Any, scope: str | None = None, **fields: Any) -> Any:
+            fields["scope"] = scope
+            if "from_" in fields:
+                fields["from"] = fields.pop("from_")
+            return handle.perform(operation.parse(fields))
+
+        perform.__doc__ = operation.__doc__
+        super().__init__(cast(Any, perform))
+        self.operation = operation
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        super().__set_name__(owner, name)
+        self.operation.op = name
+        OPERATIONS[name] = self.operation
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        parameter = inspect.Parameter
+        return inspect.Signature(
+            [
+                parameter(
+                    name,
+                    parameter.POSITIONAL_OR_KEYWORD if name == "scope" else parameter.KEYWORD_ONLY,
+                    default=parameter.empty if field.is_required() else field.get_default(call_default_factory=True),
+                )
+                for name, field in self.operation.model_fields.items()
+            ],
+            return_annotation=self.operation.result_type(),
+        )
+
+
+@overload
+def method(operation: Callable[P, _Answers[R]]) -> Method[P, R]: ...
+@overload
+def method(operation: Callable[P, _Runs[R]]) -> Method[P, R]: ...
+def method(operation: Any) -> Any:
+    """Enters an operation in the catalogue, under the name that it is assigned to."""
+    return _OperationMethod(operation)
+
+
+def named(op: object) -> type[Operation]:
+    if isinstance(op, str) and (operation := OPERATIONS.get(op) or OPERATIONS.get(op.lower())):
+        return operation
+    if op is None:
+        raise Invalid("is required", "op")
+    from difflib import get_close_matches
+
+    hint = "".join(f"; did you mean {name}?" for name in get_close_matches(str(op)[:100], OPERATIONS, 1))
+    raise Invalid(f"{str(op)[:100]!r} is not an operation{hint}", "op")

@@ -1,0 +1,5 @@
+"""Finding memories."""
+
+
+class RecallMethods:
+    pass

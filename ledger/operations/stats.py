@@ -1,0 +1,5 @@
+"""Figures about a scope."""
+
+
+class StatsMethods:
+    pass

@@ -1,0 +1,5 @@
+"""The reads behind a steward's daily work."""
+
+
+class StewardshipMethods:
+    pass

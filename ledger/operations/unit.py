@@ -1,0 +1,101 @@
+"""The unit of work: one write transaction, which many operations may share."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from eventsourcing.application import LRUCache
+from eventsourcing.persistence import EventStore
+
+from ledger.domain.claim import Claim
+from ledger.domain.events import DomainEvent, Event, graph, memories
+from ledger.domain.events.erasures import ERASURES
+from ledger.domain.events.rights import ScopeNamed
+from ledger.log.database import Sql
+from ledger.log.erasure import erase
+from ledger.log.mapper import EventMapper, OrjsonTranscoder
+from ledger.log.recorder import Keyed, Recorder
+from projections.registry import BUILT_IN
+from projections.runner import Runner
+
+# These change no right, fence or claim, so they can wait to be written together. Any other event is folded at once.
+_DEFERRABLE = {
+    kind.type
+    for kind in (
+        memories.MemoryWritten,
+        memories.MemoryStaged,
+        memories.MessageAppended,
+        memories.ReceiptIssued,
+        graph.AboutOpened,
+        graph.RequestRecorded,
+        graph.DimensionDeclared,
+        graph.RelationRecorded,
+        graph.EvidenceRecorded,
+        ScopeNamed,
+    )
+}
+_MAX_MEMOS = 20_000
+_CACHED_CLAIMS = 256
+
+
+class Unit:
+    """Outlives its transaction, to keep what it learnt while no one else writes. A failed transaction discards it."""
+
+    def __init__(self) -> None:
+        self.recorder = Recorder()
+        self.events: EventStore[Any] = EventStore(EventMapper(OrjsonTranscoder()), self.recorder)
+        # Claims hold no content, and envelopes never change, so a cached one only ever needs its newer events.
+        self.claims: LRUCache[int, Claim] = LRUCache(_CACHED_CLAIMS)
+        # Answers about rights, fences and names, which no deferrable event changes.
+        self.memos: dict[Hashable, Any] = {}
+        self._runner = Runner(BUILT_IN)
+        self._touched: set[Hashable] = set()
+
+    def begin(self, sql: Sql) -> None:
+        if not self.recorder.resume(sql) or len(self.memos) > _MAX_MEMOS:
+            self.memos.clear()
+
+    @property
+    def head(self) -> int:
+        return self.recorder.frontier.size
+
+    def sql(self) -> Sql:
+        """The connection, with every earlier operation written and folded."""
+        self.flush()
+        return self.recorder.sql
+
+    def sql_for(self, *subjects: Hashable) -> Sql:
+        """As `sql`, for a look-up of these (scope, id) pairs or key pseudonyms alone. It seldom has to flush."""
+        return self.recorder.sql if self._touched.isdisjoint(subjects) else self.sql()
+
+    def append(self, decided: Sequence[DomainEvent], keyed: Keyed | None) -> list[Event]:
+        self.events.put(decided, keyed=keyed)
+        self.recorder.last_time = decided[-1].timestamp
+        events = self.recorder.unflushed[-len(decided) :]
+        deferrable = True
+        for event in events:
+            kind = event["type"]
+            if kind == memories.MemoryWritten.type:
+                self._touched.add((event["scope"], event["content"]["id"]))
+            elif kind == ScopeNamed.type:
+                self.memos["named", event["scope"]] = True
+            elif kind in _DEFERRABLE:
+                if isinstance(content := event["content"], dict) and "id" in content:
+                    self._touched.add((event["scope"], content["id"]))
+            else:
+                deferrable = False
+        if keyed:
+            self._touched.add(keyed.key)
+        if not deferrable:
+            self.flush()
+            self.memos.clear()
+        return events
+
+    def flush(self) -> None:
+        if not self.recorder.unflushed:
+            return
+        events = self.recorder.flush()
+        # An erasure is flushed at once, and is alone in its operation, so it can only come last.
+        if events[-1]["type"] in ERASURES:
+            erase(self.recorder.sql, events[-1])
+        self._runner.fold(self.recorder.sql, events)
+        self._touched.clear()

@@ -1,0 +1,103 @@
+"""What a projection is: tables, and a fold of events into them."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from ledger.domain.events import DomainEvent, Event
+from ledger.domain.fields import MAX_POSITION
+from ledger.log.database import Row, Sql
+
+# The `until` of a row that still holds. A row holds from position `since` up to, but not including, `until`.
+OPEN = MAX_POSITION + 1
+
+Handler = TypeVar("Handler", bound=Callable[..., None])
+
+
+@dataclass(frozen=True)
+class Table:
+    """`columns` is the body of CREATE TABLE. Each index is what follows the table's name in CREATE INDEX."""
+
+    name: str
+    columns: str
+    indexes: tuple[str, ...] = ()
+    clustered: bool = False
+    """Stores rows in the order of a primary key that is not one integer."""
+
+    def create(self, sql: Sql, name: str) -> None:
+        sql.define(f"CREATE TABLE {name} ({self.columns}){' WITHOUT ROWID' if self.clustered else ''}")
+        for index in self.indexes:
+            # An index keeps its name when its table is renamed, so each copy of a table needs fresh ones.
+            sql.define(f"CREATE INDEX {self.name}_{secrets.token_hex(4)} ON {name} {index}")
+
+
+class Rows:
+    """A fold's view of its own tables.
+
+    SQL names a table as `{table}`, since a rebuild folds into copies. Added rows are inserted together, before the next
+    statement or at the end of the batch.
+    """
+
+    def __init__(self, sql: Sql, names: dict[str, str]) -> None:
+        self._sql = sql
+        self._names = names
+        self._added: dict[str, list[Row]] = {name: [] for name in names}
+
+    def add(self, table: str, row: Row) -> None:
+        self._added[table].append(row)
+
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        self.flush()
+        return self._sql.execute(statement.format_map(self._names), parameters)
+
+    def select(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        self.flush()
+        return self._sql.rows(statement.format_map(self._names), parameters)
+
+    def flush(self) -> None:
+        for table, rows in self._added.items():
+            if rows:
+                self._sql.insert(self._names[table], rows)
+                rows.clear()
+
+
+def on(*types: type[DomainEvent] | str) -> Callable[[Handler], Handler]:
+    """Marks a method `(self, event, rows)` as the fold of these types of event."""
+
+    def mark(handler: Handler) -> Handler:
+        vars(handler)["folds"] = [kind if isinstance(kind, str) else kind.type for kind in types]
+        return handler
+
+    return mark
+
+
+class Projection:
+    """A read model.
+
+    A fold touches only its own tables. On replay, an erased event has `content` None; once the fold has also seen the
+    event that erased it, the tables must be as they would have been live.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    tables: ClassVar[Sequence[Table]] = ()
+    _handlers: ClassVar[dict[str, Callable[..., None]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        marked = {kind: method for method in vars(cls).values() for kind in getattr(method, "folds", ())}
+        cls._handlers = cls._handlers | marked
+
+    def fold(self, events: Sequence[Event], rows: Rows) -> None:
+        """Folds consecutive events. Override it to work on a batch at a time."""
+        handlers = self._handlers
+        for event in events:
+            if handler := handlers.get(event["type"]):
+                handler(self, event, rows)
+
+    def canonical_rows(self, table: Table, rows: Rows) -> Any:
+        """For a table whose layout depends on how events were batched: an iterable of rows that does not.
+
+        `verify` compares these, in any order. None, the default, has it compare the table's own rows.
+        """
+        return None

@@ -1,0 +1,46 @@
+"""What was erased and when: for the fence, the scrub, and the story of a deleted memory."""
+
+from ledger.domain.events import Event
+from ledger.domain.events.erasures import ERASURES, ScopeForgotten
+from ledger.domain.scopes import pseudonym_lineage
+from ledger.log.database import Sql
+from projections.base import Projection, Rows, Table, on
+
+_IS_FORGET = f"type = '{ScopeForgotten.type}'"
+
+
+class Erasures(Projection):
+    name = "erasures"
+    tables = (
+        Table(
+            "erasures",
+            "position INTEGER PRIMARY KEY, scope TEXT, type TEXT",
+            (f"(scope, position) WHERE {_IS_FORGET}",),
+        ),
+        Table("erased_streams", "stream INTEGER PRIMARY KEY, position INTEGER"),
+    )
+
+    @on(*ERASURES)
+    def erase(self, event: Event, rows: Rows) -> None:
+        rows.add("erasures", (event["position"], event["scope"], event["type"]))
+        for stream in event["facts"].get("streams", ()):
+            rows.add("erased_streams", (stream, event["position"]))
+
+
+def first_forget_after(sql: Sql, scope: str, position: int) -> int | None:
+    """Where the scope, or an ancestor, was first forgotten after a position."""
+    forgotten: int | None = sql.value(
+        f"SELECT min(position + 0) FROM erasures WHERE {_IS_FORGET} AND scope IN [?] AND position > ?",
+        [pseudonym_lineage(scope), position],
+    )
+    return forgotten
+
+
+def erased_at(sql: Sql, scope: str, stream: int) -> int | None:
+    """The position of the event that erased a stream of the scope, if one did."""
+    named: int | None = sql.value("SELECT position FROM erased_streams WHERE stream = ?", [stream])
+    return named or first_forget_after(sql, scope, stream)
+
+
+def positions_after(sql: Sql, position: int) -> list[int]:
+    return sql.column("SELECT position FROM erasures WHERE position > ? ORDER BY position", [position])

@@ -1,0 +1,105 @@
+"""Queries on the tables of the graph projection. `at` is the position as of which they answer."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ledger.domain.fields import MAX_POSITION
+from ledger.log.database import Row, Sql
+from projections.graph import NO_ABOUT
+from projections.memories import IS_VISIBLE, memories_at
+
+NOW = MAX_POSITION
+# `+ 0` keeps the planner from scanning by `since`, the primary key.
+_HOLDS = "since + 0 <= ? AND until > ?"
+
+
+class Node(NamedTuple):
+    since: int
+    stream: int
+    version: int
+    sort: str
+    id: str
+
+
+class Link(NamedTuple):
+    since: int
+    stream: int
+    version: int
+    source: int
+    target: int
+    rel: bytes
+
+
+def nodes(sql: Sql, where: str, parameters: Sequence[Any], at: int = NOW) -> list[Node]:
+    query = f"SELECT since, stream, version, sort, id FROM nodes WHERE {where} AND {_HOLDS}"
+    return list(map(Node._make, sql.rows(query, [*parameters, at, at])))
+
+
+def links(sql: Sql, where: str, parameters: Sequence[Any], at: int = NOW) -> list[Link]:
+    """In the order of their recording."""
+    query = f"SELECT since, stream, version, source, target, rel FROM relations WHERE {where} AND {_HOLDS}"
+    return sorted(map(Link._make, sql.rows(query, [*parameters, at, at])))
+
+
+def nodes_by_id(sql: Sql, scope: str, about: int, ids: list[str], at: int = NOW) -> dict[str, Node]:
+    return {node.id: node for node in nodes(sql, "scope = ? AND about = ? AND id IN [?]", [scope, about, ids], at)}
+
+
+def about_stream(sql: Sql, scope: str, about: str, at: int = NOW) -> int | None:
+    found = nodes(sql, "scope = ? AND about = ? AND id = ?", [scope, NO_ABOUT, about], at)
+    return found[0].stream if found else None
+
+
+def links_touching(sql: Sql, streams: list[int], at: int = NOW) -> list[Link]:
+    return sorted({*links(sql, "source IN [?]", [streams], at), *links(sql, "target IN [?]", [streams], at)})
+
+
+def evidence_for(sql: Sql, entry: int, at: int = NOW) -> list[Node]:
+    return nodes(sql, "since IN (SELECT evidence FROM supports WHERE entry = ?)", [entry], at)
+
+
+def sole_evidence_for(sql: Sql, entry: int) -> list[Row]:
+    """(since, until, stream) of each version of evidence, current or replaced, that supports the entry and no other."""
+    return sql.rows(
+        """SELECT n.since, n.until, n.stream FROM supports s JOIN nodes n ON n.since = s.evidence WHERE s.entry = ?
+           AND NOT EXISTS (SELECT 1 FROM supports o WHERE o.evidence = s.evidence AND o.entry <> s.entry)""",
+        [entry],
+    )
+
+
+def timeline(
+    sql: Sql,
+    dimension: int,
+    axis: str,
+    *,
+    after: Any,
+    before: Any,
+    resume: Sequence[Any] | None,
+    reverse: bool,
+    limit: int,
+    as_of: int | None,
+) -> list[Row]:
+    """(value on the axis, id, stream) of the dimension's visible entries, in order."""
+    at = NOW if as_of is None else as_of
+    where, parameters = (
+        f"c.dimension = ? AND c.{axis} IS NOT NULL AND c.since <= ? AND c.until > ?",
+        [dimension, at, at],
+    )
+    # A cursor takes the place of the bound that it started from, so that the index is entered at the cursor.
+    bounds = {">": after, "<": before}
+    if resume:
+        onward = "<" if reverse else ">"
+        bounds[onward] = None
+        where += f" AND (c.{axis}, c.id) {onward} (?, ?)"
+        parameters += resume
+    for comparison, bound in bounds.items():
+        if bound is not None:
+            where += f" AND c.{axis} {comparison} ?"
+            parameters.append(bound)
+    visible = f"(SELECT 1 FROM {memories_at(as_of)} m WHERE m.stream = c.stream AND {IS_VISIBLE}) = 1"
+    direction = "DESC" if reverse else "ASC"
+    return sql.rows(
+        f"SELECT c.{axis}, c.id, c.stream FROM coordinates c WHERE {where} AND {visible} "
+        f"ORDER BY c.{axis} {direction}, c.id {direction} LIMIT ?",
+        [*parameters, limit],
+    )

@@ -1,0 +1,26 @@
+"""Where each idempotency key's write ended. Its outcome is in that event's envelope."""
+
+from collections.abc import Sequence
+
+from ledger.domain.events import Event
+from ledger.domain.events.erasures import StagingDiscarded
+from ledger.log.database import Sql
+from projections.base import Projection, Rows, Table
+
+
+class Idempotency(Projection):
+    name = "idempotency"
+    tables = (Table("idempotency_keys", "key TEXT PRIMARY KEY, position INTEGER", clustered=True),)
+
+    def fold(self, events: Sequence[Event], rows: Rows) -> None:
+        discarded = StagingDiscarded.type
+        for event in events:
+            if "idempotency" in event:
+                rows.add("idempotency_keys", (event["idempotency"]["key"], event["position"]))
+            elif event["type"] == discarded:
+                rows.execute("DELETE FROM {idempotency_keys} WHERE key IN [?]", [event["facts"]["keys"]])
+
+
+def position_of(sql: Sql, key: str) -> int | None:
+    position: int | None = sql.value("SELECT position FROM idempotency_keys WHERE key = ?", [key])
+    return position

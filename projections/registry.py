@@ -1,0 +1,37 @@
+"""The built-in projections. They fold in the transaction of each write, so they never lag."""
+
+from ledger.log.database import Sql
+from ledger.log.schema import put_setting
+from projections.base import Projection
+from projections.erasures import Erasures
+from projections.graph import Graph
+from projections.idempotency import Idempotency
+from projections.names import Names
+from projections.rights import Rights
+from projections.runner import Runner
+from projections.staging import Staging
+from projections.status import MemoryStatus
+from projections.transcripts import Transcripts
+
+BUILT_IN: tuple[Projection, ...] = (
+    Names(),
+    Rights(),
+    MemoryStatus(),
+    Idempotency(),
+    Staging(),
+    Transcripts(),
+    Graph(),
+    Erasures(),
+)
+
+
+def version_setting(projection: Projection) -> str:
+    """The entry of `ledger_meta` that says which version built a projection's tables."""
+    return f"projection:{projection.name}"
+
+
+def furnish(sql: Sql) -> None:
+    """Gives a new ledger its read models."""
+    Runner(BUILT_IN).create_tables(sql)
+    for projection in BUILT_IN:
+        put_setting(sql, version_setting(projection), str(projection.version))

@@ -1,0 +1,38 @@
+"""The one way in which events reach projections: for a live write, a rebuild and a verification alike."""
+
+from collections.abc import Sequence
+
+from ledger.domain.events import Event
+from ledger.log.database import Sql
+from projections.base import Projection, Rows
+
+
+class Runner:
+    """Folds into the projections' live tables, or into copies whose names end in `suffix`."""
+
+    def __init__(self, projections: Sequence[Projection], suffix: str = "") -> None:
+        self.projections = projections
+        self._names = [{table.name: table.name + suffix for table in each.tables} for each in projections]
+        self._bound: tuple[Sql | None, list[tuple[Projection, Rows]]] = (None, [])
+
+    def create_tables(self, sql: Sql) -> None:
+        for projection, names in zip(self.projections, self._names, strict=True):
+            for table in projection.tables:
+                table.create(sql, names[table.name])
+
+    def drop_tables(self, sql: Sql) -> None:
+        for names in self._names:
+            for name in names.values():
+                sql.execute(f"DROP TABLE IF EXISTS {name}")
+
+    def bind(self, sql: Sql) -> list[tuple[Projection, Rows]]:
+        """Each projection with its tables on this connection. A failed transaction's connection is never used again."""
+        if self._bound[0] is not sql:
+            pairs = zip(self.projections, self._names, strict=True)
+            self._bound = (sql, [(projection, Rows(sql, names)) for projection, names in pairs])
+        return self._bound[1]
+
+    def fold(self, sql: Sql, events: Sequence[Event]) -> None:
+        for projection, rows in self.bind(sql):
+            projection.fold(events, rows)
+            rows.flush()
