@@ -8,7 +8,6 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROJECT_ENVIRONMENT = ROOT / ".venv"
 CONSTRAINTS = ROOT / "constraints.txt"
 OLDEST_PYTHON = (3, 11)
 
@@ -26,23 +25,24 @@ def prepare(environment: Path, requirements: list[str], inputs: list[Path]) -> P
     stamp = environment / f"installed-{hashlib.sha256(wanted.encode()).hexdigest()[:16]}"
     if stamp.exists():
         return programs
-    print(f"Setting up {environment} (first run only)...", file=sys.stderr, flush=True)
+    print(f"Setting up {environment} (once; it takes about a minute)...", file=sys.stderr, flush=True)
     if not (environment / "pyvenv.cfg").exists():
         venv.create(environment, symlinks=os.name != "nt")
     python = str(programs / "python")
     if subprocess.run([python, "-m", "ensurepip"], stdout=subprocess.DEVNULL).returncode:
         sys.exit("This Python cannot install pip. On Debian and Ubuntu: apt install python3-venv")
     pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.run([*pip, *requirements]).returncode:
-        sys.exit("pip could not install the dependencies; its message is above.")
+    installed = subprocess.run([*pip, *requirements], stderr=subprocess.PIPE, text=True)
+    if installed.returncode:
+        sys.exit(f"{installed.stderr}\npip could not install the dependencies.")
     stamp.touch()
     return programs
 
 
-def prepare_project(extra: str) -> Path:
-    """Installs this checkout, editable and with pinned dependencies, into .venv."""
-    requirements = ["--constraint", str(CONSTRAINTS), "--editable", f"{ROOT}[{extra}]"]
-    return prepare(PROJECT_ENVIRONMENT, requirements, [ROOT / "pyproject.toml", CONSTRAINTS])
+def prepare_project(extras: str, environment: Path = ROOT / ".venv") -> Path:
+    """Installs this checkout, editable and with pinned dependencies."""
+    requirements = ["--constraint", str(CONSTRAINTS), "--editable", f"{ROOT}[{extras}]"]
+    return prepare(environment, requirements, [ROOT / "pyproject.toml", CONSTRAINTS])
 
 
 def run(programs: Path, program: str, *arguments: str) -> int:

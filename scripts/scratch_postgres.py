@@ -7,14 +7,18 @@ with scratch_cluster() as cluster:
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psycopg
+
+from scripts.local_servers import START_SECONDS, free_port
 
 # Waits for a line or for the end of its input, so it also cleans up after a parent that was killed.
 JANITOR = 'read -r _; "$1" stop -D "$2/data" -m immediate; rm -rf "$2"'
@@ -35,11 +39,6 @@ def find_binaries() -> Path:
     raise PostgresMissingError(
         "no PostgreSQL server on this machine: install one, or set POSTGRES_BIN to its bin folder"
     )
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def unprivileged() -> dict[str, Any]:
@@ -69,6 +68,10 @@ class Cluster:
     def url(self) -> str:
         return f"postgresql://postgres:{self.password}@127.0.0.1:{self.port}/postgres"
 
+    @property
+    def version(self) -> str:
+        return (self.data / "PG_VERSION").read_text().strip()
+
     def new_ledger_url(self) -> str:
         """An empty place for a ledger: a schema of its own, which the ledger creates."""
         return f"{self.url}?options=-csearch_path%3Dledger_{secrets.token_hex(8)}"
@@ -90,6 +93,16 @@ class Cluster:
             replica.run("pg_basebackup", "-d", self.url, "-D", replica.data, "-R", "--checkpoint=fast", "--no-sync")
             replica.start()
             yield replica
+
+    def catch_up_with(self, primary: "Cluster") -> None:
+        """Waits until this replica has replayed all that its primary has flushed."""
+        with psycopg.connect(primary.url) as source, psycopg.connect(self.url, autocommit=True) as standby:
+            (flushed,) = source.execute("SELECT pg_current_wal_flush_lsn()").fetchall()[0]
+            deadline = time.monotonic() + START_SECONDS
+            while not standby.execute("SELECT 1 WHERE pg_last_wal_replay_lsn() >= %s", [flushed]).fetchone():
+                if time.monotonic() > deadline:
+                    raise TimeoutError("the replica did not catch up")
+                time.sleep(0.01)
 
     def run(self, program: str, *arguments: str | Path) -> None:
         command = [self.binaries / program, *arguments]

@@ -1,0 +1,84 @@
+"""The arrangements of docs/postgresql.md, on real servers."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from ledger import Ledger, LedgerError
+from scripts.scratch_pgbouncer import find_pgbouncer, scratch_pgbouncer
+from scripts.scratch_postgres import scratch_cluster
+
+
+@pytest.fixture(scope="module")
+def primary(postgres_binaries):
+    with scratch_cluster(postgres_binaries) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def replica(primary):
+    with primary.replica() as standby:
+        yield standby
+
+
+@pytest.fixture
+def replicated(primary, replica):
+    """A handle on the primary, and one on the same ledger's replica."""
+    url = primary.new_ledger_url()
+    with Ledger.open(url) as writer:
+        writer.remember("acme", id="first", text="Refunds take five days")
+        replica.catch_up_with(primary)
+        with Ledger.open(url.replace(primary.url, replica.url)) as reader:
+            yield writer, reader
+
+
+def test_ledgers_in_two_schemas_share_neither_memories_nor_the_write_lock(new_postgres_db):
+    with Ledger.open(new_postgres_db()) as east, Ledger.open(new_postgres_db()) as west:
+        first = east.remember("acme", id="region", text="east")
+        with east.engine.database.writing():
+            assert west.remember("acme", id="region", text="west").position == first.position
+        assert east.get_record("acme", id="region").record.text == "east"
+
+
+def test_a_read_on_a_replica_waits_for_the_callers_own_write(replicated, replica):
+    writer, reader = replicated
+    with psycopg.connect(replica.url, autocommit=True) as standby, ThreadPoolExecutor() as pool:
+        standby.execute("SELECT pg_wal_replay_pause()")
+        try:
+            written = writer.remember("acme", id="first", text="Refunds take two days")
+            assert reader.get_record("acme", id="first").record.revision == 1
+            waiting = pool.submit(reader.get_record, "acme", id="first", min_position=written.position)
+            with pytest.raises(TimeoutError):
+                waiting.result(0.2)
+        finally:
+            standby.execute("SELECT pg_wal_replay_resume()")
+        assert waiting.result().record.text == "Refunds take two days"
+
+
+def test_a_write_to_a_replica_is_refused_and_points_to_the_primary(replicated):
+    _, reader = replicated
+    with pytest.raises(LedgerError, match="write to the primary"):
+        reader.remember("acme", text="Lost")
+
+
+def test_writers_behind_pgbouncer_in_transaction_mode_get_gapless_positions(primary):
+    if not find_pgbouncer():
+        pytest.skip("no PgBouncer on this machine")
+
+    def write(url, scope):
+        with Ledger.open(url) as ledger:
+            for number in range(15):
+                ledger.remember(scope, id=str(number), text=f"Note {number} of {scope}")
+                assert ledger.get_record(scope, id=str(number)).record.revision == 1
+
+    scopes = [f"acme/{number}" for number in range(6)]
+    with scratch_pgbouncer(primary, ["pooled", "other"]) as (url, other), ThreadPoolExecutor(len(scopes)) as pool:
+        list(pool.map(write, [url] * len(scopes), scopes))
+        with Ledger.open(url) as ledger, Ledger.open(other) as neighbour:
+            log = ledger.log("/")
+            assert [event.position for event in log.items] == list(range(1, log.position + 1))
+            assert ledger.forget(scopes[0]).memories == 15
+            ledger.rebuild()
+            assert len(ledger.inventory_page("acme", subtree=True).items) == 75
+            assert neighbour.inventory_page("acme", subtree=True).items == []
