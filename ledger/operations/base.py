@@ -109,6 +109,9 @@ class HistoricalRead(Read):
             call.as_of = call.locate(self.as_of, "as_of")
 
 
+UNCHANGED_HELP = "The position at which it was read. Anything logged about it after that makes this a conflict."
+
+
 class Write(Operation):
     needs: ClassVar[Role] = "writer"
 

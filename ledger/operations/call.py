@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ledger.domain.aggregate import Aggregate, Decision
 from ledger.domain.claim import Claim
-from ledger.domain.errors import Forbidden, Invalid, NotFound
+from ledger.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from ledger.domain.events import DomainEvent, Event
 from ledger.domain.events.rights import ScopeNamed
 from ledger.domain.memory import Memory
@@ -178,6 +178,12 @@ class WriteCall(Call):
             claim.join(self.decision)
         self._claims.append(claim)
         return self._catch_up(claim)
+
+    def require_unchanged(self, aggregate: Aggregate, since: int | None) -> None:
+        if since is not None:
+            last = reading.stream_positions(self.sql, aggregate.id, aggregate.version - 1)[-1]
+            if last > since:
+                raise Conflict(f"it changed at position {last}, after {since}", "unchanged_since")
 
     def save(self, keyed: Keyed | None = None) -> list[Event]:
         """Appends all that was decided. Call it once, after the last check."""

@@ -7,10 +7,11 @@ from pydantic import Field
 from ledger.domain.claim import Claim
 from ledger.domain.errors import Conflict, Invalid, Limit
 from ledger.domain.events import Event
-from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, ClaimId, ClaimStatus, Name, Names, Statement, Text
+from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, ClaimId, ClaimStatus, Count, Name, Names, Statement, Text
 from ledger.domain.roles import Role
 from ledger.domain.shapes import EvidenceRefs
 from ledger.domain.status import FINAL
+from ledger.operations.base import UNCHANGED_HELP
 from ledger.operations.call import WriteCall
 from ledger.operations.keyed import KeyedResult, KeyedWrite
 from ledger.operations.methods import method
@@ -94,12 +95,14 @@ class _Review(KeyedWrite):
 
     id: Name = Field(description="The claim's id.")
     ground: Statement = Field(description="Why.")
+    unchanged_since: Count | None = Field(default=None, description=UNCHANGED_HELP)
 
     def review(self, call: WriteCall, claim: Claim) -> None:
         raise NotImplementedError
 
     def decide(self, call: WriteCall) -> dict[str, Any]:
         claim = call.load_claim(find_claim(call, self.id, suspended_too=self.reaches_suspended))
+        call.require_unchanged(claim, self.unchanged_since)
         self.review(call, claim)
         return {"status": claim.status}
 

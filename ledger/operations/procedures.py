@@ -7,7 +7,7 @@ from pydantic import Field
 from ledger.domain.errors import Invalid
 from ledger.domain.fields import ANY_CASE, AnyText, Count, Flag, Json, Name, Text
 from ledger.domain.memory import Memory
-from ledger.operations.base import Write
+from ledger.operations.base import UNCHANGED_HELP, Write
 from ledger.operations.call import Call, WriteCall
 from ledger.operations.listings import MemoryListing
 from ledger.operations.methods import method
@@ -21,12 +21,15 @@ class _Review(Write):
 
     id: Name = Field(description="The procedure's id.")
     expected_revision: Count | None = Field(default=None, description="The revision that was reviewed.")
+    unchanged_since: Count | None = Field(default=None, description=UNCHANGED_HELP)
 
     def procedure(self, call: WriteCall) -> Memory:
         row = call.memory(self.id)
         if row is None or row.layer != "procedural":
             raise call.missing("procedure", self.id)
-        return call.load_memory(row)
+        procedure = call.load_memory(row)
+        call.require_unchanged(procedure, self.unchanged_since)
+        return procedure
 
     def saved(self, call: WriteCall) -> MemoryView:
         call.save()
