@@ -14,8 +14,11 @@ class Caller(NamedTuple):
     """An account, and the bounds that a door puts on it.
 
     `within` confines its rights to one subtree and what that inherits; `at_most` caps its role.
+    `within` is a path or, where a token has outlived its scope's name, that scope's pseudonym.
+    `token` is the id of the bearer token that it came with, and its rights end when that does.
     """
 
     account: str = OWNER
     within: str = "/"
     at_most: Role = "admin"
+    token: int | None = None

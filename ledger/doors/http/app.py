@@ -1,0 +1,59 @@
+"""The ASGI application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from ledger.api.ledger import Ledger
+from ledger.domain.errors import LedgerError, Unavailable
+from ledger.domain.scopes import ROOT
+from ledger.doors.http import calls, problems
+from ledger.doors.http.gate import Gate
+from ledger.doors.http.metrics import Metrics
+
+
+def create_app(ledger: Ledger) -> FastAPI:
+    """Serves a ledger that was opened directly. Whoever opened it closes it, after the application has stopped."""
+    gate, metrics = Gate(ledger.engine), Metrics()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await asyncio.to_thread(gate.close)
+
+    async def position() -> int:
+        return (await gate.run(lambda: ledger.position(ROOT))).position
+
+    async def health(request: Request) -> Response:
+        await position()
+        return JSONResponse({"ok": True})
+
+    async def scrape(request: Request) -> Response:
+        try:
+            metrics.position.set(await position())
+            metrics.reachable.set(1)
+        except Unavailable:
+            metrics.reachable.set(0)
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    app = FastAPI(
+        lifespan=lifespan,
+        # The framework's own pages load scripts from other hosts, and its telemetry would export what callers typed.
+        openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={
+            LedgerError: problems.on_refusal,
+            HTTPException: problems.on_wrong_address,
+            Exception: problems.on_fault,
+        },
+    )
+    app.add_route("/v1/{op}", calls.endpoint(gate, metrics), ["POST"])
+    app.add_route("/healthz", health)
+    app.add_route("/metrics", scrape)
+    return app

@@ -1,0 +1,69 @@
+"""`POST /v1/apply`: many writes in one request, and one commit."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ledger.api.ledger import Ledger
+from ledger.domain.errors import Invalid, LedgerError, first_fault
+from ledger.domain.fields import NULL_IS_ABSENT, Flag, without_nulls
+from ledger.domain.roles import Caller
+from ledger.doors.http.gate import Gate
+from ledger.operations.base import Write
+from ledger.operations.catalogue import OPERATIONS
+
+BATCH = "apply"
+
+
+class Batch(BaseModel):
+    """Run up to 1,000 writes in order, in one commit. Each succeeds or fails alone."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    requests: list[Annotated[dict[str, Any], NULL_IS_ABSENT]] = Field(
+        max_length=1_000, fail_fast=True, description="Each is a write's body, with its name as `op`."
+    )
+    keep_going: Flag = Field(default=False, description="Go on after a refusal, rather than stop at the first.")
+
+
+class Refusal(BaseModel):
+    code: str
+    message: str
+    path: str | None
+
+
+class Outcome(BaseModel):
+    ok: bool
+    result: dict[str, Any] | None = None
+    error: Refusal | None = None
+
+
+class BatchResult(BaseModel):
+    outcomes: list[Outcome] = Field(description="One for each request that was tried, in order.")
+
+
+def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any]) -> str:
+    """The JSON of a `BatchResult`."""
+    outcomes = Ledger(gate.engine, caller).apply((batch := _parse(fields)).requests, keep_going=batch.keep_going)
+    encoded = (
+        json.dumps({"ok": False, "error": gate.without_location(outcome).as_json()})
+        if isinstance(outcome, LedgerError)
+        else f'{{"ok":true,"result":{outcome.model_dump_json()}}}'
+        for outcome in outcomes
+    )
+    return f'{{"outcomes":[{",".join(encoded)}]}}'
+
+
+def _parse(fields: dict[str, Any]) -> Batch:
+    try:
+        batch = Batch.model_validate(without_nulls(fields))
+    except ValidationError as error:
+        raise first_fault(error) from None
+    for index, request in enumerate(batch.requests):
+        if "as" in request:
+            raise Invalid("is not a known field: the token decides the account", f"requests[{index}].as")
+        # A thousand listings would make a reply of any size.
+        if not issubclass(OPERATIONS.get(str(request.get("op")).lower(), Write), Write):
+            raise Invalid("is a read, which needs a request of its own", f"requests[{index}].op")
+    return batch
