@@ -1,19 +1,34 @@
-"""The `memory-ledger` command."""
+"""The `memory-ledger` command. Only the subcommand that was asked for is imported and built.
 
-import json
+Every operation in the catalogue is a subcommand, with nothing to add here.
+
+To add another command, write `commands/NAME.py` (underscores for dashes):
+
+    GROUP = "Upkeep"  # Its heading in `--help`: one of `overview.GROUPS`.
+    EXAMPLES = ["scrub"]  # What follows `memory-ledger`, for `--help` and the reference.
+    app = typer.Typer()  # One command, or several, which become its subcommands.
+
+    @app.command()
+    def scrub() -> None:
+        '''The first line is the summary.'''
+        with open_ledger() as ledger:
+            ...
+
+`--db`, `--json` and `--as` are added to every command: read them from `session.options`. Raise a `LedgerError` to end
+with one line and exit status 1. `--help` imports every command, so import heavy libraries inside the function.
+
+To change how an operation's result looks to people, write `renderings/OPERATION.py` with `render(result, request)`,
+which is given both as JSON objects. The hint about a next page is printed for you.
+
+The helpers are in `session` (`options`, `open_ledger`, `needs_extra`), `terminal` (`say`, `warn`, `print_json`,
+`Styled`, `status`), `layout` (`table`, `card`, `fields`) and `progress` (`progress_bar`).
+All that they print stays text.
+"""
+
 import sys
 
 
 def main() -> None:
-    from ledger import Ledger, LedgerError
+    from ledger.doors.cli.dispatch import run
 
-    with Ledger.open(sys.argv[sys.argv.index("--db") + 1]) as ledger:
-        if "rebuild" in sys.argv:
-            ledger.rebuild()
-            return
-        for line in sys.stdin:
-            (outcome,) = ledger.apply([json.loads(line)])
-            if isinstance(outcome, LedgerError):
-                print(json.dumps({"ok": False, "error": outcome.as_json()}), flush=True)
-            else:
-                print(json.dumps({"ok": True, "result": outcome.model_dump()}), flush=True)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Commands that are not operations, one to a module, found by file name."""

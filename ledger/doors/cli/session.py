@@ -1,0 +1,44 @@
+"""The options that every command takes, and the ledger that they name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ledger.domain.errors import Unavailable
+
+if TYPE_CHECKING:
+    from ledger.api.ledger import Ledger
+
+PROGRAM = "memory-ledger"
+
+
+@dataclass(slots=True)
+class Options:
+    db: str | None = None
+    json: bool = False
+    account: str | None = None
+
+    def reset(self) -> None:
+        self.db, self.json, self.account = None, False, None
+
+
+options = Options()
+
+
+@contextmanager
+def open_ledger(*, create: bool = False) -> Iterator["Ledger"]:
+    """The ledger of `--db`, acting as `--as`. Only a command that stores something should `create` one."""
+    from ledger.api.ledger import Ledger
+
+    with Ledger.open(options.db, create=create) as ledger:
+        yield ledger if options.account is None else ledger.as_account(options.account)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import in the block into advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise Unavailable(f"this needs {missing.name}: pip install 'memory-ledger[{extra}]'") from None
