@@ -1,0 +1,25 @@
+"""What verifying, backing up and restoring answer, kept apart so that opening a ledger loads none of that work."""
+
+from pydantic import Field
+
+from ledger.operations.base import ErasureResult, Result
+
+
+class Verified(Result):
+    ok: bool
+    size: int = Field(description="How many events the log holds.")
+    root: str | None = Field(description="The Merkle root in base64. Null if the tree itself is broken.")
+    fault: str | None = Field(default=None, description="The first thing that is wrong, and where.")
+    bad_position: int | None = None
+    bad_read_model: str | None = None
+
+
+class BackedUp(Result):
+    size: int
+    root: str
+
+
+class Restored(ErasureResult):
+    size: int = Field(description="How many events the backup held. Repeated erasures follow them.")
+    root: str = Field(description="The Merkle root of those events.")
+    erasures: int = Field(description="How many erasures made since the backup were gone through.")

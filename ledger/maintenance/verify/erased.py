@@ -1,0 +1,50 @@
+"""Which content should be gone, according to the erasing events alone."""
+
+from array import array
+from functools import lru_cache
+
+import orjson
+
+from ledger.domain.events import Event
+from ledger.domain.events.erasures import ERASURES, ScopeForgotten
+from ledger.domain.scopes import pseudonym_lineage
+from ledger.log.database import Sql
+from ledger.maintenance.verify.fault import Fault
+
+_WINDOW = 20_000
+
+
+class Erased:
+    def __init__(self, sql: Sql, size: int) -> None:
+        # Each holds the position of the erasure, or 0.
+        self._streams = array("q", [0]) * (size + 1)
+        self._positions = array("q", [0]) * (size + 1)
+        self._scopes: dict[str, int] = {}
+        self._forgotten = lru_cache(maxsize=8192)(self._last_forget)
+        query = "SELECT position, envelope FROM events WHERE position > ? AND position <= ? AND type IN [?]"
+        for after in range(0, size, _WINDOW):
+            for position, envelope in sorted(sql.rows(query, [after, after + _WINDOW, list(ERASURES)])):
+                try:
+                    self._note(position, orjson.loads(envelope))
+                except (ValueError, LookupError, TypeError, AttributeError):
+                    raise Fault("it is not a well-formed erasure", position=position) from None
+
+    def _note(self, position: int, event: Event) -> None:
+        if event["type"] == ScopeForgotten.type:
+            self._scopes[event["scope"]] = position
+            return
+        facts = event["facts"]
+        for named, marks in ((facts["streams"], self._streams), (facts.get("positions", ()), self._positions)):
+            for target in named:
+                if not 0 < target < position:
+                    raise Fault(f"it erases {target}, which is no earlier position", position=position)
+                marks[target] = position
+
+    def _last_forget(self, scope: str) -> int:
+        return max((self._scopes.get(each, 0) for each in pseudonym_lineage(scope)), default=0)
+
+    def by(self, event: Event) -> int:
+        """The position of an erasure that covers the event, or 0."""
+        position = event["position"]
+        erasure = max(self._streams[event["stream"]], self._positions[position], self._forgotten(event["scope"]))
+        return erasure if erasure > position else 0

@@ -1,0 +1,16 @@
+"""What verification finds."""
+
+
+class Fault(Exception):
+    """The first thing that is wrong, at a position of the log or in a read model."""
+
+    def __init__(self, reason: str, *, position: int | None = None, read_model: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.position = position
+        self.read_model = read_model
+
+    def __str__(self) -> str:
+        if self.read_model:
+            return f"read model {self.read_model}: {self.reason}"
+        return self.reason if self.position is None else f"position {self.position}: {self.reason}"

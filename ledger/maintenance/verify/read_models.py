@@ -1,0 +1,67 @@
+"""Comparing the read models with a fresh replay."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from hashlib import blake2b
+from itertools import chain
+
+from ledger.domain.events import Event
+from ledger.log.database import Sql
+from ledger.maintenance.verify.fault import Fault
+from projections.base import Projection, Rows, Table
+from projections.runner import Runner
+
+_BUCKETS = 1024
+_SHOWN_CHARACTERS = 200
+
+
+def replay(runner: Runner, sql: Sql, events: Sequence[Event]) -> None:
+    """Folds events whose content may be forged."""
+    try:
+        runner.fold(sql, events)
+    except Exception as error:
+        # Both drivers use this name for a full disk or a lost connection, which is no fault of the log's.
+        if any(kind.__name__ == "OperationalError" for kind in type(error).__mro__):
+            raise
+        first, last = events[0]["position"], events[-1]["position"]
+        raise Fault(f"an event from here to {last} does not replay ({type(error).__name__})", position=first) from None
+
+
+def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
+    present = live.tables()
+    for table in projection.tables:
+        if table.name not in present:
+            raise Fault(f"table {table.name} is missing", read_model=projection.name)
+        try:
+            difference = _difference(partial(_rows, projection, table), live, replayed)
+        except (ValueError, LookupError, TypeError):
+            difference = "holds a row that cannot be read"
+        if difference:
+            raise Fault(f"table {table.name} {difference}", read_model=projection.name)
+
+
+def _rows(projection: Projection, table: Table, sql: Sql) -> Iterator[str]:
+    rows = projection.canonical_rows(table, Rows(sql, {each.name: each.name for each in projection.tables}))
+    return map(repr, chain.from_iterable([sql.rows(f"SELECT * FROM {table.name}")]) if rows is None else rows)
+
+
+def _difference(rows: Callable[[Sql], Iterator[str]], live: Sql, replayed: Sql) -> str | None:
+    """Sums of hashes compare two tables in any order and in constant memory. A fresh salt rules out crafted rows."""
+    salt = os.urandom(16)
+
+    def digest(row: str) -> int:
+        return int.from_bytes(blake2b(row.encode(), digest_size=16, salt=salt).digest())
+
+    sums = [0] * _BUCKETS
+    for sql, sign in ((live, 1), (replayed, -1)):
+        for number in map(digest, rows(sql)):
+            sums[number % _BUCKETS] += sign * number
+    odd = [bucket for bucket, total in enumerate(sums) if total][:4]
+    if not odd:
+        return None
+    held, due = (Counter(row for row in rows(sql) if digest(row) % _BUCKETS in odd) for sql in (live, replayed))
+    if extra := held - due:
+        return f"holds a row that the log does not give: {min(extra)[:_SHOWN_CHARACTERS]}"
+    return f"lacks a row that the log gives: {min(due - held)[:_SHOWN_CHARACTERS]}"

@@ -1,0 +1,94 @@
+"""Whether each actor held the role that its event needed, by the grants that the log held then."""
+
+from functools import lru_cache
+
+from ledger.domain.events import Event, claims, erasures, graph, memories, rights
+from ledger.domain.roles import OWNER, RANK, Role
+from ledger.domain.scopes import pseudonym_lineage
+from ledger.maintenance.verify.fault import Fault
+
+_BY_ROLE: dict[Role, tuple[str, ...]] = {
+    "reader": (
+        claims.ClaimChallenged.type,
+        claims.ChallengeWithdrawn.type,
+        memories.ReceiptIssued.type,
+        rights.ScopeNamed.type,
+    ),
+    "writer": (
+        memories.MemoryWritten.type,
+        memories.MemoryStaged.type,
+        memories.MessageAppended.type,
+        graph.AboutOpened.type,
+        graph.RequestRecorded.type,
+        graph.DimensionDeclared.type,
+        graph.RelationRecorded.type,
+        graph.EvidenceRecorded.type,
+        claims.ClaimProposed.type,
+        claims.ClaimRetracted.type,
+        erasures.MemoryDeleted.type,
+        erasures.StagingDiscarded.type,
+    ),
+    "steward": (
+        memories.ProcedureApproved.type,
+        memories.ProcedureRejected.type,
+        claims.ClaimAdmitted.type,
+        claims.ClaimRejected.type,
+        claims.ChallengeRefuted.type,
+        claims.StanceNamed.type,
+        claims.ClaimPromoted.type,
+        claims.ClaimSuperseded.type,
+    ),
+    "admin": (
+        rights.AccountNamed.type,
+        rights.RoleGranted.type,
+        rights.RoleRevoked.type,
+        rights.TokenIssued.type,
+        rights.TokenRevoked.type,
+        erasures.ScopeForgotten.type,
+        erasures.AccountForgotten.type,
+    ),
+}
+NEEDS = {kind: role for role, kinds in _BY_ROLE.items() for kind in kinds}
+
+# For these, holding the role below the scope is enough. A name is logged with whichever write first needed it.
+UPWARD = {
+    claims.ClaimProposed.type,
+    claims.ClaimChallenged.type,
+    claims.ChallengeWithdrawn.type,
+    claims.ClaimRetracted.type,
+    rights.ScopeNamed.type,
+    rights.AccountNamed.type,
+}
+
+_lineage = lru_cache(maxsize=8192)(pseudonym_lineage)
+
+
+class Roles:
+    def __init__(self) -> None:
+        # Account, then scope, to rank. A read-only grant permits no event, so it ranks 0.
+        self._ranks: dict[str, dict[str, int]] = {}
+
+    def holds(self, event: Event, role: Role, *, upward: bool = False) -> bool:
+        if event["actor"] == OWNER:
+            return True
+        ranks, scope, needed = self._ranks.get(event["actor"], {}), event["scope"], RANK[role]
+        for each in _lineage(scope):
+            if ranks.get(each, 0) >= needed:
+                return True
+        return upward and any(rank >= needed and each.startswith(scope) for each, rank in ranks.items())
+
+    def require(self, event: Event, role: Role, *, upward: bool = False) -> None:
+        if not self.holds(event, role, upward=upward):
+            raise Fault(f"account {event['actor']} lacked the role {role}, which this {event['type']} needed")
+
+    def check(self, event: Event) -> None:
+        kind, facts = event["type"], event["facts"]
+        self.require(event, NEEDS[kind], upward=kind in UPWARD)
+        if kind == rights.RoleGranted.type:
+            rank = 0 if facts["read_only"] else RANK[facts["role"]]
+            self._ranks.setdefault(facts["account"], {})[event["scope"]] = rank
+        elif kind == rights.RoleRevoked.type:
+            if self._ranks.get(facts["account"], {}).pop(event["scope"], None) is None:
+                raise Fault("it revokes a grant that did not exist")
+        elif kind == erasures.AccountForgotten.type:
+            self._ranks.pop(facts["account"], None)
