@@ -95,6 +95,11 @@ def grants_under(sql: Sql, scope: str, after: tuple[str, str], limit: int) -> li
     )
 
 
+def token_expiry(sql: Sql, token: int) -> Row | None:
+    """(expires,) for a token that has not been revoked."""
+    return sql.row("SELECT expires FROM tokens WHERE stream = ?", [token])
+
+
 def holdings(sql: Sql, account: str) -> tuple[int, int]:
     """How many grants and tokens the account has."""
     grants, tokens = (

@@ -15,6 +15,9 @@ from projections.base import Projection, Rows, Table, on
 _COLUMNS = """scope TEXT, id TEXT, sort TEXT, status TEXT, layer TEXT, bucket TEXT, revision INTEGER, author TEXT,
     since INTEGER, written INTEGER, version INTEGER, about INTEGER, detail INTEGER, superseded_by INTEGER"""
 
+# Only claims and procedures pay for the indexes that serve a steward's inbox and charts.
+_REVIEWED = "WHERE status <> 'published'"
+
 _VERDICTS: dict[str, Verdict] = {claims.ClaimAdmitted.type: "admitted", claims.ClaimRejected.type: "rejected"}
 _VERDICT_BEHIND: dict[str, Verdict] = {"admitted": "admitted", "suspended": "admitted", "rejected": "rejected"}
 
@@ -31,12 +34,18 @@ class MemoryStatus(Projection):
                 "(scope, id) WHERE layer = 'procedural'",
                 "(scope, written) WHERE bucket = 'user'",
                 "(about, written) WHERE about IS NOT NULL",
+                f"(status, since, scope) {_REVIEWED}",
             ),
         ),
         Table(
             "past_memories",
             f"stream INTEGER, {_COLUMNS}, until INTEGER PRIMARY KEY",
-            ("(scope, id, until)", "(stream, until)"),
+            (
+                "(scope, id, until)",
+                "(stream, until)",
+                f"(status, since, until, scope) {_REVIEWED}",
+                f"(status, until, scope) {_REVIEWED}",
+            ),
         ),
         Table(
             "challenges",

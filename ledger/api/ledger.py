@@ -48,7 +48,7 @@ class Ledger(Handle, Methods):
     @classmethod
     def connect(cls, url: str, *, token: str) -> Self:
         """The same API, over HTTP. The token decides the account."""
-        from ledger.api.remote import Remote  # type: ignore[import-not-found,unused-ignore]
+        from ledger.api.remote import Remote
 
         return cls(Remote(url, token), Caller())
 

@@ -5,7 +5,14 @@ from typing import Any
 from ledger.domain.aggregate import Aggregate
 from ledger.domain.errors import Conflict, Forbidden
 from ledger.domain.events import DomainEvent
-from ledger.domain.events.memories import Bindings, MemoryContent, MemoryWritten, ProcedureApproved, ProcedureRejected
+from ledger.domain.events.memories import (
+    Bindings,
+    MemoryContent,
+    MemoryWritten,
+    ProcedureApproved,
+    ProcedureExplained,
+    ProcedureRejected,
+)
 from ledger.domain.status import written_status
 
 CORRECTION_ORIGIN = "user-correction"
@@ -28,7 +35,7 @@ class Memory(Aggregate):
     def apply(self, event: DomainEvent) -> None:
         if type(event) is MemoryWritten:
             self.revision, self.status, self.written = event.revision, written_status(event.layer), event
-        else:
+        elif type(event) is not ProcedureExplained:
             self.status = "approved" if type(event) is ProcedureApproved else "rejected"
 
     def expect(self, revision: int | None) -> None:
@@ -45,8 +52,14 @@ class Memory(Aggregate):
         self.expect(expected)
         self.emit(MemoryWritten, revision=self.revision + 1, content=content, **facts)
 
-    def approve(self, bindings: Bindings) -> None:
+    def approve(self, bindings: Bindings, ground: str | None) -> None:
         self.emit(ProcedureApproved, revision=self.revision, content=bindings)
+        self._explain(ground)
 
-    def reject(self) -> None:
+    def reject(self, ground: str | None) -> None:
         self.emit(ProcedureRejected, revision=self.revision)
+        self._explain(ground)
+
+    def _explain(self, ground: str | None) -> None:
+        if ground:
+            self.emit(ProcedureExplained, content={"ground": ground})

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ledger.domain.errors import Unavailable
+from ledger.domain.errors import LedgerError, Unavailable
 
 Row = tuple[Any, ...]
 
 BUSY_SECONDS = 30
 MAX_IDLE_READERS = 8
+SCAN_ROWS = 2_000
 
 
 class Sql(ABC):
@@ -37,6 +38,13 @@ class Sql(ABC):
 
     def column(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return [row[0] for row in self.rows(statement, parameters)]
+
+    def scan(self, statement: str) -> Iterator[list[Row]]:
+        """A query's rows, a batch at a time, inside a transaction. Finish one scan before the next."""
+        self.execute(f"DECLARE scan NO SCROLL CURSOR FOR {statement}")
+        while rows := self.rows(f"FETCH {SCAN_ROWS} FROM scan"):
+            yield rows
+        self.execute("CLOSE scan")
 
     @abstractmethod
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
@@ -117,13 +125,20 @@ class Database(ABC):
         except IndexError:
             idle = None
         sql = self._begin(idle, write=False)
+        refusal = None
         try:
-            yield sql
+            try:
+                yield sql
+            except LedgerError as error:
+                # A refusal says nothing against the connection, and a new one is dear.
+                refusal = error
             sql.commit()
         except BaseException as error:
             self._abandon(sql, error)
             raise
         self._release(sql)
+        if refusal:
+            raise refusal
 
     @contextmanager
     def writing(self) -> Iterator[Sql]:

@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from ledger.domain.errors import Invalid, Unavailable
-from ledger.log.database import BUSY_SECONDS, Database, Row, Sql
+from ledger.log.database import BUSY_SECONDS, SCAN_ROWS, Database, Row, Sql
 
 _SETTINGS = (
     "PRAGMA synchronous=FULL",
@@ -82,6 +82,11 @@ class SqliteSql(Sql):
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         return self._run(statement, parameters).fetchall()
+
+    def scan(self, statement: str) -> Iterator[list[Row]]:
+        with closing(self._run(statement, ())) as cursor:
+            while rows := cursor.fetchmany(SCAN_ROWS):
+                yield rows
 
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         return self._run(statement, parameters).rowcount

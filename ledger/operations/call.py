@@ -12,6 +12,7 @@ from ledger.domain.events import DomainEvent, Event
 from ledger.domain.events.rights import ScopeNamed
 from ledger.domain.memory import Memory
 from ledger.domain.roles import OWNER, RANK, Caller, Role
+from ledger.domain.times import stamp
 from ledger.log import reading
 from ledger.log.database import Database, Sql
 from ledger.log.pseudonyms import Pseudonyms
@@ -101,6 +102,8 @@ class Call:
         )
 
     def require(self, role: Role, *, write: bool, upward: bool = False) -> None:
+        if self.caller.token is not None and not self._token_works(self.caller.token):
+            raise Forbidden("this token has expired or been revoked")
         if not (self.holds(role, write=write) or (upward and self.inherits(role, write=write))):
             lack = "has only a read-only grant" if write and self.holds(role) else f"needs the role {role}"
             raise Forbidden(f"{self.caller.account!r} {lack} on {self.path!r}")
@@ -127,7 +130,13 @@ class Call:
         return NotFound(f"{self.path!r} has no {what} {id!r}", field)
 
     def _confinement(self) -> str:
-        return self.services.pseudonyms.scope(self.caller.within)
+        # A token outlives its scope's name, so it gives a pseudonym. No path begins with a slash but the root.
+        within = self.caller.within
+        return within if within[0] == "/" else self.services.pseudonyms.scope(within)
+
+    def _token_works(self, token: int) -> bool:
+        row = self.memo(("token", token), lambda sql: rights.token_expiry(sql, token))
+        return row is not None and (row[0] is None or row[0] > stamp(self.services.clock()))
 
 
 class WriteCall(Call):

@@ -139,7 +139,9 @@ class Admit(_SluggedReview):
                     f"the proposal asks to replace {standing[:10]}; name those to retire, or pass []", "supersedes"
                 )
         for row in replaced:
-            call.load_claim(row).supersede(claim.id, admission)
+            old = call.load_claim(row)
+            call.require_unchanged(old, self.unchanged_since)
+            old.supersede(claim.id, admission)
 
 
 class Reject(_SluggedReview):

@@ -13,8 +13,9 @@ from itertools import groupby
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.log import reading
+from ledger.log.database import Sql
 from ledger.log.pseudonyms import Pseudonyms
-from ledger.log.schema import locate, open_log
+from ledger.log.schema import locate, open_log, setting
 from ledger.operations.base import ErasureResult, Operation, Read, Result
 from ledger.operations.call import Call, Services, WriteCall
 from ledger.operations.scrub import Scrubber
@@ -56,10 +57,12 @@ class Engine:
     ) -> None:
         self.database = locate(db)
         try:
-            self.pseudonyms = Pseudonyms(open_log(self.database, create=create, furnish=furnish))
+            secret = open_log(self.database, create=create, furnish=furnish)
         except BaseException:
             self.database.close()
             raise
+        self.pseudonyms = Pseudonyms(secret)
+        self._unconfirmed_secret: str | None = secret.hex()
         clock = clock or partial(datetime.now, UTC)
         self.services = Services(self.database, self.pseudonyms, clock, new_id or time_ordered_id, {})
         self.scrubber = Scrubber(self.database)
@@ -108,12 +111,20 @@ class Engine:
             self._wait_for(operation.min_position)
         with self.database.reading() as sql:
             call = Call(self.services, caller, operation.scope, sql, reading.head(sql))
+            self._confirm_secret(sql, call.head)
             operation.authorise(call)
             result = operation.run(call)
             owed = operation.follow_up(call, result)
         if owed:
             result.position = self.perform(caller, owed).position
         return result
+
+    def _confirm_secret(self, sql: Sql, head: int) -> None:
+        """Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong."""
+        if self._unconfirmed_secret and head:
+            if setting(sql, "secret") != self._unconfirmed_secret:
+                raise Unavailable(f"{self.database.location} was restored from a backup since it was opened; reopen it")
+            self._unconfirmed_secret = None
 
     def _wait_for(self, position: int) -> None:
         deadline = time.monotonic() + _REPLICA_WAIT_SECONDS
@@ -165,6 +176,7 @@ class Engine:
         try:
             with self.database.writing() as sql:
                 unit.begin(sql)
+                self._confirm_secret(sql, unit.head)
                 for job in jobs:
                     job.outcomes = self._decide(unit, job)
                 unit.flush()

@@ -5,6 +5,7 @@ from pydantic import Field
 from ledger.domain.errors import Invalid
 from ledger.domain.events.claims import ClaimProposed, ClaimSuperseded
 from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
+from ledger.domain.events.memories import ProcedureExplained
 from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, Flag, Name
 from ledger.domain.memory import guard_correction
 from ledger.domain.roles import Role
@@ -102,7 +103,7 @@ def forget_account(call: Call, account: str) -> dict[str, int]:
 
     proposed = memories.by_streams(call.sql, done_by_it(ClaimProposed.type)).values()
     streams = sorted(row.stream for row in proposed if row.status == "candidate")
-    reviews = done_by_it(*REVIEW_ROLES.keys() - {ClaimSuperseded.type})
+    reviews = done_by_it(*REVIEW_ROLES.keys() - {ClaimSuperseded.type}, ProcedureExplained.type)
     positions = call.sql.column("SELECT position FROM content WHERE position IN [?] ORDER BY position", [reviews])
     grants, tokens = rights.holdings(call.sql, account)
     counts = {"grants": grants, "tokens": tokens, "claims": len(streams), "reviews": len(positions)}

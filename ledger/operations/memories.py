@@ -66,9 +66,12 @@ class Remember(KeyedWrite):
         default=None, description="Write only if it is at this revision; 0 if it must be new."
     )
 
+    def content(self, call: Call) -> MemoryContent:
+        return memory_content(call, self.__dict__)
+
     def decide(self, call: WriteCall) -> dict[str, Any]:
         row = call.memory(self.id) if self.id else None
-        content = memory_content(call, self.__dict__)
+        content = self.content(call)
         content.update(place_of(call, row))
         call.name_scope()
         memory = call.load_memory(row) if row else call.start(Memory)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ledger.domain.errors import Invalid
-from ledger.domain.fields import ANY_CASE, AnyText, Count, Flag, Json, Name, Text
+from ledger.domain.fields import ANY_CASE, AnyText, Count, Flag, Json, Name, Statement, Text
 from ledger.domain.memory import Memory
 from ledger.operations.base import UNCHANGED_HELP, Write
 from ledger.operations.call import Call, WriteCall
@@ -20,6 +20,7 @@ class _Review(Write):
     needs = "steward"
 
     id: Name = Field(description="The procedure's id.")
+    ground: Statement | None = Field(default=None, description="Why. It shows in the procedure's history.")
     expected_revision: Count | None = Field(default=None, description="The revision that was reviewed.")
     unchanged_since: Count | None = Field(default=None, description=UNCHANGED_HELP)
 
@@ -41,7 +42,7 @@ class _BindingReview(_Review):
     precondition: Json = Field(default=None, description="Any JSON: what must hold before the tool runs.")
 
     def approve(self, procedure: Memory) -> None:
-        procedure.approve({"action_tool": self.action_tool, "precondition": self.precondition})
+        procedure.approve({"action_tool": self.action_tool, "precondition": self.precondition}, self.ground)
 
 
 class ApproveProcedure(_BindingReview):
@@ -64,7 +65,7 @@ class RejectProcedure(_Review):
     def run(self, call: WriteCall) -> RecordResult:
         procedure = self.procedure(call)
         procedure.expect(self.expected_revision)
-        procedure.reject()
+        procedure.reject(self.ground)
         return RecordResult(record=self.saved(call), position=call.head)
 
 
@@ -98,7 +99,7 @@ class DecideDraftProcedure(_BindingReview):
         if applied and self.status == "approved":
             self.approve(procedure)
         elif applied:
-            procedure.reject()
+            procedure.reject(self.ground)
         return Decided(applied=applied, record=self.saved(call), position=call.head)
 
 

@@ -157,10 +157,13 @@ def test_a_forgotten_account_loses_its_words_and_changes_no_other_status(ledger)
     leaver.promote("shop", id="sys:kept", ground="canary", stance="shipping")
     admitted(ledger)
     dispute(leaver, ground="canary")
+    ledger.remember("shop", id="p", text="x", layer="procedural")
+    leaver.approve_procedure("shop", id="p", action_tool="ship", ground="canary")
     assert invalid_path(ledger.forget_account, "shop", account="canary") == "scope"
     for dry_run in (True, False):
         result = ledger.forget_account("/", account="canary", dry_run=dry_run)
-        assert (result.grants, result.claims, result.reviews, result.complete) == (1, 1, 3, not dry_run)
+        assert (result.grants, result.claims, result.reviews, result.complete) == (1, 1, 4, not dry_run)
+    assert get(ledger, "shop", "p").action_tool == "ship"
     assert "canary" not in logged_text(ledger)
     assert [(c.status, c.stance) for c in items(ledger.claims, "shop")] == [
         ("suspended", None),

@@ -6,6 +6,7 @@ from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
 from ledger.domain.events.base import DomainEvent
+from ledger.domain.events.claims import Review
 from ledger.domain.fields import LayerName
 from ledger.domain.shapes import Coordinate
 
@@ -19,6 +20,8 @@ class MemoryContent(TypedDict):
     about: NotRequired[str]
     kind: NotRequired[str]
     coordinates: NotRequired[list[Coordinate]]
+    # What a LangGraph item has beyond a memory's fields. Views leave it out.
+    item: NotRequired[dict[str, Any]]
 
 
 class StagedContent(TypedDict):
@@ -79,6 +82,12 @@ class ProcedureRejected(DomainEvent):
 
     type = "procedure.rejected"
     revision: int
+
+
+class ProcedureExplained(Review):
+    """The ground for the verdict just before it. It stands apart, so that erasing it leaves the bindings."""
+
+    type = "procedure.explained"
 
 
 class MessageAppended(DomainEvent):
