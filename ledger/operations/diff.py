@@ -1,0 +1,67 @@
+"""What changed in a subtree between two moments."""
+
+from pydantic import Field
+
+from ledger.domain.fields import Moment
+from ledger.domain.scopes import MAX_DEPTH, ROOT, lineage
+from ledger.operations.base import Model
+from ledger.operations.call import Call
+from ledger.operations.paging import Listing, Page
+from ledger.operations.views import MemoryView, views
+from projections import memories, names, visibility
+from projections.visibility import Filter
+
+# The first past row that ends after a position is the one that held there, unless the memory is newer.
+_DIFFERS = """m.since > ? AND (
+    SELECT p.since <= ? AND p.revision = m.revision AND p.status = m.status FROM past_memories p
+    WHERE p.stream = m.stream AND p.until > ? ORDER BY p.until LIMIT 1) IS NOT TRUE"""
+
+
+class Change(Model):
+    scope: str
+    id: str
+    before: MemoryView | None = Field(description="Null if it did not exist at `from`.")
+    after: MemoryView | None = Field(description="Null if it did not exist at `to`, which is then the earlier.")
+
+
+class ChangePage(Page):
+    items: list[Change]
+
+
+class Diff(Listing):
+    """List the memories here and below whose revision or status differs between two moments."""
+
+    needs = "steward"
+    example = {"scope": "acme", "from": "2026-03-01T00:00:00Z"}
+
+    from_: Moment = Field(
+        validation_alias="from", serialization_alias="from", description="A position or an RFC 3339 time."
+    )
+    to: Moment | None = Field(default=None, description="A position or an RFC 3339 time. By default, now.")
+
+    def run(self, call: Call) -> ChangePage:
+        start = call.locate(self.from_, "from")
+        end = call.head if self.to is None else call.locate(self.to, "to")
+        earlier, later = sorted((start, end))
+        path, after_id = self.resume(call.path, "")
+        if path.count("/") >= MAX_DEPTH or call.path not in lineage(path):
+            raise self.foreign_cursor()
+        found = visibility.owned(
+            call.sql,
+            call.services.pseudonyms.scope(path),
+            Filter(_DIFFERS, [earlier] * 3),
+            after_id,
+            self.limit + 1,
+            None if later == call.head else later,
+            (call.path, "" if path == ROOT else path),
+        )
+        rows, cursor = self.cut(found, lambda row: (names.scope_names(call.sql, [row.scope])[row.scope], row.id))
+        call.as_of = earlier
+        old_rows = memories.by_streams(call.sql, [row.stream for row in rows], earlier)
+        old = {view.stream: view for view in views(call, list(old_rows.values()))}
+        call.as_of = later
+        items = []
+        for new in views(call, rows):
+            before, after = (old.get(new.stream), new) if start < end else (new, old.get(new.stream))
+            items.append(Change(scope=new.scope, id=new.id, before=before, after=after))
+        return ChangePage(position=end, items=items, next_cursor=cursor)

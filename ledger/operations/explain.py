@@ -1,0 +1,95 @@
+"""Why a memory is visible, or hidden."""
+
+from pydantic import Field
+
+from ledger.domain.events import Event, claims
+from ledger.domain.fields import Name, Scope
+from ledger.domain.scopes import lineage
+from ledger.domain.status import FINAL
+from ledger.log import reading
+from ledger.operations import story
+from ledger.operations.base import HistoricalRead, Result
+from ledger.operations.call import Call
+from ledger.operations.reviews import VERDICTS
+from projections import memories, names, staging
+from projections.memories import MemoryRow
+
+_MOST_EVENTS_TOLD = 5
+_LEADS = {
+    "published": "It is published",
+    "draft": "It is a draft, and awaits a steward's review",
+    "candidate": "It is a candidate, and awaits a steward's verdict",
+    "suspended": "It is suspended while a challenge with evidence is open",
+    **{status: f"It is {status}, which is final" for status in FINAL},
+}
+
+
+class Explanation(Result):
+    visible: bool
+    status: str | None = Field(description="`staged` if only a staged copy waited; null if it was not yet written.")
+    reason: str
+    because: list[int] = Field(description="The positions of the events that decide it.")
+
+
+class Explain(HistoricalRead):
+    """Say whether a memory is visible, and which events decide that."""
+
+    needs = "steward"
+    example = {"scope": "acme", "id": "sys:refunds", "seen_from": "acme/alice"}
+
+    id: Name = Field(description="The memory's id, in this exact scope.")
+    seen_from: Scope | None = Field(default=None, description="The scope of the reader. By default, the memory's own.")
+
+    def run(self, call: Call) -> Explanation:
+        if (row := call.memory(self.id)) is None:
+            return self._unwritten(call)
+        events = _deciding(call, row)
+        reason = f"{_LEADS.get(row.status, f'It is {row.status}')}: {_tell(call, events)}."
+        inherited = call.path in lineage(self.seen_from or call.path)
+        if not inherited:
+            reason = f"{self.seen_from!r} is not {call.path!r} or below it, so it sees nothing of that scope. {reason}"
+        because = [event["position"] for event in events]
+        visible = row.visible and inherited
+        return Explanation(position=call.position, visible=visible, status=row.status, reason=reason, because=because)
+
+    def _unwritten(self, call: Call) -> Explanation:
+        copies = sorted(staging.copies(call.sql, call.scope, self.id))
+        status, because = None, [copy for copy in copies if copy <= call.position]
+        if because:
+            status, reason = "staged", f"It is staged, at position {because[0]}, and has not been published."
+        elif later := memories.by_id(call.sql, call.scope, self.id):
+            because, reason = [later.stream], f"It did not exist yet: it was first written at position {later.stream}."
+        elif copies:
+            because, reason = copies[:1], f"It did not exist yet: it was first staged at position {copies[0]}."
+        else:
+            raise call.missing("memory", self.id)
+        return Explanation(position=call.position, visible=False, status=status, reason=reason, because=because)
+
+
+def _deciding(call: Call, row: MemoryRow) -> list[Event]:
+    if row.sort != "claim":
+        return list(reading.envelopes_at(call.sql, {row.written, row.since}).values())
+    events = [event for event, _ in story.claim_steps(call.sql, row.stream, call.position)]
+    if row.status in FINAL:
+        return events[-1:]
+    verdict = next((event for event in reversed(events) if event["type"] in VERDICTS), events[0])
+    if row.status in ("candidate", "rejected"):
+        return [verdict]
+    disputes, answers = dict[int, Event](), []
+    for event in events:
+        if event["type"] == claims.ClaimChallenged.type:
+            if event["facts"]["evidenced"]:
+                disputes[event["facts"]["challenge"]] = event
+        elif disputes.pop(event["facts"].get("challenge", 0), None):
+            answers.append(event)
+    # An admitted claim stands because each challenge with evidence was closed.
+    return sorted([verdict, *(disputes.values() or answers)], key=lambda event: event["position"])
+
+
+def _tell(call: Call, events: list[Event]) -> str:
+    told = events[:_MOST_EVENTS_TOLD]
+    actors = names.account_names(call.sql, {event["actor"] for event in told})
+    clauses = [f"{actors[event['actor']]} {story.phrase(event)} (position {event['position']})" for event in told]
+    if untold := len(events) - len(told):
+        clauses.append(f"and {untold:,} more")
+    return "; ".join(clauses)

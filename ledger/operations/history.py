@@ -1,0 +1,143 @@
+"""What happened to one memory, and who was shown it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ledger.domain.errors import Invalid, NotFound
+from ledger.domain.events import Event, claims
+from ledger.domain.events.erasures import ERASURES
+from ledger.domain.events.memories import MemoryWritten
+from ledger.domain.fields import MAX_POSITION, Name
+from ledger.log import reading
+from ledger.operations import story
+from ledger.operations.base import Model
+from ledger.operations.call import Call
+from ledger.operations.events import EventView, event_fields
+from ledger.operations.paging import Listing, Page
+from projections import erasures, exposures, memories, names
+
+_BEGINNINGS = (MemoryWritten.type, claims.ClaimProposed.type)
+
+
+class _OfOneMemory(Listing):
+    needs = "steward"
+
+    id: Name | None = Field(default=None, description="The memory's id, in this exact scope.")
+    stream: Annotated[int, Field(strict=True, ge=1, le=MAX_POSITION)] | None = Field(
+        default=None, description="In place of `id`, the stream of a memory here or below, even a deleted one."
+    )
+
+    def check(self) -> None:
+        if self.id is None and self.stream is None:
+            raise Invalid("is required, or `stream` for a deleted memory", "id")
+        if self.id is not None and self.stream is not None:
+            raise Invalid("cannot be given with an id", "stream")
+
+    def first_event(self, call: Call) -> Event:
+        stream = self.stream or call.find(self.id or "").stream
+        first = reading.envelopes_at(call.sql, [stream]).get(stream)
+        # One answer for every miss, so that a steward learns nothing about another scope's streams.
+        if not (
+            first and first["version"] == 1 and first["type"] in _BEGINNINGS and first["scope"].startswith(call.scope)
+        ):
+            raise NotFound(f"{call.path!r} has no memory on stream {stream}", "stream")
+        return first
+
+
+class Step(EventView):
+    actor: str | None = Field(description="Null for an erasure made above the caller's own subtree.")  # type: ignore[assignment]
+    status: str = Field(description="The status that it led to; `erased` for the event that erased the memory.")
+    summary: str = Field(description="What the actor did, such as `refuted challenge 2`.")
+    author: str | None = Field(default=None, description="Who staged a published revision.")
+    superseded_by: str | None = Field(default=None, description="The id of the claim that took over.")
+
+
+class HistoryPage(Page):
+    items: list[Step]
+
+
+class History(_OfOneMemory):
+    """Tell one memory's story, oldest first: each event, and the status that it led to."""
+
+    example = {"scope": "acme", "id": "sys:refunds"}
+
+    def run(self, call: Call) -> HistoryPage:
+        (after,) = self.resume(0)
+        first = self.first_event(call)
+        found = self._steps(call, first, after)
+        if len(found) <= self.limit and (erasure := erasures.erased_at(call.sql, first["scope"], first["stream"])):
+            found.append((reading.envelopes_at(call.sql, [erasure])[erasure], story.ERASED))
+        steps, cursor = self.cut(found, lambda step: [step[0]["version"]])
+        return HistoryPage(position=call.position, items=_views(call, steps), next_cursor=cursor)
+
+    def _steps(self, call: Call, first: Event, after: int) -> list[tuple[Event, str]]:
+        if first["type"] == claims.ClaimProposed.type:
+            return [
+                step for step in story.claim_steps(call.sql, first["stream"], call.head) if step[0]["version"] > after
+            ]
+        positions = reading.stream_positions(call.sql, first["stream"], after, self.limit + 1)
+        return [(event, story.memory_status(event)) for event in reading.envelopes_at(call.sql, positions).values()]
+
+
+def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
+    events = [event for event, _ in steps]
+    stances = [event["position"] - 1 for event in events if event["type"] == claims.ClaimPromoted.type]
+    content = reading.content_at(call.sql, [event["position"] for event in events] + stances)
+    facts = [event["facts"] for event in events]
+    authors = names.account_names(call.sql, {each["author"] for each in facts if "author" in each})
+    successors = memories.by_streams(call.sql, [each["by"] for each in facts if "by" in each])
+    views = []
+    for (event, status), fields in zip(steps, event_fields(call.sql, events), strict=True):
+        position, successor = event["position"], successors.get(event["facts"].get("by", 0))
+        fields["content"] = content.get(position)
+        if position - 1 in stances and position - 1 in content:
+            fields["content"] = content.get(position, {}) | content[position - 1]
+        if event["type"] in ERASURES and not call.holds("steward", event["scope"]):
+            fields |= _ABOVE
+        author = authors.get(event["facts"].get("author", ""))
+        views.append(
+            Step(
+                **fields,
+                status=status,
+                summary=story.phrase(event),
+                author=author,
+                superseded_by=successor and successor.id,
+            )
+        )
+    return views
+
+
+# An erasure made higher up also counts or names what other tenants held.
+_ABOVE: dict[str, Any] = {"actor": None, "account": None, "facts": {}}
+
+
+class Showing(Model):
+    position: int
+    time: str
+    actor: str
+    scope: str
+    revision: int
+    operation: str = Field(description="`recall` or `context`.")
+
+
+class ExposurePage(Page):
+    items: list[Showing]
+
+
+class Exposure(_OfOneMemory):
+    """List who was shown a memory: the receipts that name it, oldest first."""
+
+    example = {"scope": "acme", "id": "sys:refunds"}
+
+    def run(self, call: Call) -> ExposurePage:
+        (after,) = self.resume(0)
+        found = exposures.receipts(call.sql, self.first_event(call)["stream"], after, self.limit + 1)
+        rows, cursor = self.cut(found, lambda row: row[:1])
+        receipts = event_fields(call.sql, reading.envelopes_at(call.sql, [position for position, _ in rows]).values())
+        items = [
+            Showing(**receipt, revision=revision, operation=receipt["facts"]["operation"])
+            for receipt, (_, revision) in zip(receipts, rows, strict=True)
+        ]
+        return ExposurePage(position=call.position, items=items, next_cursor=cursor)

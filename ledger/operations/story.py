@@ -1,0 +1,64 @@
+"""One memory's events, the status that each led to, and the words for them."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from ledger.domain.aggregate import Decision
+from ledger.domain.claim import Claim
+from ledger.domain.events import Event, claims, erasures
+from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
+from ledger.domain.status import written_status
+from ledger.log import reading
+from ledger.log.database import Sql
+from ledger.log.mapper import domain_event
+
+ERASED = "erased"
+
+_PHRASES = {
+    ProcedureApproved.type: "approved revision {revision}",
+    ProcedureRejected.type: "rejected revision {revision}",
+    claims.ClaimProposed.type: "proposed it",
+    claims.ClaimAdmitted.type: "admitted it",
+    claims.ClaimRejected.type: "rejected it",
+    claims.ChallengeRefuted.type: "refuted challenge {challenge}",
+    claims.ChallengeWithdrawn.type: "withdrew challenge {challenge}",
+    claims.ClaimRetracted.type: "retracted it",
+    claims.ClaimPromoted.type: "promoted it to a stance",
+    claims.ClaimSuperseded.type: "replaced it with another claim",
+    erasures.MemoryDeleted.type: "deleted it",
+    erasures.ScopeForgotten.type: "forgot its scope",
+    erasures.AccountForgotten.type: "forgot the account that proposed it",
+}
+
+
+def phrase(event: Event) -> str:
+    """What the actor did, in fixed words and numbers."""
+    kind, facts = event["type"], event["facts"]
+    if kind == MemoryWritten.type:
+        verb = "published" if "staged" in facts else "recorded" if "request" in facts else "wrote"
+        return f"{verb} revision {facts['revision']}{', a correction' if 'correction' in facts else ''}"
+    if kind == claims.ClaimChallenged.type:
+        return f"raised challenge {facts['challenge']}, {'with' if facts['evidenced'] else 'without'} evidence"
+    return _PHRASES[kind].format_map(facts)
+
+
+def claim_steps(sql: Sql, stream: int, through: int) -> list[tuple[Event, str]]:
+    """A claim's envelopes up to a position, each with the status that it led to. A promotion is one step."""
+    positions = [position for position in reading.stream_positions(sql, stream) if position <= through]
+    return list(_fold(reading.envelopes_at(sql, positions).values()))
+
+
+def _fold(events: Iterable[Event]) -> Iterator[tuple[Event, str]]:
+    claim = None
+    for event in events:
+        claim = claim or Claim.at(event["stream"], 0, event["scope"], Decision("", datetime.min, []))
+        claim.apply(domain_event(event))
+        if event["type"] != claims.StanceNamed.type:
+            yield event, claim.status
+
+
+def memory_status(event: Event) -> str:
+    """The status that an event of a memory or procedure led to. It never depends on the events before."""
+    if event["type"] == MemoryWritten.type:
+        return written_status(event["facts"]["layer"])
+    return "approved" if event["type"] == ProcedureApproved.type else "rejected"
