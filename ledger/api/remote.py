@@ -1,5 +1,6 @@
 """A ledger that a server holds, behind the same handle as one that is opened directly."""
 
+import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -33,6 +34,8 @@ class Remote:
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             timeout=_TIMEOUT,
+            # Loading the trusted certificates takes longer than many calls, and plain HTTP has no use for them.
+            verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # A proxy that the environment names has no business with a token meant for this machine.
             trust_env=address.host not in _LOOPBACK,
         )

@@ -1,8 +1,10 @@
 """The ASGI application."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 
 from fastapi import FastAPI
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -12,8 +14,8 @@ from starlette.responses import JSONResponse, Response
 
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import LedgerError, Unavailable
-from ledger.domain.scopes import ROOT
-from ledger.doors.http import calls, problems
+from ledger.doors.http import calls, openapi, problems
+from ledger.doors.http.feed import Feeds
 from ledger.doors.http.gate import Gate
 from ledger.doors.http.metrics import Metrics
 
@@ -21,22 +23,24 @@ from ledger.doors.http.metrics import Metrics
 def create_app(ledger: Ledger) -> FastAPI:
     """Serves a ledger that was opened directly. Whoever opened it closes it, after the application has stopped."""
     gate, metrics = Gate(ledger.engine), Metrics()
+    feeds = Feeds(gate, metrics)
+    described = cache(lambda: json.dumps(openapi.document()))
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
         await asyncio.to_thread(gate.close)
 
-    async def position() -> int:
-        return (await gate.run(lambda: ledger.position(ROOT))).position
+    async def describe(request: Request) -> Response:
+        return Response(await gate.run(described), media_type="application/json")
 
     async def health(request: Request) -> Response:
-        await position()
+        await gate.position()
         return JSONResponse({"ok": True})
 
     async def scrape(request: Request) -> Response:
         try:
-            metrics.position.set(await position())
+            metrics.position.set(await gate.position())
             metrics.reachable.set(1)
         except Unavailable:
             metrics.reachable.set(0)
@@ -53,7 +57,10 @@ def create_app(ledger: Ledger) -> FastAPI:
             Exception: problems.on_fault,
         },
     )
+    app.state.feeds = feeds
+    app.add_route("/v1/feed", feeds.endpoint)
     app.add_route("/v1/{op}", calls.endpoint(gate, metrics), ["POST"])
+    app.add_route("/openapi.json", describe)
     app.add_route("/healthz", health)
     app.add_route("/metrics", scrape)
     return app

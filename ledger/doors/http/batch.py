@@ -9,6 +9,7 @@ from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError, first_fault
 from ledger.domain.fields import NULL_IS_ABSENT, Flag, without_nulls
 from ledger.domain.roles import Caller
+from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.gate import Gate
 from ledger.operations.base import Write
 from ledger.operations.catalogue import OPERATIONS
@@ -43,9 +44,12 @@ class BatchResult(BaseModel):
     outcomes: list[Outcome] = Field(description="One for each request that was tried, in order.")
 
 
-def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any]) -> str:
+def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | None) -> str:
     """The JSON of a `BatchResult`."""
-    outcomes = Ledger(gate.engine, caller).apply((batch := _parse(fields)).requests, keep_going=batch.keep_going)
+    if key is not None:
+        raise Invalid(f"{BATCH} takes no {KEY_HEADER}; give each of its requests a key", KEY_FIELD)
+    batch = _parse(fields)
+    outcomes = Ledger(gate.engine, caller).apply(batch.requests, keep_going=batch.keep_going)
     encoded = (
         json.dumps({"ok": False, "error": gate.without_location(outcome).as_json()})
         if isinstance(outcome, LedgerError)

@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ledger.domain.errors import Invalid, LedgerError
-from ledger.domain.roles import Caller
+from ledger.domain.errors import LedgerError
 from ledger.doors.http.batch import BATCH, apply_batch
 from ledger.doors.http.bodies import KEY_HEADER, decode_fields, read_body, with_key
 from ledger.doors.http.gate import Gate, bearer_token
@@ -38,18 +37,18 @@ def endpoint(gate: Gate, metrics: Metrics) -> Callable[[Request], Awaitable[Resp
 
 
 async def _answer(gate: Gate, op: str, request: Request) -> str:
-    token = bearer_token(request)
-    await gate.admit(token)
-    body = await read_body(request)
-    key = request.headers.get(KEY_HEADER)
-    if op == BATCH:
-        if key is not None:
-            raise Invalid(f"{BATCH} takes no {KEY_HEADER}; give each of its requests a key", "idempotency_key")
-        return await gate.run_as(token, lambda caller: apply_batch(gate, caller, decode_fields(body)), writes=True)
-    operation = named(op)
+    async with gate.admitting(request) as caller:
+        operation = None if op == BATCH else named(op)
+        if operation is None:
+            # A batch reports its refusals with status 200, so an ended token has to be noticed first.
+            await gate.check(bearer_token(request))
+        body = await read_body(request)
+        key = request.headers.get(KEY_HEADER)
 
-    def perform(caller: Caller) -> str:
-        fields = with_key(operation, decode_fields(body), key)
-        return gate.engine.perform(caller, operation.parse(fields)).model_dump_json()
+        def perform() -> str:
+            fields = decode_fields(body)
+            if operation is None:
+                return apply_batch(gate, caller, fields, key)
+            return gate.engine.perform(caller, operation.parse(with_key(operation, fields, key))).model_dump_json()
 
-    return await gate.run_as(token, perform, writes=issubclass(operation, Write))
+        return await gate.run(perform, writes=operation is None or issubclass(operation, Write))

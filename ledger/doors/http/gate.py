@@ -2,23 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from starlette.requests import Request
 
-from ledger.domain.errors import LedgerError, Unavailable
+from ledger.domain.errors import Forbidden, Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.doors.http.problems import Unauthenticated
+from ledger.log import reading
 from ledger.log.database import MAX_IDLE_READERS
 from ledger.operations.engine import Engine
-from ledger.operations.tokens import authenticate
+from ledger.operations.tokens import authenticate, digest
 
 T = TypeVar("T")
 
 # As many writes as this can share one commit.
 _WRITERS = 64
+_KNOWN_TOKENS = 10_000
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class Gate:
         self.engine = engine
         self._readers = ThreadPoolExecutor(MAX_IDLE_READERS, "ledger-read")
         self._writers = ThreadPoolExecutor(_WRITERS, "ledger-write")
+        self._known: dict[str, Caller] = {}
 
     async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
         try:
@@ -45,12 +49,38 @@ class Gate:
             _log.warning("%s", error)
             raise self.without_location(error) from None
 
-    async def run_as(self, token: str, work: Callable[[Caller], T], *, writes: bool = False) -> T:
-        return await self.run(lambda: work(self._caller(token)), writes=writes)
+    @asynccontextmanager
+    async def admitting(self, request: Request) -> AsyncIterator[Caller]:
+        """Whom the request's token stands for. A stranger is refused before their body is read.
 
-    async def admit(self, token: str) -> None:
-        """Refuses a stranger before their body is read."""
-        await self.run(lambda: self._caller(token))
+        The engine judges the token again in each call's own transaction, so remembering it here lets no revoked one in.
+        """
+        token = bearer_token(request)
+        caller = self._known.get(digest(token)) or await self.check(token)
+        try:
+            yield caller
+        except (Forbidden, Invalid):
+            # Whatever else is wrong with the call, a token that has ended is the cause to give.
+            await self.check(token)
+            raise
+
+    async def check(self, token: str) -> Caller:
+        """Asks the ledger whom the token stands for now."""
+        caller = await self.run(lambda: authenticate(self.engine, token))
+        if caller is None:
+            self._known.pop(digest(token), None)
+            raise Unauthenticated("this token is unknown, expired or revoked")
+        if len(self._known) >= _KNOWN_TOKENS:
+            self._known.clear()
+        self._known[digest(token)] = caller
+        return caller
+
+    async def position(self) -> int:
+        def head() -> int:
+            with self.engine.database.reading() as sql:
+                return reading.head(sql)
+
+        return await self.run(head)
 
     def without_location(self, error: LedgerError) -> LedgerError:
         """Where the database is, is the operator's business."""
@@ -63,8 +93,3 @@ class Gate:
         """Waits for the calls under way."""
         self._writers.shutdown()
         self._readers.shutdown()
-
-    def _caller(self, token: str) -> Caller:
-        if caller := authenticate(self.engine, token):
-            return caller
-        raise Unauthenticated("this token is unknown, expired or revoked")

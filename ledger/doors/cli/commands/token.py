@@ -1,0 +1,87 @@
+"""`memory-ledger token`: who may call the HTTP service."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ledger.domain.errors import Forbidden
+from ledger.doors.cli.layout import table
+from ledger.doors.cli.session import PROGRAM, open_ledger, options
+from ledger.doors.cli.terminal import Styled, print_json, say, warn
+
+if TYPE_CHECKING:
+    from ledger.api.ledger import Ledger
+    from ledger.operations.tokens import NewToken
+
+GROUP = "Servers"
+EXAMPLES = ["token create support-bot --scope acme --expires 90d", "token list"]
+app = typer.Typer(help="Create, list and revoke the tokens that the HTTP service accepts.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    account: Annotated[str, typer.Argument(help="The account that the token acts as.")],
+    scope: Annotated[str, typer.Option(help="Confines the account's rights to this subtree and what it inherits.")],
+    expires: Annotated[
+        str | None, typer.Option(help="A span such as 12h or 90d, or an RFC 3339 time. By default, never.")
+    ] = None,
+) -> None:
+    """Print a new token, once."""
+    with open_ledger(create=True) as ledger:
+        made = ledger.create_token(account, scope=scope, expires=expires)
+        if options.json:
+            print_json(made)
+        else:
+            say(made.token)
+        if not _has_a_role(ledger, made):
+            grant = shlex.join([PROGRAM, "grant", made.scope, "--account", made.account, "--role", "writer"])
+            warn(f"A token carries no role, and {made.account} has none there yet. To give one: {grant}")
+
+
+def _has_a_role(ledger: "Ledger", token: "NewToken") -> bool:
+    try:
+        ledger.as_account(token.account).position(token.scope)
+    except Forbidden:
+        return False
+    return True
+
+
+@app.command("list")
+def list_tokens() -> None:
+    """List the tokens that have not been revoked."""
+    with open_ledger() as ledger:
+        tokens = ledger.tokens()
+    if options.json:
+        print_json(tokens)
+    elif not tokens.items:
+        say("No tokens.")
+    else:
+        rows = (
+            (each.id, each.account, each.scope, _time(each.issued), _time(each.expires), _state(each.expired))
+            for each in tokens.items
+        )
+        table(["id", "account", "scope", "issued", "expires", "state"], rows)
+
+
+def _time(stamp: str | None) -> str:
+    return f"{stamp[:19]}Z" if stamp else "never"
+
+
+def _state(expired: bool) -> Styled:
+    return Styled("expired", "dim") if expired else Styled("active", "green")
+
+
+@app.command()
+def revoke(
+    token: Annotated[str, typer.Argument(help="Its id in `token list`, the token itself, or - to read it from input.")],
+) -> None:
+    """End a token. Every server refuses its next request."""
+    given = (sys.stdin.readline(1_000) if token == "-" else token).strip()
+    with open_ledger() as ledger:
+        result = ledger.revoke_token(int(given) if given.isdecimal() and len(given) < 19 else given)
+    if options.json:
+        print_json(result)
+    else:
+        say(f"Revoked, at position {result.position}.")

@@ -1,0 +1,120 @@
+"""The OpenAPI document, drawn from the catalogue."""
+
+import inspect
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
+from pydantic_core import core_schema
+
+from ledger.doors.http.batch import BATCH, Batch, BatchResult
+from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
+from ledger.doors.http.problems import MEDIA_TYPE, STATUSES, Problem
+from ledger.operations.base import Operation
+from ledger.operations.catalogue import OPERATIONS
+from ledger.operations.events import EventView
+from ledger.operations.keyed import KEY_HELP
+
+Json = dict[str, Any]
+
+_JSON = "application/json"
+_REFUSALS = {str(status): {"$ref": f"#/components/responses/{kind.__name__}"} for kind, status in STATUSES.items()}
+_KEY = {"name": KEY_HEADER, "in": "header", "description": KEY_HELP, "schema": {"type": "string", "minLength": 1}}
+_POSITION = {"type": "integer", "minimum": 0}
+
+
+class _Schemas(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        # Generators name a class after each title.
+        return False
+
+    def field_is_required(
+        self, field: core_schema.ModelField | core_schema.DataclassField | core_schema.TypedDictField, total: bool
+    ) -> bool:
+        # A result always has every field, so a generated client need not treat any as optional.
+        always_sent = self.mode == "serialization" and field["type"] == "model-field"
+        return always_sent or super().field_is_required(field, total)
+
+
+def document() -> Json:
+    models: list[tuple[Any, JsonSchemaMode]] = [
+        *((model, "validation") for model in (*OPERATIONS.values(), Batch)),
+        *((operation.result_type(), "serialization") for operation in OPERATIONS.values()),
+        *((model, "serialization") for model in (BatchResult, Problem, EventView)),
+    ]
+    found, definitions = models_json_schema(
+        models, ref_template="#/components/schemas/{model}", schema_generator=_Schemas
+    )
+    refs: dict[type, Json] = {model: ref for (model, _), ref in found.items()}
+    example = {"requests": [{"op": "remember", **OPERATIONS["remember"].example}]}
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Memory Ledger",
+            "version": "1",
+            "description": "An append-only ledger for AI agents' memory. The bearer token alone decides the account.",
+        },
+        "security": [{"token": []}],
+        "paths": {
+            **{f"/v1/{op}": {"post": _operation(operation, refs)} for op, operation in OPERATIONS.items()},
+            f"/v1/{BATCH}": {"post": _post(BATCH, Batch, BatchResult, example, refs) | {"tags": ["batch"]}},
+            "/v1/feed": {"get": _FEED},
+            "/healthz": {"get": _open("healthz", "Check that the server can read its database.", _JSON, "object")},
+            "/metrics": {"get": _open("metrics", "Read the Prometheus metrics.", "text/plain", "string")},
+        },
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "schemas": definitions["$defs"],
+            "responses": {
+                kind.__name__: {"description": kind.__doc__, "content": {MEDIA_TYPE: {"schema": refs[Problem]}}}
+                for kind in STATUSES
+            },
+        },
+    }
+
+
+def _operation(operation: type[Operation], refs: dict[type, Json]) -> Json:
+    return _post(operation.op, operation, operation.result_type(), operation.example, refs) | {
+        "tags": [operation.__module__.rpartition(".")[2]],
+        "parameters": [_KEY] if KEY_FIELD in operation.model_fields else [],
+        "x-role": operation.needs,
+    }
+
+
+def _post(op: str, request: type, result: type, example: Json, refs: dict[type, Json]) -> Json:
+    description = inspect.getdoc(request) or ""
+    return {
+        "operationId": op,
+        "summary": description.partition("\n")[0],
+        "description": description,
+        "requestBody": {"required": True, "content": {_JSON: {"schema": refs[request], "example": example}}},
+        "responses": {"200": {"description": "Done.", "content": {_JSON: {"schema": refs[result]}}}, **_REFUSALS},
+    }
+
+
+def _open(name: str, summary: str, media_type: str, kind: str) -> Json:
+    answer = {"description": "Done.", "content": {media_type: {"schema": {"type": kind}}}}
+    return {
+        "operationId": name,
+        "summary": summary,
+        "tags": ["server"],
+        "security": [],
+        "responses": {"200": answer, "503": _REFUSALS["503"]},
+    }
+
+
+_FEED = {
+    "operationId": "feed",
+    "summary": "Follow the events of a scope and below, as server-sent events.",
+    "description": "Each message's `id` is a position, and its `data` an EventView. Needs a steward.",
+    "tags": ["events"],
+    "parameters": [
+        {"name": "scope", "in": "query", "required": True, "schema": {"type": "string"}, "example": "acme"},
+        {"name": "after", "in": "query", "description": "Only events after this position.", "schema": _POSITION},
+        {"name": "types", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}},
+        {"name": "Last-Event-ID", "in": "header", "description": "Takes the place of `after`.", "schema": _POSITION},
+    ],
+    "responses": {
+        "200": {"description": "The stream.", "content": {"text/event-stream": {"schema": {"type": "string"}}}},
+        **_REFUSALS,
+    },
+}

@@ -1,0 +1,72 @@
+"""Running the application: listening, logging and stopping."""
+
+import logging
+import signal
+import socket
+import traceback
+from ipaddress import ip_address
+from typing import Any
+
+import uvicorn
+
+from ledger.api.ledger import Ledger
+from ledger.domain.errors import Unavailable
+from ledger.doors.http.app import create_app
+from ledger.log.database import BUSY_SECONDS
+
+# Longer than clients and load balancers keep an idle connection, so that it is never closed under a request.
+_KEEP_ALIVE_SECONDS = 75
+
+
+class DiscreetFormatter(logging.Formatter):
+    """Shows where an exception arose but not its message, which may quote what a caller sent."""
+
+    def formatException(self, ei: Any) -> str:
+        kind, _, trace = ei
+        return "".join([*traceback.format_tb(trace), kind.__qualname__ if kind else ""])
+
+
+class Server(uvicorn.Server):
+    """Listens from the moment it is made, so `url` holds the real port when 0 was asked for."""
+
+    def __init__(self, ledger: Ledger, host: str, port: int) -> None:
+        self.app = create_app(ledger)
+        self.listener = _listen(host, port)
+        address, port = self.listener.getsockname()[:2]
+        self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        self.is_local = ip_address(address).is_loopback
+        config = uvicorn.Config(
+            self.app,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            # A feed's address holds a scope, and the console's hold ids.
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=BUSY_SECONDS + 5,
+        )
+        super().__init__(config)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        super().run([self.listener])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn waits for every response to end, and a feed never would.
+        self.app.state.feeds.close()
+        await super().shutdown(sockets)
+
+    def take_over_process(self) -> None:
+        """Sets up the process's log and signals. Once stopped, `run` returns, so that the ledger can be closed."""
+        handler = logging.StreamHandler()
+        handler.setFormatter(DiscreetFormatter("%(asctime)s %(levelname)s %(message)s"))
+        logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, self.handle_exit)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(f"cannot listen on {host}, port {port}: {error.strerror}") from None

@@ -1,0 +1,77 @@
+"""Real servers for the tests: in a thread where that is enough, and as a process where it matters."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "ledger"]
+
+
+def until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return outcome
+
+
+class Host:
+    """One listening server whose application each test replaces, since stopping one takes longer than most tests."""
+
+    def __init__(self):
+        self.app = None
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        config = uvicorn.Config(self, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=1)
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._listener],), daemon=True)
+        self._thread.start()
+
+    async def __call__(self, scope, receive, send):
+        await self.app(scope, receive, send)
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join()
+
+
+class Process:
+    def __init__(self, popen):
+        self.popen = popen
+        self.greeting = popen.stderr.readline()
+        self.url = re.search(r" on (http://\S+)", self.greeting)[1]
+
+    def stop(self, how=signal.SIGTERM):
+        """The exit status, and all that it printed after its greeting."""
+        self.popen.send_signal(how)
+        status = self.popen.wait(20)
+        return status, self.popen.stdout.read() + self.popen.stderr.read()
+
+
+@contextmanager
+def serving(db):
+    command = [*COMMAND, "--db", db, "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as popen:
+        try:
+            yield Process(popen)
+        finally:
+            popen.kill()
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def token_for(ledger, account, role, scope, **options):
+    ledger.grant(scope, account=account, role=role)
+    return ledger.create_token(account, scope=scope, **options).token
