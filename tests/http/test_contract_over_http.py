@@ -33,7 +33,7 @@ def contract_tests():
         module = import_module(f"tests.contract.{path.stem}")
         for name, test in vars(module).items():
             if name.startswith("test_") and not needs_direct_access(module) and not needs_direct_access(test):
-                yield name, test
+                yield f"{path.stem}_{name.removeprefix('test')}", test
 
 
 globals().update(contract_tests())
