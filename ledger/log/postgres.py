@@ -20,13 +20,17 @@ _TYPES = {
     "BLOB": "BYTEA",
     "WITHOUT ROWID": "",
 }
-_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# A snapshot does not cover the catalogue, so a reader would follow a renamed table. The lock, which comes before the
+# snapshot and is in no writer's way, makes a rebuild's swap wait for this reader.
+_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK TABLE ledger_meta IN ACCESS SHARE MODE"
 # Settings are local to the transaction, and nothing is prepared, so a pooler may hand out any server connection.
 _BEGIN_WRITE = (
     f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; "
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 )
-_LOCK = "LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
+# Each schema has its own channel. A notification is sent when its transaction commits.
+_CHANNEL = "'memory_ledger_' || 'ledger_meta'::regclass::oid"
+_LOCK = f"SELECT pg_notify({_CHANNEL}, ''); LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
 _FOUNDING_LOCK = 0x6D656D6C65646772
 _COPY_FROM_ROWS = 20
 
@@ -37,6 +41,10 @@ def _dialect(statement: str) -> bytes:
     return statement.replace("%", "%%").replace("?", "%s").encode()
 
 
+def _ignore(notification: psycopg.Notify) -> None:
+    pass
+
+
 class PostgresSql(Sql):
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._parameters = parameters
@@ -44,7 +52,10 @@ class PostgresSql(Sql):
         self.connection = self._connect()
 
     def _connect(self) -> psycopg.Connection[Row]:
-        return psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
+        connection = psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
+        # A pooler may lend out a server connection that once listened, and psycopg would hoard what arrives on it.
+        connection.add_notify_handler(_ignore)
+        return connection
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         return self.connection.execute(_dialect(statement), parameters, binary=True).fetchall()
@@ -94,6 +105,14 @@ class PostgresSql(Sql):
     def close(self) -> None:
         self.connection.close()
 
+    def listen(self) -> None:
+        self.connection.remove_notify_handler(_ignore)
+        self.connection.execute(f"LISTEN {self.value(f'SELECT {_CHANNEL}')}".encode())
+
+    def wait_for_commit(self, seconds: float) -> None:
+        for _ in self.connection.notifies(timeout=seconds, stop_after=1):
+            pass
+
 
 class PostgresDatabase(Database):
     keeps_erased_bytes = False
@@ -133,11 +152,16 @@ class PostgresDatabase(Database):
         return None
 
     def holds_ledger(self) -> bool:
-        with self.reading() as sql:
-            self.is_replica = sql.value("SELECT pg_is_in_recovery()")
-            if (encoding := sql.value("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
-                raise Invalid(f"{self.location} is encoded as {encoding}; a ledger needs a UTF8 database")
-            return "ledger_meta" in sql.tables()
+        # Outside `reading`, which locks a table that may not exist yet.
+        with self.translating():
+            sql = self.connect()
+            try:
+                self.is_replica = sql.value("SELECT pg_is_in_recovery()")
+                if (encoding := sql.value("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
+                    raise Invalid(f"{self.location} is encoded as {encoding}; a ledger needs a UTF8 database")
+                return "ledger_meta" in sql.tables()
+            finally:
+                self._release(sql)
 
     @contextmanager
     def founding(self) -> Iterator[Sql]:

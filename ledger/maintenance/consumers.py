@@ -1,0 +1,36 @@
+"""The saved positions of the feed's named consumers."""
+
+import re
+
+from ledger.domain.errors import Invalid
+from ledger.log.database import Database, Sql
+from ledger.log.schema import put_setting, setting
+from projections.cursors import drop_setting, settings_under
+
+_PREFIX = "consumer:"
+
+
+def _key(name: object) -> str:
+    if not (isinstance(name, str) and re.fullmatch(r"[\w.-]{1,100}", name, re.ASCII)):
+        raise Invalid("should be 1 to 100 letters, digits, dots, dashes or underscores", "consumer")
+    return _PREFIX + name
+
+
+def saved_position(database: Database, name: str) -> int:
+    """0 for a new consumer."""
+    with database.reading() as sql:
+        return int(setting(sql, _key(name)) or 0)
+
+
+def save_position(database: Database, name: str, position: int) -> None:
+    with database.writing() as sql:
+        put_setting(sql, _key(name), str(position))
+
+
+def drop(database: Database, name: str) -> bool:
+    with database.writing() as sql:
+        return drop_setting(sql, _key(name))
+
+
+def positions(sql: Sql) -> dict[str, int]:
+    return {name: int(position) for name, position in settings_under(sql, _PREFIX).items()}

@@ -1,0 +1,40 @@
+"""What every follower of one open ledger shares, and the CloudEvents form of an event."""
+
+from typing import Any
+
+from ledger.log.schema import FORMAT_VERSION
+from ledger.log.watch import Watch
+from ledger.operations.engine import Engine
+from ledger.operations.events import EventView
+
+
+def watch_of(engine: Engine) -> Watch:
+    shared = engine.services.shared
+    watch: Watch = shared.get("watch") or shared.setdefault("watch", Watch(engine.database))
+    return watch
+
+
+def ledger_urn(engine: Engine) -> str:
+    """Names this ledger, and any restored from its backups, without giving away its secret."""
+    return f"urn:memory-ledger:{engine.pseudonyms.key('', '', 'ledger')}"
+
+
+def schema_urn(event_type: str) -> str:
+    return f"urn:memory-ledger:schema:v{FORMAT_VERSION}:{event_type}"
+
+
+def cloud_event(event: EventView, source: str) -> dict[str, Any]:
+    """The event in the JSON format of CloudEvents 1.0. `source` is a URI that names the ledger."""
+    return {
+        "specversion": "1.0",
+        "id": str(event.position),
+        "source": source,
+        "type": f"memory-ledger.{event.type}",
+        "subject": event.scope,
+        "time": event.time,
+        # The sequence extension compares as text, hence the fixed width.
+        "sequence": f"{event.position:019d}",
+        "datacontenttype": "application/json",
+        "dataschema": schema_urn(event.type),
+        "data": event.model_dump(),
+    }

@@ -1,0 +1,92 @@
+"""How far each set of tables has got that is not folded inside the write itself.
+
+Such tables may still hold what a later erasure removed, so an erasure is not complete until every cursor is past it.
+"""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+import orjson
+
+from ledger.domain.fields import MAX_POSITION
+from ledger.log.database import Sql
+from ledger.log.schema import put_setting
+from ledger.log.tables import rename_table
+
+# A user's projection; the copy that a rebuild fills; or what a rebuild replaced, on its way to being dropped.
+Kind = Literal["live", "new", "old"]
+
+NEW_SUFFIX = "__new"
+_PREFIX = "cursor:"
+
+
+@dataclass
+class Cursor:
+    kind: Kind
+    name: str
+    tables: list[str]
+    began: int
+    """Where the log ended when the tables were made. What was erased by then never reached them."""
+    position: int = 0
+    version: int = 0
+    holds_content: bool = True
+    failure: str | None = None
+    """The class of what the fold raised at the next event. Its message could quote content, so it is not kept."""
+    saved_at: float = field(default=0.0, compare=False)
+
+    @property
+    def clean_through(self) -> int:
+        """The tables hold nothing that was erased up to this position."""
+        return max(self.began, self.position) if self.holds_content else MAX_POSITION
+
+    def save(self, sql: Sql) -> None:
+        self.saved_at = time.time()
+        put_setting(sql, self._key, orjson.dumps(asdict(self)).decode())
+
+    def remove(self, sql: Sql) -> None:
+        drop_setting(sql, self._key)
+
+    def retire(self, sql: Sql) -> None:
+        """Removes the cursor, and sets its tables aside to be dropped."""
+        self.remove(sql)
+        set_aside(sql, self.tables, self.clean_through)
+
+    @property
+    def _key(self) -> str:
+        return f"{_PREFIX}{self.kind}:{self.name}"
+
+
+def settings_under(sql: Sql, prefix: str) -> dict[str, str]:
+    """The entries of `ledger_meta` whose names begin with a prefix, by the rest of their names."""
+    query = "SELECT name, value FROM ledger_meta WHERE name >= ? AND name < ? ORDER BY name"
+    return {name.removeprefix(prefix): value for name, value in sql.rows(query, [prefix, prefix + "\x7f"])}
+
+
+def drop_setting(sql: Sql, name: str) -> bool:
+    return sql.execute("DELETE FROM ledger_meta WHERE name = ?", [name]) > 0
+
+
+def every(sql: Sql) -> list[Cursor]:
+    return [Cursor(**orjson.loads(value)) for value in settings_under(sql, _PREFIX).values()]
+
+
+def of_kind(sql: Sql, kind: Kind) -> dict[str, Cursor]:
+    return {cursor.name: cursor for cursor in every(sql) if cursor.kind == kind}
+
+
+def clean_through(sql: Sql) -> int:
+    """No table of any projection holds what was erased up to this position."""
+    return min((cursor.clean_through for cursor in every(sql)), default=MAX_POSITION)
+
+
+def set_aside(sql: Sql, tables: Sequence[str], clean_through: int) -> None:
+    """Renames those of the tables that exist. Dropping a large one takes too long for one hold of the lock."""
+    name = f"ledger_old_{secrets.token_hex(4)}"
+    renamed = {table: f"{name}_{number}" for number, table in enumerate(sorted(sql.tables() & set(tables)))}
+    for table, aside in renamed.items():
+        rename_table(sql, table, aside)
+    if renamed:
+        Cursor("old", name, list(renamed.values()), began=clean_through).save(sql)
