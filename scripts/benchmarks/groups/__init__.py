@@ -1,0 +1,1 @@
+"""A module for each group. Its docstring heads its table, and `rows(run)` measures the rows."""

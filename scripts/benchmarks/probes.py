@@ -1,0 +1,69 @@
+"""Measurements of the ledger that several groups take."""
+
+import json
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+from ledger import Ledger
+from scripts.benchmarks import data, loading
+from scripts.benchmarks.report import Rate, Seconds
+from scripts.benchmarks.run import Loaded, Run
+from scripts.benchmarks.timing import in_turns, latencies, seconds
+
+Call = Callable[[int], Any]
+
+
+def writer(ledger: Ledger, scopes: Sequence[str], count: int, seed: str) -> Call:
+    """A call that writes the n-th of `count` new memories."""
+    new = list(data.memories(count, scopes, seed))
+    return lambda n: ledger.remember(new[n].scope, id=new[n].id, text=new[n].text)
+
+
+def recaller(ledger: Ledger, scopes: Sequence[str], count: int, words: int = 8, **options: Any) -> Call:
+    """A call that asks the n-th of `count` queries."""
+    asked = data.queries(count, scopes, words)
+    if not any(ledger.recall(scope, query=query, **options).items for scope, query in data.queries(5, scopes, 30)):
+        raise RuntimeError("recall finds nothing, so timing it would mean nothing")
+    return lambda n: ledger.recall(asked[n][0], query=asked[n][1], **options)
+
+
+def means_in_turns(calls: Sequence[Call], rounds: int) -> list[Seconds]:
+    """For writes, where a median would hide the indexing that only some of them do."""
+    return [Seconds(statistics.fmean(times)) for times in in_turns(calls, rounds)]
+
+
+def bulk_rate(loaded: Loaded) -> Rate:
+    return Rate(loaded.size / loaded.loading.seconds)
+
+
+def record_rate(run: Run, engine: str) -> Rate:
+    scopes = data.scopes_for(run.base)
+    operations = chain.from_iterable(loading.recording(scope, data.SCOPE_SIZE) for scope in scopes)
+    return bulk_rate(run.load(run.base, scopes, operations, engine))
+
+
+def single_rate(loaded: Loaded, count: int) -> Rate:
+    """Writes a second on a loaded ledger, closing included, so that no deferred work escapes the clock."""
+    ledger = Ledger.open(loaded.db)
+    writing = sum(latencies(writer(ledger, loaded.scopes, count, "single"), range(count)))
+    return Rate(count / (writing + seconds(ledger.close)))
+
+
+def head(ledger: Ledger) -> int:
+    return ledger.grants("/", limit=1).position
+
+
+@contextmanager
+def other_writer(db: str) -> Iterator[list[float]]:
+    """Another process keeps writing during the block. Afterwards the list holds the time of each of its writes."""
+    waits: list[float] = []
+    command = [sys.executable, "-m", "scripts.benchmarks.bystander", db]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield waits
+        waits += json.loads(process.communicate()[0])
