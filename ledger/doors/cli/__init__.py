@@ -21,7 +21,7 @@ To change how an operation's result looks to people, write `renderings/OPERATION
 which is given both as JSON objects. The hint about a next page is printed for you.
 
 The helpers are in `session` (`options`, `open_ledger`, `needs_extra`), `terminal` (`say`, `warn`, `print_json`,
-`Styled`, `status`), `layout` (`table`, `card`, `fields`) and `progress` (`progress_bar`).
+`Styled`, `status`), `layout` (`table`, `card`, `fields`), `results` (`listing`) and `progress` (`progress_bar`).
 All that they print stays text.
 """
 

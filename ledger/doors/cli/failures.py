@@ -11,9 +11,9 @@ EXPECTED = (LedgerError, OSError, ClickException, typer.Exit, typer.Abort)
 _BAD_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 
-def error_answer(error: LedgerError) -> dict[str, object]:
+def error_answer(error: LedgerError, **more: int) -> dict[str, object]:
     # A message may quote a lone surrogate, which JSON in UTF-8 cannot hold.
-    return {"ok": False, "error": {name: text and safe(text) for name, text in error.as_json().items()}}
+    return {"ok": False, "error": {name: text and safe(text) for name, text in error.as_json().items()} | more}
 
 
 def error_line(error: LedgerError, place: str = "") -> tuple[object, ...]:

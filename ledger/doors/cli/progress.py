@@ -1,24 +1,52 @@
 """Progress bars, for a person who is watching."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from ledger.doors.cli.terminal import console
-from ledger.maintenance.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE_SECONDS = 0.25
+
+
+class Bar:
+    """Call it with `(done, total)`, where a total of 0 is unknown. Work that ends quickly draws nothing."""
+
+    def __init__(self, label: str, shown: bool) -> None:
+        self._label = label
+        self._shown = shown
+        self._drawn: Progress | None = None
+        self._hidden_at = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        if self._drawn:
+            self._drawn.update(self._drawn.task_ids[0], completed=done, total=total or None)
+        elif self._shown and time.monotonic() - self._hidden_at > _PATIENCE_SECONDS:
+            from rich.progress import Progress
+
+            self._drawn = Progress(
+                console=console(sys.stderr), transient=True, redirect_stdout=False, redirect_stderr=False
+            )
+            self._drawn.add_task(self._label, completed=done, total=total or None)
+            self._drawn.start()
+
+    def hide(self) -> None:
+        """Clears the way for something to be printed. The bar comes back with a later report."""
+        if self._drawn:
+            self._drawn.stop()
+        self._drawn, self._hidden_at = None, time.monotonic()
 
 
 @contextmanager
-def progress_bar(label: str, *, shown: bool = True) -> Iterator[Progress]:
-    """Gives a `report(done, total)`, where a total of 0 is unknown. Drawn on standard error, if that is a terminal."""
-    if not shown or not sys.stderr.isatty():
-        yield silent
-        return
-    from rich import progress
-
-    columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn())
-    with progress.Progress(
-        label, *columns, console=console(sys.stderr), transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+def progress_bar(label: str, *, shown: bool = True) -> Iterator[Bar]:
+    """Drawn on standard error, if that is a terminal."""
+    bar = Bar(label, shown and sys.stderr.isatty())
+    try:
+        yield bar
+    finally:
+        bar.hide()

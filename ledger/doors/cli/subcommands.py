@@ -1,12 +1,14 @@
 """Builds one subcommand, from its own module or else from the catalogue."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperGroup
 
 from ledger.doors.cli.discovery import module_named, module_names
+from ledger.doors.cli.help import paragraphs, write_help
 from ledger.doors.cli.session import PROGRAM, options
 
 
@@ -19,7 +21,7 @@ class Subcommand(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return " ".join((self.command.help or "").split("\n\n")[0].split())
+        return paragraphs(self.command)[0]
 
 
 def names() -> list[str]:
@@ -38,17 +40,14 @@ def find(typed: str) -> Subcommand | None:
         if not (found := operations.command_for(name)):
             return None
         app, group, examples = found
-    # Help is plain text: Rich would read the brackets of a JSON example as markup, and wrap it.
-    app.rich_markup_mode, app._add_completion = None, False
+    # Completion would add its two options to every command.
+    app._add_completion = False
     command = typer.main.get_command(app)
     examples = [f"{PROGRAM} {example.removeprefix(PROGRAM).lstrip()}" for example in examples]
     for each in with_subcommands(command):
         taken = {flag for parameter in each.params for flag in parameter.opts}
         each.params += [shared for shared in shared_options() if taken.isdisjoint(shared.opts)]
-    if examples:
-        command.epilog = "\n".join(
-            ["\b", "Example:" if len(examples) == 1 else "Examples:", *map("  {}".format, examples)]
-        )
+        each.format_help = partial(write_help, each, examples)
     return Subcommand(name.replace("_", "-"), command, group, examples)
 
 

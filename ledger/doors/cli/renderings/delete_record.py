@@ -1,0 +1,13 @@
+"""Whether there was anything to erase."""
+
+from ledger.doors.cli.renderings.forget import note_pending
+from ledger.doors.cli.results import Json
+from ledger.doors.cli.terminal import say
+
+
+def render(result: Json, request: Json) -> None:
+    if result["deleted"]:
+        say(f"Deleted {request['id']} from {request['scope']} at position {result['position']}.")
+        note_pending(result)
+    else:
+        say(f"Nothing was deleted: {request['scope']} holds no {request['id']}.")

@@ -1,0 +1,19 @@
+"""Events, one to a row, with the gist of their content."""
+
+from ledger.doors.cli.results import Json, listing, short_time
+from ledger.doors.cli.terminal import Styled
+
+_TELLING = ("id", "about", "rel", "name", "text", "ground", "why")
+
+
+def render(result: Json, request: Json) -> None:
+    items = [{**event, "time (UTC)": short_time(event["time"]), "what": _gist(event)} for event in result["items"]]
+    listing(items, ("position", "time (UTC)", "type", "actor", "scope", "what"))
+
+
+def _gist(event: Json) -> Styled:
+    if event["commitment"] and event["content"] is None:
+        return Styled("(erased)", "dim")
+    content = event["content"] or {}
+    words = [content[name] for name in _TELLING if content.get(name)] or [event["account"], event["facts"].get("role")]
+    return Styled(": ".join(filter(None, words)))

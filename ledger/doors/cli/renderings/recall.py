@@ -1,0 +1,15 @@
+"""Matches, best first."""
+
+from ledger.doors.cli.results import Json, listing
+from ledger.doors.cli.terminal import Styled, warn
+
+
+def render(result: Json, request: Json) -> None:
+    items = [{**item, "score": f"{item['score']:.2f}"} for item in result["items"]]
+    listing(items, ("score", "scope", "id", "status", "text"))
+    note_dropped(result)
+
+
+def note_dropped(result: Json) -> None:
+    if result["dropped"]:
+        warn(Styled(f"{result['dropped']:,} more did not fit in --max-chars.", "dim"))
