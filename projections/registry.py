@@ -9,6 +9,7 @@ from projections.idempotency import Idempotency
 from projections.names import Names
 from projections.rights import Rights
 from projections.runner import Runner
+from projections.search.index import Search
 from projections.staging import Staging
 from projections.status import MemoryStatus
 from projections.transcripts import Transcripts
@@ -22,6 +23,7 @@ BUILT_IN: tuple[Projection, ...] = (
     Transcripts(),
     Graph(),
     Erasures(),
+    Search(),
 )
 
 

@@ -5,21 +5,27 @@ cheap, and a reader lays arrays straight over them.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
 
+from ledger.domain.events import Event
+from ledger.domain.events.graph import EvidenceRecorded
+from ledger.domain.status import VISIBLE as VISIBLE_STATUSES
+from ledger.domain.status import written_status
+from ledger.domain.times import instant
 from projections.search.analyser import TERM_SIZE, term, terms
 
 # `size` counts a card's terms and `length` the words among them, which come first. After the words come a memory's
-# labels, or the streams that a piece of evidence supports. `time` is in seconds; `thread` is 0 for a memory that
-# stands alone.
+# labels, or the streams that a piece of evidence supports. `second` counts from ordinal day 0, UTC. A `thread` is
+# a dimension along one of its axes, and 0 for a memory that stands alone; `order` is the place on that axis or, for a
+# reviewed memory, the position of its last review.
 HEAD_FIELDS = (
     ("stream", "q"),
     ("position", "q"),
-    ("time", "q"),
+    ("second", "q"),
     ("thread", "q"),
     ("order", "q"),
     ("size", "I"),
@@ -29,7 +35,9 @@ HEAD_FIELDS = (
 )
 HEAD = struct.Struct("<" + "".join(code for _, code in HEAD_FIELDS))
 FULL_SALIENCE = 10_000
-VISIBLE, EVIDENCE, DATED, QUESTION, HEADED = 1, 2, 4, 8, 16
+# A claim or a procedure is stored as REVIEWED, not VISIBLE: its status is looked up when its card is read.
+VISIBLE, REVIEWED, EVIDENCE, DATED, QUESTION, HEADED = 1, 2, 4, 8, 16, 32
+_LONGEST_HEADING = 32
 
 
 class Run(NamedTuple):
@@ -47,6 +55,11 @@ class Run(NamedTuple):
     def first(self) -> int:
         return int.from_bytes(self.heads[:8], "little")
 
+    @property
+    def position(self) -> int:
+        """Of the event that the first card was made from."""
+        return int.from_bytes(self.heads[8:16], "little")
+
     def cards(self) -> Iterator[tuple[int, "Run"]]:
         start = 0
         for index, head in enumerate(HEAD.iter_unpack(self.heads)):
@@ -55,16 +68,61 @@ class Run(NamedTuple):
             start = end
 
 
-def shown(card: Run, visible: bool) -> Run:
-    *fields, flags = HEAD.unpack(card.heads)
-    return Run(HEAD.pack(*fields, flags & ~VISIBLE | visible), card.terms)
-
-
-def evidence_card(stream: int, position: int, text: str, supports: Sequence[int]) -> Run:
+def card_of(event: Event) -> Run:
+    """For an event that wrote a memory, proposed a claim or recorded evidence, and still has its content."""
+    facts, content = event["facts"], event["content"]
+    text = content["text"]
     words = terms(text)
-    length = len(words) // TERM_SIZE
-    head = HEAD.pack(stream, position, 0, 0, 0, length + len(supports), length, 0, EVIDENCE)
-    return Run(head, words + struct.pack(f"<{len(supports)}q", *supports))
+    second = thread = order = 0
+    if event["type"] == EvidenceRecorded.type:
+        flags, extra = EVIDENCE, struct.pack(f"<{len(facts['supports'])}q", *facts["supports"])
+    else:
+        flags, extra = _sort_of(facts.get("layer"), facts.get("bucket"))
+        flags |= QUESTION * text.rstrip().endswith(("?", "？")) | HEADED * (": " in text[:_LONGEST_HEADING])
+        if metadata := content.get("metadata"):
+            extra += b"".join(metadata_labels(metadata))
+        if "about" in facts:
+            extra += label("about", content["about"])
+            second, thread, order = _place(facts["dimensions"], content["coordinates"])
+        flags |= DATED * bool(second)
+        second = second or _second(event["time"][:19] + "Z")
+    length, size = len(words) // TERM_SIZE, (len(words) + len(extra)) // TERM_SIZE
+    salience = round(content.get("salience", 0.5) * FULL_SALIENCE)
+    head = HEAD.pack(event["stream"], event["position"], second, thread, order, size, length, salience, flags)
+    return Run(head, words + extra)
+
+
+def reviewed_at(card: Run, position: int) -> Run:
+    """The card, changed so that no process goes on using the status that it looked up before."""
+    fields = HEAD.unpack(card.heads)
+    return Run(HEAD.pack(*fields[:3], 0, position, *fields[5:]), card.terms)
+
+
+@lru_cache
+def _sort_of(layer: str | None, bucket: str | None) -> tuple[int, bytes]:
+    """The flags and labels that follow from a layer and a bucket. A claim's event has neither."""
+    visible = layer is not None and written_status(layer) in VISIBLE_STATUSES
+    kept = label("bucket", "user") if bucket == "user" else b""
+    return VISIBLE if visible else REVIEWED, label("layer", layer or "semantic") + kept
+
+
+def _place(dimensions: list[int], coordinates: list[dict[str, Any]]) -> tuple[int, int, int]:
+    """An entry's time, thread and order. The first coordinate with a sequence gives the thread, else with a time."""
+    second = thread = order = 0
+    for dimension, coordinate in zip(dimensions, coordinates, strict=True):
+        if coordinate["occurred_at"] and not second:
+            second = _second(coordinate["occurred_at"])
+            if not thread:
+                thread, order = -dimension, second
+        if coordinate["sequence"] is not None and thread <= 0:
+            thread, order = dimension, coordinate["sequence"]
+    return second, thread, order
+
+
+@lru_cache(maxsize=1024)
+def _second(time: str) -> int:
+    key = instant(time)
+    return int(key[:10]) * 60 + int(key[10:12])
 
 
 @lru_cache(maxsize=4096)

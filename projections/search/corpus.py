@@ -15,7 +15,7 @@ Mask = NDArray[np.bool_]
 
 class Corpus:
     def __init__(self, parts: Sequence[Postings]) -> None:
-        self._parts = parts
+        self.parts = parts
         self.heads = np.frombuffer(b"".join(part.heads.data for part in parts), HEAD_TYPE)
         self.flags = self.heads["flags"].copy()
         self.visible: Mask = self.flags & VISIBLE != 0
@@ -34,7 +34,7 @@ class Corpus:
     def find(self, wanted: Ints) -> tuple[Ints, Ints, Mask]:
         """Each occurrence of these sorted, distinct terms: its card, which term, and whether it opens the card."""
         every_offset, every_term, base = [], [], 0
-        for part in self._parts:
+        for part in self.parts:
             offsets, which = part.find(wanted)
             every_offset.append(offsets + base)
             every_term.append(which)
@@ -55,14 +55,7 @@ class Corpus:
         """These cards, from the one that happened last."""
         cards = among.nonzero()[0]
         heads = self.heads[cards]
-        return cards[np.lexsort((heads["position"], heads["order"], heads["time"]))[::-1]]
-
-    def cards_at(self, field: str, values: Ints) -> tuple[Ints, Mask]:
-        """The card that has each of these streams or positions, and whether there is one."""
-        column = self.heads[field]
-        order = column.argsort(kind="stable")
-        places, found = locate(column[order], values)
-        return order[places], found
+        return cards[np.lexsort((heads["position"], heads["second"]))[::-1]]
 
     @cached_property
     def neighbours(self) -> Ints | None:
@@ -88,6 +81,7 @@ class Corpus:
             return None
         starts = self._starts[evidence]
         offsets, which = spans(starts + self.lengths[evidence], starts + self.heads["size"][evidence])
-        streams = np.concatenate([part.terms for part in self._parts])[offsets]
-        supported, found = self.cards_at("stream", streams)
-        return evidence[which[found]], supported[found]
+        streams = np.concatenate([part.terms for part in self.parts])[offsets]
+        by_stream = self.heads["stream"].argsort(kind="stable")
+        places, found = locate(self.heads["stream"][by_stream], streams)
+        return evidence[which[found]], by_stream[places[found]]

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from projections.search.cards import HEAD_FIELDS, Run
 
 Ints = NDArray[np.int64]
+# A scope's sealed runs, or its loose ones. They are cached apart, since most writes change only the loose ones.
+Shelf = tuple[str, int]
 HEAD_TYPE = np.dtype([(name, "<" + code) for name, code in HEAD_FIELDS])
 # Sorting the terms costs about as much as this many scans, and makes every later search a bisection.
 _SCANS_BEFORE_SORTING = 16
@@ -13,10 +15,11 @@ _FEWEST_TO_SORT = 4096
 
 
 class Postings:
-    """A run of cards as arrays. It never changes once read, so threads and scopes share it."""
+    """A run of cards as arrays. It never changes once loaded, so threads and scopes share it."""
 
-    def __init__(self, run: Run) -> None:
-        self.heads = np.frombuffer(run.heads, HEAD_TYPE)
+    def __init__(self, run: Run, shelf: Shelf | None = None, checksum: int = 0) -> None:
+        self.shelf, self.checksum = shelf, checksum
+        self.heads = np.frombuffer(bytearray(run.heads), HEAD_TYPE)
         self.terms = np.frombuffer(run.terms, "<i8")
         self.size = len(run.heads) + 3 * len(run.terms)
         self._scans = 0

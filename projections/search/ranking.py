@@ -22,9 +22,7 @@ _SALIENCE = 0.4
 _IN_PERIOD, _WRITTEN_IN_PERIOD, _PERIOD_ALONE = 2.0, 0.25, 0.1
 # People tell of a thing in the days after it, and a day begins at different times in different places.
 _DAYS_BEFORE, _DAYS_AFTER, _NEAR_PERIOD = 1, 7, 0.5
-# Unrelated texts reach a cosine of about 0.2, so only what lies above the floor counts as a match.
-_SIMILARITY_FLOOR, _CLEAR_SIMILARITY, _MEANING = 0.25, 0.5, 0.75
-_EPOCH = date(1970, 1, 1).toordinal()
+_MEANING, _CLEAR_SIMILARITY = 0.75, 1 / 3
 
 
 class _Matches(NamedTuple):
@@ -41,7 +39,10 @@ class _Matches(NamedTuple):
 def rank(
     corpus: Corpus, query: Query, allowed: Mask, limit: int, similarity: Floats | None = None
 ) -> tuple[Ints, Floats]:
-    """The best of the allowed cards and their scores. Of equals, the one written last comes first."""
+    """The best of the allowed cards and their scores. Of equals, the one written last comes first.
+
+    `similarity` gives each card's likeness in meaning to the query: 0 for unrelated, 1 for the same.
+    """
     scores = _scores(corpus, query, allowed, similarity)
     cards = (scores > 0).nonzero()[0]
     scores = scores[cards]
@@ -113,13 +114,13 @@ def _summed(corpus: Corpus, matches: _Matches) -> Floats:
 
 def _closeness(corpus: Corpus, similarity: Floats) -> Floats:
     """Likeness of meaning from 0 to 1, where the best reaches 1 only if it is a clear match."""
-    cards = (similarity > _SIMILARITY_FLOOR).nonzero()[0]
-    scale = max(similarity.max(), _CLEAR_SIMILARITY) - _SIMILARITY_FLOOR
-    return _summed(corpus, _Matches(cards, np.zeros_like(cards), (similarity[cards] - _SIMILARITY_FLOOR) / scale))
+    cards = (similarity > 0).nonzero()[0]
+    scale = max(similarity.max(), _CLEAR_SIMILARITY)
+    return _summed(corpus, _Matches(cards, np.zeros_like(cards), similarity[cards] / scale))
 
 
 def _favour_periods(corpus: Corpus, periods: list[Period], scores: Floats) -> Floats:
-    days = corpus.heads["time"] // 86_400 + _EPOCH
+    days = corpus.heads["second"] // 86_400
     known = days[corpus.visible].clip(1, date.max.toordinal())
     first_year, last_year = (date.fromordinal(day).year for day in (known.min(), known.max()))
     within = np.zeros(len(corpus))
