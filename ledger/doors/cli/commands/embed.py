@@ -9,7 +9,7 @@ from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
 from ledger.doors.cli.terminal import print_json, say
 
-GROUP = "Upkeep"
+GROUP = "Recall"
 EXAMPLES = ["embed", "embed --model ./my-model", "embed --off"]
 app = typer.Typer()
 
