@@ -21,6 +21,10 @@ class Idempotency(Projection):
                 rows.execute("DELETE FROM {idempotency_keys} WHERE key IN [?]", [event["facts"]["keys"]])
 
 
+def keys_in_use(sql: Sql, keys: list[str]) -> list[str]:
+    return sql.column("SELECT key FROM idempotency_keys WHERE key IN [?]", [keys]) if keys else []
+
+
 def position_of(sql: Sql, key: str) -> int | None:
     position: int | None = sql.value("SELECT position FROM idempotency_keys WHERE key = ?", [key])
     return position

@@ -65,6 +65,10 @@ def by_ids(sql: Sql, scope: str, ids: list[str]) -> dict[str, MemoryRow]:
     return {row.id: row for row in select(sql, "scope = ? AND id IN [?]", (scope, ids))} if ids else {}
 
 
+def ids_in_use(sql: Sql, scope: str, ids: list[str]) -> list[str]:
+    return sql.column("SELECT id FROM memories WHERE scope = ? AND id IN [?]", (scope, ids))
+
+
 def by_streams(sql: Sql, streams: list[int], as_of: int | None = None) -> dict[int, MemoryRow]:
     return {row.stream: row for row in select(sql, "stream IN [?]", (streams,), as_of)} if streams else {}
 

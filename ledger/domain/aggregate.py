@@ -44,4 +44,10 @@ class Aggregate(BaseAggregate[Any]):
         """Folds one event into the state."""
 
     def emit(self, kind: type[DomainEvent], **fields: Any) -> None:
-        self.trigger_event(kind, timestamp=self.decision.time, actor=self.decision.actor, scope=self.scope, **fields)
+        """As `trigger_event`, with the decision's actor and time, and without its four copies of the fields."""
+        fields["originator_id"], fields["originator_version"] = self._id, self._version + 1
+        fields["actor"], fields["timestamp"], _ = self.decision
+        fields["scope"] = self.scope
+        event = kind.__pydantic_validator__.validate_python(fields)
+        event.mutate(self)
+        self._pending_events.append(event)

@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, date, datetime
 
+import orjson
+
 _RFC_3339 = re.compile(
     r"(\d{4}-\d\d-\d\d)[Tt]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.(\d{1,40}))?(?:[Zz]|([+-])([01]\d|2[0-3]):([0-5]\d))",
     re.ASCII,
@@ -23,4 +25,5 @@ def instant(text: str) -> str:
 
 def stamp(moment: datetime) -> str:
     """An event's time: UTC, to the microsecond, at a fixed width."""
-    return moment.astimezone(UTC).isoformat(timespec="microseconds")[:26] + "Z"
+    # Several times faster than `isoformat`, and every write pays for it.
+    return f"{orjson.dumps(moment.astimezone(UTC))[1:20].decode()}.{moment.microsecond:06d}Z"

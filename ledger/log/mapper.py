@@ -1,6 +1,5 @@
 """Between an aggregate's events and the log's."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, cast
@@ -16,11 +15,20 @@ from ledger.domain.times import stamp
 _stamp = lru_cache(maxsize=1)(stamp)
 
 
-@dataclass(frozen=True)
 class LoggedEvent(StoredEvent):
     """`state` is the content as JSON; it is empty when there is none, and when loading an aggregate."""
 
     event: Event
+
+    def __init__(self, event: Event, state: bytes = b"") -> None:
+        # One update, where a frozen dataclass would make a slow call for each field.
+        self.__dict__.update(
+            originator_id=event["stream"],
+            originator_version=event["version"],
+            topic=event["type"],
+            state=state,
+            event=event,
+        )
 
 
 class OrjsonTranscoder(Transcoder):
@@ -35,23 +43,26 @@ class EventMapper(Mapper[Any]):
     """Splits an event into envelope and content, under its stable type name."""
 
     def to_stored_event(self, domain_event: DomainEventProtocol[Any]) -> LoggedEvent:
-        decided = cast(DomainEvent, domain_event)
-        fields = decided.__dict__
+        kind = cast("type[DomainEvent]", type(domain_event))
+        fields = domain_event.__dict__
+        facts = {}
+        for name in kind.fact_names:
+            if (fact := fields[name]) is not None:
+                facts[name] = fact
         content = fields.get("content")
         event: Event = {
             "position": 0,
-            "time": _stamp(decided.timestamp),
-            "type": decided.type,
-            "actor": decided.actor,
-            "scope": decided.scope,
-            "stream": decided.originator_id,
-            "version": decided.originator_version,
-            "facts": {name: fields[name] for name in decided.fact_names if fields[name] is not None},
+            "time": _stamp(fields["timestamp"]),
+            "type": kind.type,
+            "actor": fields["actor"],
+            "scope": fields["scope"],
+            "stream": fields["originator_id"],
+            "version": fields["originator_version"],
+            "facts": facts,
             "commitment": None,
             "content": content,
         }
-        state = b"" if content is None else self.transcoder.encode(content)
-        return LoggedEvent(cast(Any, decided.originator_id), decided.originator_version, decided.type, state, event)
+        return LoggedEvent(event, b"" if content is None else self.transcoder.encode(content))
 
     def to_domain_event(self, stored_event: StoredEvent) -> DomainEvent:
         return domain_event(cast(LoggedEvent, stored_event).event)

@@ -12,6 +12,7 @@ class Pseudonyms:
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
         self.scope = lru_cache(maxsize=8192)(self._scope)
+        self.key = lru_cache(maxsize=2048)(self._key)
         self.account = lru_cache(maxsize=1024)(self._account)
 
     def _hash(self, *parts: str) -> bytes:
@@ -26,6 +27,6 @@ class Pseudonyms:
     def _account(self, name: str) -> str:
         return OWNER if name == OWNER else "~" + b32encode(self._hash("account", name)[:15]).decode().lower()
 
-    def key(self, scope: str, account: str, key: str) -> str:
+    def _key(self, scope: str, account: str, key: str) -> str:
         """`account` is empty for a key that belongs to the scope alone."""
         return self._hash("key", scope, account, key)[:16].hex()

@@ -1,7 +1,7 @@
 """Appending to the log, on the connection of the transaction that holds the write lock."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any, NamedTuple, cast
@@ -37,6 +37,14 @@ def fingerprint(salts: bytes, request: bytes) -> str:
     return sha256(salts + request).hexdigest()[:32]
 
 
+def _fresh_salts() -> Iterator[bytes]:
+    """One system call serves many events. A forked process gets a new recorder, so it shares none."""
+    while True:
+        pool = os.urandom(256 * SALT_SIZE)
+        for start in range(0, len(pool), SALT_SIZE):
+            yield pool[start : start + SALT_SIZE]
+
+
 def event_row(event: Event, hashes: bytes, envelope: bytes) -> Row:
     return (
         event["position"],
@@ -58,6 +66,7 @@ class Recorder(AggregateRecorder):
         self.frontier = Frontier()
         self.last_time = _NEVER
         self.unflushed: list[Event] = []
+        self._salts = _fresh_salts()
         self._last_row: Row | None = None
         self._event_rows: list[Row] = []
         self._content_rows: list[Row] = []
@@ -83,7 +92,7 @@ class Recorder(AggregateRecorder):
             event = cast(LoggedEvent, stored).event
             event["position"] = position = frontier.size + 1
             if stored.state:
-                salts.append(salt := os.urandom(SALT_SIZE))
+                salts.append(salt := next(self._salts))
                 event["commitment"] = commitment(salt, stored.state)
                 self._content_rows.append((position, salt, stored.state))
             if keyed and position == last:
@@ -122,5 +131,4 @@ class Recorder(AggregateRecorder):
             self.sql, originator_id, gt or 0, MAX_POSITION if lte is None else lte - (gt or 0)
         )
         envelopes = reading.envelopes_at(self.sql, positions).values() if positions else ()
-        events = [LoggedEvent(originator_id, event["version"], event["type"], b"", event) for event in envelopes]
-        return events[:: -1 if desc else 1][:limit]
+        return list(map(LoggedEvent, envelopes))[:: -1 if desc else 1][:limit]

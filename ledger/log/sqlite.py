@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ _SETTINGS = (
 )
 # SQLite's own back-off grows to 100 ms, which lets a bulk load starve other writers. Short waits, repeated, do not.
 _WAIT_SECONDS = 0.003
+_ROWS_PER_INSERT = 40
 
 _STORAGE_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -43,9 +45,9 @@ def _code(error: BaseException) -> int:
 
 
 @lru_cache(maxsize=256)
-def _insert_statement(table: str, columns: int) -> str:
+def _insert_statement(table: str, columns: int, rows: int) -> str:
     # OR FAIL spares SQLite a statement journal for each row; any failure rolls the whole transaction back anyway.
-    return f"INSERT OR FAIL INTO {table} VALUES ({','.join('?' * columns)})"
+    return f"INSERT OR FAIL INTO {table} VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
 
 
 class SqliteSql(Sql):
@@ -92,8 +94,13 @@ class SqliteSql(Sql):
         return self._run(statement, parameters).rowcount
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
-        if rows:
-            self._connection.executemany(_insert_statement(table, len(rows[0])), rows)
+        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
+        if whole:
+            starts = range(0, whole, _ROWS_PER_INSERT)
+            groups = (list(chain.from_iterable(rows[start : start + _ROWS_PER_INSERT])) for start in starts)
+            self._connection.executemany(_insert_statement(table, len(rows[0]), _ROWS_PER_INSERT), groups)
+        if whole < len(rows):
+            self._connection.executemany(_insert_statement(table, len(rows[0]), 1), rows[whole:])
 
     def define(self, statement: str) -> None:
         self.execute(statement)

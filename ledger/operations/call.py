@@ -158,8 +158,8 @@ class WriteCall(Call):
         return self.head + len(self.decision.events) + 1
 
     def memory(self, id: str, scope: str | None = None) -> MemoryRow | None:
-        scope = scope or self.scope
-        return memories.by_id(self.unit.sql_for((scope, id)), scope, id)
+        subject = (scope or self.scope, id)
+        return None if self.unit.is_unused(subject) else memories.by_id(self.unit.sql_for(subject), *subject)
 
     def name_scope(self) -> None:
         """Logs the name of the call's scope, unless the ledger has it. Call it before storing anything there."""

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
 from ledger.operations.base import ErasureResult, Operation, Read, Result
 from ledger.operations.call import Call, Services, WriteCall
+from ledger.operations.keyed import KeyedWrite
 from ledger.operations.scrub import Scrubber
 from ledger.operations.unit import Unit
 from projections.registry import furnish
@@ -26,6 +28,7 @@ Request = tuple[Caller, Operation]
 Outcome = Result | Exception
 
 _REPLICA_WAIT_SECONDS = 10
+_LOOK_AHEAD_FROM = 4
 
 
 def time_ordered_id() -> str:
@@ -191,8 +194,21 @@ class Engine:
                     # Not storage's fault, so one job's: the others must not share it.
                     self._commit([job])
 
+    def _look_ahead(self, unit: Unit, requests: Sequence[Request]) -> None:
+        ids: dict[str, list[str]] = defaultdict(list)
+        keys = []
+        for caller, operation in requests:
+            fields = operation.__dict__
+            if id := fields.get("id"):
+                ids[self.pseudonyms.scope(operation.scope)].append(id)
+            if fields.get("idempotency_key") and isinstance(operation, KeyedWrite):
+                keys.append(operation.key(self.pseudonyms, caller))
+        unit.look_ahead({scope: wanted for scope, wanted in ids.items() if len(wanted) > 1}, keys)
+
     def _decide(self, unit: Unit, job: _Job) -> list[Outcome]:
         outcomes: list[Outcome] = []
+        if len(job.requests) >= _LOOK_AHEAD_FROM:
+            self._look_ahead(unit, job.requests)
         for caller, operation in job.requests:
             before = unit.head
             try:

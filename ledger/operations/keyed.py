@@ -9,7 +9,9 @@ from pydantic import Field
 from ledger.domain.errors import Conflict, Forgotten
 from ledger.domain.events import Event
 from ledger.domain.fields import Count, Text
+from ledger.domain.roles import Caller
 from ledger.log import reading
+from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed, fingerprint
 from ledger.operations.base import Result, Write
 from ledger.operations.call import WriteCall
@@ -57,14 +59,17 @@ class KeyedWrite(FencedWrite):
     def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> KeyedResult:
         raise NotImplementedError
 
+    def key(self, pseudonyms: Pseudonyms, caller: Caller) -> str:
+        account = pseudonyms.account(caller.account) if self.key_per_account else ""
+        return pseudonyms.key(pseudonyms.scope(self.scope), account, self.idempotency_key or "")
+
     def run(self, call: WriteCall) -> KeyedResult:
         self.check_fence(call, self.default_since if self.since is None else self.since)
         if self.idempotency_key is None:
             outcome = self.decide(call)
             return self.answer(call, call.save(), outcome)
-        account = call.actor if self.key_per_account else ""
-        key = call.services.pseudonyms.key(call.scope, account, self.idempotency_key)
-        if position := idempotency.position_of(call.unit.sql_for(key), key):
+        key = self.key(call.services.pseudonyms, call.caller)
+        if not call.unit.is_unused(key) and (position := idempotency.position_of(call.unit.sql_for(key), key)):
             return self._replay(call, position)
         outcome = self.decide(call)
         return self.answer(call, call.save(Keyed(key, self._canonical(), outcome)), outcome)

@@ -14,6 +14,8 @@ from ledger.log.database import Sql
 from ledger.log.erasure import erase
 from ledger.log.mapper import EventMapper, OrjsonTranscoder
 from ledger.log.recorder import Keyed, Recorder
+from projections.idempotency import keys_in_use
+from projections.memories import ids_in_use
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 
@@ -49,10 +51,20 @@ class Unit:
         self.memos: dict[Hashable, Any] = {}
         self._runner = Runner(BUILT_IN)
         self._touched: set[Hashable] = set()
+        # (scope, id) pairs and key pseudonyms that are known to name nothing, so need no look-up.
+        self._unused: set[Hashable] = set()
 
     def begin(self, sql: Sql) -> None:
+        self._unused.clear()
         if not self.recorder.resume(sql) or len(self.memos) > _MAX_MEMOS:
             self.memos.clear()
+
+    def look_ahead(self, ids: dict[str, list[str]], keys: list[str]) -> None:
+        """Finds which of a batch's ids (by scope) and keys are new, in a few queries instead of one each."""
+        sql = self.sql()
+        for scope, wanted in ids.items():
+            self._unused.update((scope, id) for id in set(wanted).difference(ids_in_use(sql, scope, wanted)))
+        self._unused.update(set(keys).difference(keys_in_use(sql, keys)))
 
     @property
     def head(self) -> int:
@@ -67,22 +79,21 @@ class Unit:
         """As `sql`, for a look-up of these (scope, id) pairs or key pseudonyms alone. It seldom has to flush."""
         return self.recorder.sql if self._touched.isdisjoint(subjects) else self.sql()
 
+    def is_unused(self, subject: Hashable) -> bool:
+        return subject in self._unused and subject not in self._touched
+
     def append(self, decided: Sequence[DomainEvent], keyed: Keyed | None) -> list[Event]:
         self.events.put(decided, keyed=keyed)
         self.recorder.last_time = decided[-1].timestamp
         events = self.recorder.unflushed[-len(decided) :]
         deferrable = True
         for event in events:
-            kind = event["type"]
-            if kind == memories.MemoryWritten.type:
-                self._touched.add((event["scope"], event["content"]["id"]))
-            elif kind == ScopeNamed.type:
+            kind, content = event["type"], event["content"]
+            if content and "id" in content:
+                self._touched.add((event["scope"], content["id"]))
+            if kind == ScopeNamed.type:
                 self.memos["named", event["scope"]] = True
-            elif kind in _DEFERRABLE:
-                if isinstance(content := event["content"], dict) and "id" in content:
-                    self._touched.add((event["scope"], content["id"]))
-            else:
-                deferrable = False
+            deferrable = deferrable and kind in _DEFERRABLE
         if keyed:
             self._touched.add(keyed.key)
         if not deferrable:
@@ -98,4 +109,5 @@ class Unit:
         if events[-1]["type"] in ERASURES:
             erase(self.recorder.sql, events[-1])
         self._runner.fold(self.recorder.sql, events)
+        self._unused -= self._touched
         self._touched.clear()
