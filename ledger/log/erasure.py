@@ -1,5 +1,8 @@
 """Deleting the content that an erasing event names."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.scopes import subtree
@@ -8,11 +11,11 @@ from ledger.log.reading import positions_of_streams
 
 
 def erase(sql: Sql, event: Event) -> None:
+    parameters: Sequence[Any]
     if event["type"] == ScopeForgotten.type:
-        sql.execute(
-            "DELETE FROM content WHERE position IN (SELECT position FROM events WHERE scope >= ? AND scope < ?)",
-            subtree(event["scope"]),
-        )
+        positions, parameters = "(SELECT position FROM events WHERE scope >= ? AND scope < ?)", subtree(event["scope"])
     else:
-        positions = positions_of_streams(sql, event["facts"]["streams"]) + event["facts"].get("positions", [])
-        sql.execute("DELETE FROM content WHERE position IN [?]", [positions])
+        facts = event["facts"]
+        positions, parameters = "[?]", [positions_of_streams(sql, facts["streams"]) + facts.get("positions", [])]
+    for table in ("content", "vectors"):
+        sql.execute(f"DELETE FROM {table} WHERE position IN {positions}", parameters)

@@ -17,6 +17,7 @@ from ledger.log.mapper import LoggedEvent
 from ledger.log.tree import Frontier
 
 SALT_SIZE = 16
+_FOLLOW_EVENTS = 64
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -71,17 +72,26 @@ class Recorder(AggregateRecorder):
         self._event_rows: list[Row] = []
         self._content_rows: list[Row] = []
 
-    def resume(self, sql: Sql) -> bool:
-        """Joins a new transaction. False if the log is not as this recorder left it."""
+    def resume(self, sql: Sql) -> set[str] | None:
+        """Joins a new transaction. Returns the types of what others appended since, or None if it cannot tell."""
         self.sql = sql
-        last = sql.row("SELECT position, hashes FROM events ORDER BY position DESC LIMIT 1")
-        if last == self._last_row:
-            return True
-        self._last_row = last
-        size = last[0] if last else 0
-        self.frontier = Frontier.stored(sql, size)
-        self.last_time = datetime.fromisoformat(reading.envelopes_at(sql, [size])[size]["time"]) if size else _NEVER
-        return False
+        rows = sql.rows(
+            "SELECT position, hashes, type, envelope FROM events WHERE position >= ? ORDER BY position LIMIT ?",
+            [self.frontier.size, _FOLLOW_EVENTS],
+        )
+        if rows and rows[0][:2] == self._last_row and len(rows) < _FOLLOW_EVENTS:
+            for _, hashes, _, _ in rows[1:]:
+                self.frontier.follow(hashes)
+            types: set[str] | None = {row[2] for row in rows[1:]}
+            if not types:
+                return types
+        else:
+            rows = sql.rows("SELECT position, hashes, type, envelope FROM events ORDER BY position DESC LIMIT 1")
+            self.frontier, types = Frontier.stored(sql, rows[0][0] if rows else 0), None
+        if rows:
+            self._last_row = rows[-1][:2]
+            self.last_time = datetime.fromisoformat(orjson.loads(rows[-1][3])["time"])
+        return types
 
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
         """Appends the events of one operation. `keyed`, if given, marks the last of them."""

@@ -22,6 +22,8 @@ _TABLES = (
     "CREATE INDEX events_by_scope ON events (scope, position)",
     "CREATE INDEX events_by_type ON events (type, position) WHERE type <> 'memory.written'",
     "CREATE TABLE content (position INTEGER PRIMARY KEY, salt BLOB NOT NULL, body BLOB NOT NULL)",
+    # Embeddings of the content at a position. They are erased with it, and no replay computes them.
+    "CREATE TABLE vectors (position INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)",
 )
 
 

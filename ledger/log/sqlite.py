@@ -156,6 +156,8 @@ class SqliteDatabase(Database):
             return Unavailable(f"{self.location} is damaged or cut short; restore it from a backup")
         if code == sqlite3.SQLITE_BUSY:
             return self.busy()
+        if code == sqlite3.SQLITE_ERROR and str(error).startswith("no such table"):
+            return Unavailable(f"{self.location}: {error}; run `memory-ledger rebuild`")
         return Unavailable(f"{self.location}: {error}") if code in _STORAGE_FAULTS else None
 
     def holds_ledger(self) -> bool:
@@ -163,6 +165,9 @@ class SqliteDatabase(Database):
             raise Invalid(f"{self.location} is a folder, not a ledger")
         if not self.path.exists():
             return False
+        # SQLite takes a file of one byte for an empty database, and would write over it.
+        if self.path.stat().st_size == 1:
+            raise Invalid(f"{self.location} is not a ledger")
         with self.reading() as sql:
             tables = sql.tables()
         if tables and "ledger_meta" not in tables:

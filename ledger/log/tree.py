@@ -67,5 +67,11 @@ class Frontier:
         self._nodes.append(node)
         return hashes
 
+    def follow(self, hashes: bytes) -> None:
+        """Adds a leaf that is already stored, with these hashes."""
+        del self._nodes[len(self._nodes) - len(hashes) // HASH_SIZE + 1 :]
+        self._nodes.append(hashes[-HASH_SIZE:])
+        self.size += 1
+
     def root(self) -> bytes:
         return combine(self._nodes)

@@ -6,6 +6,7 @@ import time
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -82,8 +83,8 @@ class Engine:
 
     def close(self) -> None:
         if not self.database.closed:
-            self.scrubber.close()
-            self.database.close()
+            with closing(self.database):
+                self.scrubber.close()
 
     def perform(self, caller: Caller, operation: Operation) -> Result:
         if not operation.writes:

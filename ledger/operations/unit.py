@@ -40,7 +40,7 @@ _CACHED_CLAIMS = 256
 
 
 class Unit:
-    """Outlives its transaction, to keep what it learnt while no one else writes. A failed transaction discards it."""
+    """Outlives its transaction, to keep what it learnt for as long as that holds. A failed transaction discards it."""
 
     def __init__(self) -> None:
         self.recorder = Recorder()
@@ -56,7 +56,8 @@ class Unit:
 
     def begin(self, sql: Sql) -> None:
         self._unused.clear()
-        if not self.recorder.resume(sql) or len(self.memos) > _MAX_MEMOS:
+        others = self.recorder.resume(sql)
+        if others is None or not others <= _DEFERRABLE or ScopeNamed.type in others or len(self.memos) > _MAX_MEMOS:
             self.memos.clear()
 
     def look_ahead(self, ids: dict[str, list[str]], keys: list[str]) -> None:

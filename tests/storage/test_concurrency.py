@@ -26,6 +26,7 @@ def test_processes_that_create_one_ledger_and_race_on_keys_store_each_write_once
     assert sum(not result["replayed"] for result in results) == len({result["id"] for result in results}) == 20
     with Ledger.open(db) as ledger:
         assert [event.position for event in items(ledger.log, "/")] == list(range(1, 22))
+        assert ledger.verify().ok
 
 
 def decide_all(db):

@@ -1,4 +1,3 @@
-import os
 import sqlite3
 import stat
 from contextlib import closing
@@ -25,7 +24,7 @@ def test_the_default_location_is_the_environments_else_the_working_folders(tmp_p
     Ledger.open().close()
     monkeypatch.setenv("MEMORY_LEDGER_DB", "what? 100% #1.db")
     Ledger.open().close()
-    assert sorted(os.listdir()) == ["memory-ledger.db", "what? 100% #1.db"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["memory-ledger.db", "what? 100% #1.db"]
 
 
 def test_a_hosts_eventsourcing_settings_do_not_redirect_a_ledger(sqlite_db, monkeypatch):
