@@ -1,16 +1,64 @@
-"""Verifying, proving, backing up and restoring."""
+"""Verifying, proving and backing up. What needs no open ledger is a function: `make_key`, `check_proof`, `restore`."""
 
+import os
 from typing import Any
 
-from ledger.maintenance.integrity_results import Verified
+from ledger.domain.errors import Invalid
+from ledger.maintenance.integrity_results import BackedUp, Verified
 from ledger.maintenance.progress import Progress, silent
 from ledger.operations.methods import Method
 
 
 class IntegrityMethods:
     @Method
-    def verify(self: Any, *, progress: Progress = silent) -> Verified:
-        """Checks every hash, commitment, erasure, role and read model. A fault gives `ok` false, and raises nothing."""
+    def verify(
+        self: Any, *, checkpoint: str | None = None, key: str | os.PathLike[str] | None = None, progress: Progress = silent
+    ) -> Verified:
+        """Checks every hash, commitment, erasure, role and read model. A fault gives `ok` false, and raises nothing.
+
+        Given the text of an earlier `checkpoint`, and the public `key` or its file, it also checks that the log only grew.
+        """
         from ledger.maintenance.verify import verify
 
-        return verify(self.engine.database, None, progress)
+        if checkpoint is None and key is None:
+            return verify(self.engine.database, None, progress)
+        if checkpoint is None or key is None:
+            raise Invalid("is required: a checkpoint and its key go together", "key" if key is None else "checkpoint")
+        from ledger.maintenance.checkpoints import public_key, tree_head
+
+        return verify(self.engine.database, tree_head(checkpoint, public_key(key)), progress)
+
+    @Method
+    def checkpoint(self: Any, key: str | os.PathLike[str], *, after: str | None = None) -> str:
+        """Signs the log's size and root with the key in this file. It refuses a log that does not extend `after`."""
+        from ledger.maintenance.checkpoints import checkpoint
+
+        return checkpoint(self.engine.database, key, after)
+
+    @Method
+    def prove(self: Any, position: int, checkpoint: str, *, content: bool = False) -> str:
+        """A proof that an event is in a checkpoint. It discloses the envelope, and the content only if asked."""
+        from ledger.maintenance.proofs import prove
+
+        return prove(self.engine.database, position, checkpoint, content=content)
+
+    @Method
+    def prove_extension(self: Any, after: str, checkpoint: str) -> str:
+        """A proof that a checkpoint holds all the events of the earlier checkpoint `after`, unchanged."""
+        from ledger.maintenance.proofs import prove_extension
+
+        return prove_extension(self.engine.database, after, checkpoint)
+
+    @Method
+    def backup(self: Any, file: str | os.PathLike[str], *, progress: Progress = silent) -> BackedUp:
+        """Writes the whole log, and the ledger's secret, to a file that only its owner can read. Writers carry on."""
+        from ledger.maintenance.backup import backup
+
+        return backup(self.engine.database, file, progress)
+
+    @Method
+    def list_erasures(self: Any, since: int = 0) -> str:
+        """The erasures after a position, as the text of a file for `restore`."""
+        from ledger.maintenance.erasure_list import list_erasures
+
+        return list_erasures(self.engine.database, since)

@@ -8,7 +8,7 @@ from pydantic import Field
 from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events import Event, claims
 from ledger.domain.events.erasures import ERASURES
-from ledger.domain.events.memories import MemoryWritten
+from ledger.domain.events.memories import MemoryWritten, ProcedureExplained
 from ledger.domain.fields import MAX_POSITION, Name
 from ledger.log import reading
 from ledger.operations import story
@@ -77,14 +77,15 @@ class History(_OfOneMemory):
             return [
                 step for step in story.claim_steps(call.sql, first["stream"], call.head) if step[0]["version"] > after
             ]
-        positions = reading.stream_positions(call.sql, first["stream"], after, self.limit + 1)
-        return [(event, story.memory_status(event)) for event in reading.envelopes_at(call.sql, positions).values()]
+        # A verdict on a procedure and its ground are two events, and one step.
+        positions = reading.stream_positions(call.sql, first["stream"], after, 2 * self.limit + 2)
+        events = reading.envelopes_at(call.sql, positions).values()
+        return [(event, story.memory_status(event)) for event in events if event["type"] != ProcedureExplained.type]
 
 
 def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
     events = [event for event, _ in steps]
-    stances = [event["position"] - 1 for event in events if event["type"] == claims.ClaimPromoted.type]
-    content = reading.content_at(call.sql, [event["position"] for event in events] + stances)
+    content = story.step_content(call.sql, events)
     facts = [event["facts"] for event in events]
     authors = names.account_names(call.sql, {each["author"] for each in facts if "author" in each})
     successors = memories.by_streams(call.sql, [each["by"] for each in facts if "by" in each])
@@ -92,8 +93,6 @@ def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
     for (event, status), fields in zip(steps, event_fields(call.sql, events), strict=True):
         position, successor = event["position"], successors.get(event["facts"].get("by", 0))
         fields["content"] = content.get(position)
-        if position - 1 in stances and position - 1 in content:
-            fields["content"] = content.get(position, {}) | content[position - 1]
         if event["type"] in ERASURES and not call.holds("steward", event["scope"]):
             fields |= _ABOVE
         author = authors.get(event["facts"].get("author", ""))

@@ -1,12 +1,13 @@
 """One memory's events, the status that each led to, and the words for them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from ledger.domain.aggregate import Decision
 from ledger.domain.claim import Claim
 from ledger.domain.events import Event, claims, erasures
-from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
+from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureExplained, ProcedureRejected
 from ledger.domain.status import written_status
 from ledger.log import reading
 from ledger.log.database import Sql
@@ -29,6 +30,24 @@ _PHRASES = {
     erasures.ScopeForgotten.type: "forgot its scope",
     erasures.AccountForgotten.type: "forgot the account that proposed it",
 }
+
+# A step of two events: how far from the one that is shown the other stands, and its type.
+_COMPANIONS = {
+    claims.ClaimPromoted.type: (-1, claims.StanceNamed.type),
+    ProcedureApproved.type: (1, ProcedureExplained.type),
+    ProcedureRejected.type: (1, ProcedureExplained.type),
+}
+
+
+def step_content(sql: Sql, events: Sequence[Event]) -> dict[int, Any]:
+    """By position, with a promotion's stance and a verdict's ground. What was erased is left out."""
+    content = reading.content_at(sql, [event["position"] for event in events])
+    paired = {event["position"]: _COMPANIONS[event["type"]] for event in events if event["type"] in _COMPANIONS}
+    nearby = reading.events_at(sql, [position + offset for position, (offset, _) in paired.items()])
+    for position, (offset, kind) in paired.items():
+        if (other := nearby.get(position + offset)) and other["type"] == kind and other["content"]:
+            content[position] = content.get(position, {}) | other["content"]
+    return content
 
 
 def phrase(event: Event) -> str:

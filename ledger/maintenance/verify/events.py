@@ -1,47 +1,53 @@
-"""The second pass over a log: each event is well formed, has the content that it should, and obeyed the rules."""
+"""The second pass over a log: each event is well formed, and has exactly the content that it should."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 import orjson
 
 from ledger.domain.events import EVENT_TYPES, Event
-from ledger.domain.events.rights import AccountNamed, ScopeNamed
 from ledger.log import reading
 from ledger.log.database import Row, Sql
 from ledger.log.mapper import domain_event
-from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import SALT_SIZE, commitment
-from ledger.maintenance.verify.claims import Claims
+from ledger.maintenance.progress import Progress
 from ledger.maintenance.verify.erased import Erased
-from ledger.maintenance.verify.fault import Fault
-from ledger.maintenance.verify.roles import Roles
-from ledger.maintenance.verify.streams import CLAIM_EVENTS, Streams
+from ledger.maintenance.verify.fault import Fault, suspecting
 
 _ROWS = """SELECT e.position, e.stream, e.version, e.type, e.actor, e.scope, e.envelope, c.salt, c.body
-    FROM events e LEFT JOIN content c ON c.position = e.position
+    FROM events e LEFT JOIN content c ON c.position = e.position AND c.position > ? AND c.position <= ?
     WHERE e.position > ? AND e.position <= ? ORDER BY e.position"""
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
 _HAS_CONTENT = {kind: "content" in model.model_fields for kind, model in EVENT_TYPES.items()}
 _REMEMBERED_SHAPES = 4_096
 
+Check = Callable[[Event], None]
 
-def checked_batches(sql: Sql, size: int, secret: bytes) -> Iterator[list[Event]]:
-    """The events of a log whose seals hold, a batch at a time. Raises a Fault at the first bad one."""
-    checker, after = _Checker(sql, size, secret), 0
+
+def rows_between(sql: Sql, after: int, through: int) -> list[Row]:
+    """Each event's look-up columns, then its envelope, salt and content as stored."""
+    return sql.rows(_ROWS, [after, through] * 2)
+
+
+def replay(sql: Sql, size: int, fold: Callable[[list[Event]], None], progress: Progress, also: Check | None = None) -> None:
+    """Checks and folds a log whose seals hold, a batch at a time. Raises a Fault at the first bad event."""
+    reader, after = EventReader(sql, size, also), 0
     while after < size:
         start, after = after, reading.batch_end(sql, after, size)
-        yield [checker.read(row) for row in sql.rows(_ROWS, [start, after])]
+        events = [reader.read(row) for row in rows_between(sql, start, after)]
+        with suspecting(start + 1, after):
+            fold(events)
+        progress(after, size)
 
 
-class _Checker:
-    def __init__(self, sql: Sql, size: int, secret: bytes) -> None:
-        self._pseudonyms = Pseudonyms(secret)
+class EventReader:
+    """Reads each row of a log in turn. `also` is a further check on each sound event."""
+
+    def __init__(self, sql: Sql, size: int, also: Check | None = None) -> None:
         self._erased = Erased(sql, size)
-        self._roles = Roles()
-        self._streams = Streams(size, self._roles)
-        self._claims = Claims(sql, self._roles)
+        self._also = also
         self._time = ""
         self._sound_facts: set[tuple[str, bytes]] = set()
 
@@ -49,12 +55,9 @@ class _Checker:
         try:
             event: Event = orjson.loads(row[6])
             self._check_envelope(event, row)
-            self._streams.check(event)
-            self._roles.check(event)
-            if event["type"] in CLAIM_EVENTS:
-                self._claims.check(event)
             event["content"] = self._content(event, row[7], row[8])
-            self._check_name(event)
+            if self._also:
+                self._also(event)
         except Fault as fault:
             fault.position = row[0]
             raise
@@ -71,6 +74,7 @@ class _Checker:
         if (time := event["time"]) != self._time:
             if time < self._time or not _STAMP.fullmatch(time):
                 raise Fault("its time is malformed, or before that of the event before it")
+            datetime.fromisoformat(time)
             self._time = time
         # Most events repeat a few sets of facts, and validating one costs more than all the other checks.
         if (shape := (kind, orjson.dumps(event["facts"]))) not in self._sound_facts:
@@ -92,13 +96,3 @@ class _Checker:
         if not sealed or commitment(salt, body) != event["commitment"]:
             raise Fault("its content does not match its commitment, so it was edited")
         return orjson.loads(body)
-
-    def _check_name(self, event: Event) -> None:
-        if event["type"] == ScopeNamed.type and event["content"]:
-            matches = self._pseudonyms.scope(event["content"]["name"]) == event["scope"]
-        elif event["type"] == AccountNamed.type and event["content"]:
-            matches = self._pseudonyms.account(event["content"]["name"]) == event["facts"]["account"]
-        else:
-            return
-        if not matches:
-            raise Fault("the name does not give its pseudonym under the ledger's secret")

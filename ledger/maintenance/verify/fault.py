@@ -1,5 +1,8 @@
 """What verification finds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Fault(Exception):
     """The first thing that is wrong, at a position of the log or in a read model."""
@@ -14,3 +17,15 @@ class Fault(Exception):
         if self.read_model:
             return f"read model {self.read_model}: {self.reason}"
         return self.reason if self.position is None else f"position {self.position}: {self.reason}"
+
+
+@contextmanager
+def suspecting(first: int, last: int) -> Iterator[None]:
+    """For storing or folding events that may be forged, which can fail in any way at all."""
+    try:
+        yield
+    except Exception as error:
+        # The DB-API's name for a full disk or a lost connection, which is no fault of the log's.
+        if any(kind.__name__ in ("OperationalError", "MemoryError") for kind in type(error).__mro__):
+            raise
+        raise Fault(f"an event from here to {last} does not replay ({type(error).__name__})", position=first) from None

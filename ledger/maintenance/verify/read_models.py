@@ -17,18 +17,6 @@ _BUCKETS = 1024
 _SHOWN_CHARACTERS = 200
 
 
-def replay(runner: Runner, sql: Sql, events: Sequence[Event]) -> None:
-    """Folds events whose content may be forged."""
-    try:
-        runner.fold(sql, events)
-    except Exception as error:
-        # Both drivers use this name for a full disk or a lost connection, which is no fault of the log's.
-        if any(kind.__name__ == "OperationalError" for kind in type(error).__mro__):
-            raise
-        first, last = events[0]["position"], events[-1]["position"]
-        raise Fault(f"an event from here to {last} does not replay ({type(error).__name__})", position=first) from None
-
-
 def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
     present = live.tables()
     for table in projection.tables:
@@ -44,7 +32,7 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
 
 def _rows(projection: Projection, table: Table, sql: Sql) -> Iterator[str]:
     rows = projection.canonical_rows(table, Rows(sql, {each.name: each.name for each in projection.tables}))
-    return map(repr, chain.from_iterable([sql.rows(f"SELECT * FROM {table.name}")]) if rows is None else rows)
+    return map(repr, chain.from_iterable(sql.scan(f"SELECT * FROM {table.name}")) if rows is None else rows)
 
 
 def _difference(rows: Callable[[Sql], Iterator[str]], live: Sql, replayed: Sql) -> str | None:

@@ -31,6 +31,7 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
     "steward": (
         memories.ProcedureApproved.type,
         memories.ProcedureRejected.type,
+        memories.ProcedureExplained.type,
         claims.ClaimAdmitted.type,
         claims.ClaimRejected.type,
         claims.ChallengeRefuted.type,

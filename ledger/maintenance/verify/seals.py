@@ -2,6 +2,7 @@
 
 from ledger.log.database import Sql
 from ledger.log.tree import HASH_SIZE, Frontier
+from ledger.log.tree_head import TreeHead
 from ledger.maintenance.verify.fault import Fault
 
 _BATCH_EVENTS = 2_000
@@ -27,3 +28,13 @@ def check_seals(sql: Sql) -> Frontier:
     if (position := sql.value(stray, [frontier.size])) is not None:
         raise Fault("there is content, but no event", position=position)
     return frontier
+
+
+def check_extends(sql: Sql, size: int, checkpoint: TreeHead) -> None:
+    if checkpoint.size > size:
+        raise Fault(f"the log was cut: the checkpoint covers {checkpoint.size} events", position=size + 1)
+    if Frontier.stored(sql, checkpoint.size).root() != checkpoint.root:
+        raise Fault(
+            f"the first {checkpoint.size} events are not those of the checkpoint: "
+            "the log was rewritten, or the checkpoint is another ledger's"
+        )

@@ -14,7 +14,7 @@ CLAIM_EVENTS = {kind for kind, model in EVENT_TYPES.items() if model.__module__ 
 # Each type that can continue a stream, and the type that began that stream.
 _CONTINUES = {
     **{kind: kind for kind in (_WRITTEN, graph.RelationRecorded.type, graph.EvidenceRecorded.type)},
-    **dict.fromkeys(_REVIEWS, _WRITTEN),
+    **dict.fromkeys((*_REVIEWS, memories.ProcedureExplained.type), _WRITTEN),
     **dict.fromkeys(CLAIM_EVENTS - {_PROPOSED}, _PROPOSED),
     rights.TokenRevoked.type: rights.TokenIssued.type,
 }
@@ -24,6 +24,8 @@ class Streams:
     def __init__(self, size: int, roles: Roles) -> None:
         self._roles = roles
         self._words: dict[str, str] = {}
+        # The scope of each version of evidence, by position. A deletion may erase one alone.
+        self._evidence: dict[int, str] = {}
         # All by stream. `_sorts` says whether the latest revision is a correction or a procedure.
         self._types, self._scopes, self._authors, self._sorts = ([""] * (size + 1) for _ in range(4))
         self._versions, self._revisions = (array("q", [0]) * (size + 1) for _ in range(2))
@@ -40,6 +42,8 @@ class Streams:
             stream = event["stream"]
             if self._sorts[stream] != "procedural" or self._revisions[stream] != event["facts"]["revision"]:
                 raise Fault("it reviews something other than a procedure's current revision")
+        elif kind == graph.EvidenceRecorded.type:
+            self._evidence[event["position"]] = self._scopes[event["stream"]]
         elif kind in erasures.ERASURES:
             self._erase(event)
 
@@ -81,7 +85,10 @@ class Streams:
         elif kind == erasures.StagingDiscarded.type:
             fits = all(self._types[each] == _STAGED and self._scopes[each].startswith(scope) for each in streams)
         else:
-            fits = all(self._scopes[each] == scope for each in streams)
+            versions = event["facts"]["positions"]
+            fits = all(self._scopes[each] == scope for each in streams) and all(
+                self._evidence.get(each) == scope for each in versions
+            )
             if any(self._guarded(each) for each in streams):
                 self._roles.require(event, "steward")
         if not fits:

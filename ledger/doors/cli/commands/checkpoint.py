@@ -1,0 +1,36 @@
+"""`memory-ledger checkpoint`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ledger.doors.cli.documents import Out, emit
+from ledger.doors.cli.session import open_ledger
+
+GROUP = "Audit"
+EXAMPLES = ["checkpoint --key ledger.key --out monday.checkpoint"]
+app = typer.Typer()
+
+
+@app.command()
+def checkpoint(
+    key: Annotated[Path, typer.Option(metavar="FILE", help="The signing key, from make-key.")],
+    after: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Refuse unless the log extends this earlier checkpoint.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """Sign the log's size and root.
+
+    Keep the checkpoint out of reach of whoever can change the database. An existing --out file is replaced only if it is
+    an earlier checkpoint that the log extends.
+    """
+    from ledger.maintenance.audit_files import read_text
+
+    earlier = [read_text(after)] if after else []
+    if out and out.is_file() and out.stat().st_size:
+        earlier.append(read_text(out))
+    with open_ledger() as ledger:
+        notes = [ledger.checkpoint(key, after=each) for each in earlier] or [ledger.checkpoint(key)]
+    emit(notes[-1], "checkpoint", out)

@@ -1,0 +1,34 @@
+"""`memory-ledger list-erasures`."""
+
+from typing import Annotated
+
+import typer
+
+from ledger.doors.cli.documents import Out, emit
+from ledger.doors.cli.session import open_ledger, options
+
+GROUP = "Upkeep"
+EXAMPLES = ["list-erasures --since 0 --out erasures.jsonl"]
+app = typer.Typer()
+
+
+@app.command()
+def list_erasures(
+    since: Annotated[int, typer.Option(metavar="POSITION", help="At most the size of your oldest backup.")] = 0,
+    out: Out = None,
+) -> None:
+    """List the erasures since a position, for restore --erasures.
+
+    The list holds no names and no erased data. Keep a fresh one beside your backups.
+    """
+    from ledger.maintenance.audit_files import refuse_to_replace_other
+    from ledger.maintenance.erasure_list import KIND
+    from ledger.maintenance.json_lines import opening
+
+    if out:
+        refuse_to_replace_other(out, opening(KIND), "a list of erasures")
+    else:
+        # It is JSON Lines as it is, and wrapping it would spoil it for restore.
+        options.json = False
+    with open_ledger() as ledger:
+        emit(ledger.list_erasures(since), "erasures", out)

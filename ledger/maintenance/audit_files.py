@@ -1,0 +1,92 @@
+"""The files that auditing reads and writes: keys, checkpoints, proofs, backups and lists of erasures."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ledger.domain.errors import Conflict, Invalid, NotFound, Unavailable
+
+StrPath = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 64 * 2**20
+NOT_UTF_8 = "is not UTF-8 text; save it as UTF-8, and unpack it if it is compressed"
+
+
+@contextmanager
+def refusing(field: str) -> Iterator[None]:
+    """Turns a parser's ValueError into the ledger's error."""
+    try:
+        yield
+    except ValueError as error:
+        raise Invalid(str(error), field) from None
+
+
+@contextmanager
+def opened(path: StrPath) -> Iterator[BinaryIO]:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        raise NotFound(f"there is no file {path}") from None
+    except OSError as error:
+        raise Invalid(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_text(path: StrPath) -> str:
+    with opened(path) as file:
+        data = file.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise Invalid(f"{path} is over {MAX_TEXT_BYTES >> 20} MiB, so it is no key, checkpoint or proof")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise Invalid(f"{path} {NOT_UTF_8}") from None
+
+
+def tidy(text: str) -> str:
+    """Undoes what editors and mail do to a text: a byte-order mark, other line ends, and space around lines."""
+    return "".join(line.strip() + "\n" for line in text.removeprefix("\ufeff").strip().splitlines())
+
+
+@contextmanager
+def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """A file that appears whole and durable, or not at all. No one else can read it while it is being written."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise Invalid(f"{path} is a folder or a device; name a file")
+    try:
+        descriptor, partial = tempfile.mkstemp(prefix=f".{target.name[:100]}.", suffix=".partial", dir=target.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(descriptor)
+            Path(partial).chmod(mode)
+            (os.replace if replace else os.link)(partial, target)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+        _sync_folder(target.parent)
+    except FileExistsError:
+        raise Conflict(f"{path} already exists") from None
+    except OSError as error:
+        raise Unavailable(f"cannot write {path}: {error.strerror}") from None
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def refuse_to_replace_other(path: StrPath, start: bytes, what: str) -> None:
+    """A slip of the hand must not write over a ledger or a key: only a file of the same sort is replaced."""
+    if Path(path).expanduser().is_file():
+        with opened(path) as file:
+            if file.read(len(start)) not in (b"", start):
+                raise Conflict(f"{path} exists and is not {what}; choose another name, or delete it first")

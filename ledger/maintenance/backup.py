@@ -1,0 +1,85 @@
+"""The whole log as JSON Lines, from one snapshot. docs/format.md defines the file."""
+
+from hashlib import sha256
+from typing import Annotated
+
+from pydantic import Field
+
+from ledger.domain.errors import Conflict
+from ledger.domain.fields import Count
+from ledger.log import reading
+from ledger.log.database import Database, Row, Sql
+from ledger.log.schema import FORMAT_VERSION, setting
+from ledger.log.tree import leaf_hash
+from ledger.log.tree_head import encode_hash
+from ledger.maintenance.audit_files import StrPath, refuse_to_replace_other, written
+from ledger.maintenance.integrity_results import BackedUp
+from ledger.maintenance.json_lines import line, opening
+from ledger.maintenance.progress import Progress, silent
+from ledger.maintenance.verify.events import EventReader, rows_between
+from ledger.maintenance.verify.fault import Fault
+from ledger.maintenance.verify.seals import check_seals
+from ledger.operations.base import Model
+
+KIND = "memory-ledger backup"
+
+# The entries of `ledger_meta` that the log cannot give back. The rest describe tables that a restore makes anew.
+CARRIED_SETTINGS = ("consumer:",)
+
+Hex256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class BackupHeader(Model):
+    kind: str = KIND
+    format: int = FORMAT_VERSION
+    size: Count
+    root: str
+    secret: Hex256 = Field(repr=False)
+    settings: dict[str, str]
+    check: str
+
+    def checksum(self) -> str:
+        settings = [part for name in sorted(self.settings) for part in (name, self.settings[name])]
+        return sha256("\n".join([str(self.size), self.root, self.secret, *settings]).encode()).hexdigest()
+
+
+def backup(database: Database, path: StrPath, progress: Progress = silent) -> BackedUp:
+    """Checks all that a restore will, so that a damaged ledger never replaces a good backup."""
+    refuse_to_replace_other(path, opening(KIND), "a backup")
+    try:
+        with written(path) as file, database.reading() as sql:
+            header = _header(sql)
+            file.write(line(header.model_dump()))
+            reader, after = EventReader(sql, header.size), 0
+            while after < header.size:
+                start, after = after, reading.batch_end(sql, after, header.size)
+                for row in rows_between(sql, start, after):
+                    reader.read(row)
+                    file.write(_event_line(row))
+                progress(after, header.size)
+    except Fault as fault:
+        raise Conflict(f"the ledger is damaged, so no backup was written: {fault}") from None
+    return BackedUp(position=header.size, size=header.size, root=header.root)
+
+
+def _header(sql: Sql) -> BackupHeader:
+    tree = check_seals(sql)
+    settings = sql.rows("SELECT name, value FROM ledger_meta ORDER BY name")
+    header = BackupHeader(
+        size=tree.size,
+        root=encode_hash(tree.root()),
+        secret=setting(sql, "secret") or "",
+        settings={name: value for name, value in settings if name.startswith(CARRIED_SETTINGS)},
+        check="",
+    )
+    header.check = header.checksum()
+    return header
+
+
+def _event_line(row: Row) -> bytes:
+    # As strings, the hashed bytes survive any JSON tool that the file passes through.
+    envelope, salt, body = row[-3:]
+    fields = {"leaf": leaf_hash(envelope).hex(), "envelope": envelope.decode()}
+    if body is not None:
+        fields |= {"salt": salt.hex(), "content": body.decode()}
+    return line(fields)
