@@ -12,11 +12,15 @@ from ledger.operations.methods import Method
 class IntegrityMethods:
     @Method
     def verify(
-        self: Any, *, checkpoint: str | None = None, key: str | os.PathLike[str] | None = None, progress: Progress = silent
+        self: Any,
+        *,
+        checkpoint: str | None = None,
+        key: str | os.PathLike[str] | None = None,
+        progress: Progress = silent,
     ) -> Verified:
         """Checks every hash, commitment, erasure, role and read model. A fault gives `ok` false, and raises nothing.
 
-        Given the text of an earlier `checkpoint`, and the public `key` or its file, it also checks that the log only grew.
+        Given an earlier `checkpoint`'s text, and the public `key` or its file, it also checks that the log only grew.
         """
         from ledger.maintenance.verify import verify
 

@@ -83,7 +83,9 @@ def list_erasures(database: Database, since: int = 0) -> str:
         lines, remaining = [line(header.model_dump())], iter(positions)
         while batch := list(islice(remaining, _BATCH)):
             for envelope in sql.column("SELECT envelope FROM events WHERE position IN [?] ORDER BY position", [batch]):
-                entry = _Entry(envelope=envelope.decode(), leaves=_leaves(sql, _named(orjson.loads(envelope))), check="")
+                entry = _Entry(
+                    envelope=envelope.decode(), leaves=_leaves(sql, _named(orjson.loads(envelope))), check=""
+                )
                 entry.check = chain.next(entry.sealed())
                 lines.append(line(entry.model_dump()))
     return b"".join(lines).decode()

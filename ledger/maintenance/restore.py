@@ -39,7 +39,9 @@ _BATCH_EVENTS = 2_000
 _BATCH_BYTES = 16 * 2**20
 
 
-def restore(db: StrPath | None, file: StrPath, *, erasures: StrPath | None = None, progress: Progress = silent) -> Restored:
+def restore(
+    db: StrPath | None, file: StrPath, *, erasures: StrPath | None = None, progress: Progress = silent
+) -> Restored:
     """Restores a backup to a SQLite path or PostgreSQL URL that holds no ledger, or an empty one.
 
     `erasures` is a file from `list_erasures`. Those made since the backup are made again, before anything is visible.

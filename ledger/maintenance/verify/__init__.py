@@ -5,7 +5,6 @@ from functools import partial
 
 from ledger.log import reading
 from ledger.log.database import Database, Sql
-from ledger.log.schema import setting
 from ledger.log.sqlite import SqliteSql
 from ledger.log.tree_head import TreeHead, encode_hash
 from ledger.maintenance.integrity_results import Verified
@@ -13,8 +12,8 @@ from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.verify import read_models
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
-from ledger.maintenance.verify.seals import check_extends, check_seals
 from ledger.maintenance.verify.rules import Rules
+from ledger.maintenance.verify.seals import check_extends, check_seals
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 

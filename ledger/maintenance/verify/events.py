@@ -31,7 +31,9 @@ def rows_between(sql: Sql, after: int, through: int) -> list[Row]:
     return sql.rows(_ROWS, [after, through] * 2)
 
 
-def replay(sql: Sql, size: int, fold: Callable[[list[Event]], None], progress: Progress, also: Check | None = None) -> None:
+def replay(
+    sql: Sql, size: int, fold: Callable[[list[Event]], None], progress: Progress, also: Check | None = None
+) -> None:
     """Checks and folds a log whose seals hold, a batch at a time. Raises a Fault at the first bad event."""
     reader, after = EventReader(sql, size, also), 0
     while after < size:

@@ -2,16 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import blake2b
 from itertools import chain
 
-from ledger.domain.events import Event
 from ledger.log.database import Sql
 from ledger.maintenance.verify.fault import Fault
 from projections.base import Projection, Rows, Table
-from projections.runner import Runner
 
 _BUCKETS = 1024
 _SHOWN_CHARACTERS = 200

@@ -9,7 +9,7 @@ from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
 from ledger.doors.cli.terminal import counted, print_json, say
 
-GROUP = "Upkeep"
+GROUP = "Integrity"
 EXAMPLES = ["backup nightly.jsonl"]
 app = typer.Typer()
 

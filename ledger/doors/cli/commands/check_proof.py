@@ -9,7 +9,7 @@ from ledger.doors.cli.layout import fields
 from ledger.doors.cli.session import options
 from ledger.doors.cli.terminal import Styled, counted, print_json, say
 
-GROUP = "Audit"
+GROUP = "Integrity"
 EXAMPLES = ["check-proof event-7.tlog-proof --key ledger.key.pub"]
 app = typer.Typer()
 

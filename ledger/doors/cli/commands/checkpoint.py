@@ -8,7 +8,7 @@ import typer
 from ledger.doors.cli.documents import Out, emit
 from ledger.doors.cli.session import open_ledger
 
-GROUP = "Audit"
+GROUP = "Integrity"
 EXAMPLES = ["checkpoint --key ledger.key --out monday.checkpoint"]
 app = typer.Typer()
 
@@ -23,8 +23,8 @@ def checkpoint(
 ) -> None:
     """Sign the log's size and root.
 
-    Keep the checkpoint out of reach of whoever can change the database. An existing --out file is replaced only if it is
-    an earlier checkpoint that the log extends.
+    Keep the checkpoint out of reach of whoever can change the database. An existing --out file is replaced only if it
+    is an earlier checkpoint that the log extends.
     """
     from ledger.maintenance.audit_files import read_text
 

@@ -7,7 +7,7 @@ import typer
 from ledger.doors.cli.documents import Out, emit
 from ledger.doors.cli.session import open_ledger, options
 
-GROUP = "Upkeep"
+GROUP = "Integrity"
 EXAMPLES = ["list-erasures --since 0 --out erasures.jsonl"]
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ from ledger.domain.errors import Conflict
 from ledger.doors.cli.session import options
 from ledger.doors.cli.terminal import print_json, say, warn
 
-GROUP = "Audit"
+GROUP = "Integrity"
 EXAMPLES = ["make-key ledger.key --name example.org/support-memory"]
 app = typer.Typer()
 

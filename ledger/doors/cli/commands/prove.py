@@ -8,7 +8,7 @@ import typer
 from ledger.doors.cli.documents import Out, emit
 from ledger.doors.cli.session import open_ledger
 
-GROUP = "Audit"
+GROUP = "Integrity"
 EXAMPLES = [
     "prove 7 --key ledger.key --out event-7.tlog-proof",
     "prove --after monday.checkpoint --checkpoint friday.checkpoint",

@@ -11,7 +11,7 @@ from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import options
 from ledger.doors.cli.terminal import counted, print_json, say, warn
 
-GROUP = "Upkeep"
+GROUP = "Integrity"
 EXAMPLES = ["restore nightly.jsonl --erasures erasures.jsonl --db restored.db"]
 app = typer.Typer()
 

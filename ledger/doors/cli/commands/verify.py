@@ -9,7 +9,7 @@ from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
 from ledger.doors.cli.terminal import Styled, counted, print_json, say
 
-GROUP = "Audit"
+GROUP = "Integrity"
 EXAMPLES = ["verify", "verify --checkpoint monday.checkpoint --key ledger.key.pub"]
 app = typer.Typer()
 

@@ -14,7 +14,10 @@ def render(result: dict[str, Any], request: dict[str, Any]) -> None:
         return
     table(
         ("scope", "id", "before", "after", "text"),
-        ((item["scope"], item["id"], _state(item["before"]), _state(item["after"]), _text(item)) for item in result["items"]),
+        (
+            (item["scope"], item["id"], _state(item["before"]), _state(item["after"]), _text(item))
+            for item in result["items"]
+        ),
     )
 
 

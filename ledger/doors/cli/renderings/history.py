@@ -15,7 +15,11 @@ def render(result: dict[str, Any], request: dict[str, Any]) -> None:
         outcome = () if step["status"] == before else ("  -> ", status(step["status"]))
         say(Styled(moment, "dim"), Styled(step["actor"] or "an admin above", "bold"), " ", step["summary"], *outcome)
         for label, value in _details(step):
-            text = value if len(value) <= _MOST_CHARACTERS else f"{value[:_MOST_CHARACTERS]}... ({len(value):,} characters)"
+            text = (
+                value
+                if len(value) <= _MOST_CHARACTERS
+                else f"{value[:_MOST_CHARACTERS]}... ({len(value):,} characters)"
+            )
             say(_INDENT, Styled(label and f"{label}: ", "dim"), text)
         before = step["status"]
 
