@@ -44,6 +44,8 @@ class Search:
         return self._corpus.labelled(labels + metadata_labels(where or {}))
 
     def best(self, allowed: Mask, limit: int) -> list[Hit]:
+        if not allowed.any():
+            return []
         cards, scores = rank(self._corpus, self._query, allowed, limit, self._similarity)
         return self._hits(cards, scores.round(6).tolist())
 

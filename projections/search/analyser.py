@@ -51,17 +51,22 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _unicode_patterns()[0].sub("", decomposed)).translate(_PLAIN)
 
 
-def words(text: str, *, asking: bool = False) -> Iterator[str]:
+def words(text: str, *, asking: bool = False) -> list[str]:
     """The stems that a text is filed under or, when `asking`, that a query looks for."""
-    for token, unspaced in _tokens(fold(text)):
-        if unspaced:
-            yield from _character_grams(token, asking)
-        else:
-            yield from _compound_words(token)
+    folded = fold(text)
+    if folded.isascii() and (word := folded.rstrip(".,!?")).isalnum():
+        return [] if word in STOP_WORDS else [_stem(word)]
+    return [
+        word
+        for token, unspaced in _tokens(folded)
+        for word in (_character_grams(token, asking) if unspaced else _compound_words(token))
+    ]
 
 
 def is_identifier(word: str) -> bool:
     """Whether a word looks like a ticket number, a version, an address or the like, which must match exactly."""
+    if word.isalpha():
+        return False
     return "@" in word or "_" in word or bool(_DIGIT.search(word) and not _QUANTITY.fullmatch(word))
 
 

@@ -121,7 +121,7 @@ def _edit(scope: str, changes: list[tuple[int, Change]], rows: Rows) -> None:
             elif stream in cards:
                 cards[stream] = reviewed_at(cards[stream], change)
         rows.execute("DELETE FROM {search_runs} WHERE scope = ? AND sealed = ? AND first = ?", [scope, sealed, first])
-        for piece in _joined((cards[stream] for stream in sorted(cards)), 2 * _FULL_RUN_BYTES):
+        for piece in _joined((cards[stream] for stream in sorted(cards)), slack=2):
             _store(scope, sealed, piece, rows)
 
 
@@ -135,13 +135,13 @@ def _run_for(scope: str, stream: int, rows: Rows) -> tuple[int, int, Run]:
     return 0, 0, Run(b"", b"")
 
 
-def _joined(runs: Iterable[Run], full: int = _FULL_RUN_BYTES) -> Iterator[Run]:
-    """Every run that it yields is full, but perhaps the last."""
+def _joined(runs: Iterable[Run], slack: int = 1) -> Iterator[Run]:
+    """Every run that it yields is full, but perhaps the last. `slack` lets a run grow to that many times full."""
     group, size = [], 0
     for run in runs:
         group.append(run)
         size += len(run[0]) + len(run[1])
-        if size >= full:
+        if size >= slack * _FULL_RUN_BYTES:
             yield Run.of(group)
             group, size = [], 0
     if group:

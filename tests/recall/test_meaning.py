@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ledger import Ledger
+from ledger.domain.errors import Conflict, Invalid
+from ledger.operations import recall_meaning
+
+TOPICS = [{"dog", "puppy", "pet"}, {"tea", "coffee", "drink"}, {"car", "bus"}]
+
+
+def by_topic(texts):
+    return [[len(topic & set(text.lower().split())) for topic in TOPICS] for text in texts]
+
+
+def stored(ledger):
+    with ledger.engine.database.reading() as sql:
+        return sql.column("SELECT model FROM vectors")
+
+
+def test_embedding_fills_in_existing_memories_and_finds_them_by_meaning(ledger, found):
+    ledger.remember("a", id="dog", text="Has a puppy")
+    ledger.remember("a", id="tea", text="Likes tea")
+    assert found("a", "pet") == []
+    reports = []
+    assert ledger.embed("topics", function=by_topic, progress=lambda *report: reports.append(report)).embedded == 2
+    assert (found("a", "pet"), found("a", "weather"), reports[-1]) == (["dog"], [], (2, 2))
+    assert ledger.recall("a", query="pet").model == "topics"
+    assert ledger.embed("topics", function=by_topic).embedded == 0
+
+
+def test_a_new_revision_is_found_by_its_meaning_and_the_old_one_is_not(ledger, found):
+    ledger.embed("topics", function=by_topic)
+    ledger.remember("a", id="m", text="Has a puppy")
+    assert found("a", "pet") == ["m"]
+    ledger.remember("a", id="m", text="Likes tea")
+    assert (found("a", "pet"), found("a", "drink"), stored(ledger)) == ([], ["m"], ["topics"])
+
+
+def test_a_memory_with_no_vector_yet_is_found_by_its_words(ledger, found, monkeypatch):
+    monkeypatch.setattr(recall_meaning, "_MOST_EMBEDDED_BY_RECALL", 1)
+    ledger.embed("topics", function=by_topic)
+    for id in ("puppy", "tea", "bus"):
+        ledger.remember("a", id=id, text=id)
+    assert (found("a", "puppy"), len(stored(ledger))) == (["puppy"], 1)
+
+
+def test_hidden_and_filtered_memories_never_crowd_out_a_match_by_meaning(ledger, found):
+    ledger.apply({"op": "remember", "scope": scope, "text": "dog"} for scope in ["a", "b"] * 40)
+    ledger.remember("a", text="dog", layer="procedural")
+    ledger.remember("a", id="weak", text="puppy in a bus", layer="episodic")
+    ledger.embed("topics", function=by_topic)
+    assert found("a", "pet", layer="episodic", limit=1) == ["weak"]
+    assert len(found("a", "pet", limit=100)) == 41
+
+
+def test_vectors_outlive_a_rebuild_and_are_erased_with_their_memory(ledger):
+    for scope in ("a", "b", "c/d"):
+        ledger.remember(scope, id="m", text="puppy")
+    ledger.embed("topics", function=by_topic)
+    ledger.rebuild()
+    assert len(stored(ledger)) == 3
+    ledger.delete_record("a", id="m")
+    ledger.forget("c")
+    assert len(stored(ledger)) == 1
+
+
+def test_the_function_runs_outside_the_lock_and_what_was_erased_meanwhile_keeps_no_vector(ledger):
+    def forgetting(texts):
+        if "puppy" in texts:
+            ledger.forget("a")
+        return by_topic(texts)
+
+    ledger.remember("a", text="puppy")
+    assert (ledger.embed("topics", function=forgetting).embedded, stored(ledger)) == (0, [])
+
+
+def test_a_change_of_model_replaces_every_vector(ledger, found):
+    ledger.remember("a", id="m", text="puppy")
+    ledger.embed("topics", function=by_topic)
+    assert found("a", "pet") == ["m"]
+    ledger.embed("reversed", function=lambda texts: [vector[::-1] for vector in by_topic(texts)])
+    assert (found("a", "pet"), found("a", "bus"), stored(ledger)) == (["m"], [], ["reversed"])
+    ledger.stop_embedding()
+    assert (found("a", "pet"), stored(ledger)) == ([], [])
+
+
+def test_a_process_without_the_function_says_so_and_recalls_by_words(db, ledger, caplog):
+    ledger.remember("a", id="m", text="puppy")
+    ledger.embed("topics", function=by_topic)
+    with Ledger.open(db) as other:
+        result = other.recall("a", query="puppy")
+        assert (len(result.items), result.model) == (1, None)
+        assert "by words alone" in caplog.text
+        with pytest.raises(Conflict, match="topics"):
+            other.embed()
+
+
+@pytest.mark.parametrize("answer", [None, [], [[]], [[float("nan")]], [["a"]], [[1], [2]]])
+def test_a_function_that_gives_no_vectors_is_refused_and_changes_nothing(sqlite_db, answer):
+    with Ledger.open(sqlite_db) as ledger:
+        ledger.remember("a", text="puppy")
+        ledger.embed("topics", function=by_topic)
+        with pytest.raises(Invalid, match="a vector of finite numbers"):
+            ledger.embed("broken", function=lambda texts: answer)
+        assert stored(ledger) == ["topics"]
+
+
+def test_a_folder_with_no_model_is_named(sqlite_db, tmp_path):
+    with Ledger.open(sqlite_db) as ledger:
+        for folder in (tmp_path, tmp_path / "absent"):
+            with pytest.raises(Invalid, match=folder.name):
+                ledger.embed(folder)
+
+
+def test_the_command_turns_on_the_default_model_for_every_process(sqlite_db):
+    pytest.importorskip("onnxruntime")
+    with Ledger.open(sqlite_db) as ledger:
+        ledger.remember("a", id="car", text="She drives a red Toyota")
+        command = [sys.executable, "-m", "ledger", "--db", sqlite_db, "--json", "embed"]
+        answer = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        assert (answer["model"], answer["embedded"]) == ("all-MiniLM-L6-v2", 1)
+        ledger.remember("a", id="nuts", text="Ann is allergic to peanuts. " * 3_000)
+        for query, expected in (("automobile", ["car"]), ("food intolerance", ["nuts"]), ("quantum gravity", [])):
+            assert [item.id for item in ledger.recall("a", query=query).items] == expected
