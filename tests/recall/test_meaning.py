@@ -122,6 +122,7 @@ def test_the_command_turns_on_the_default_model_for_every_process(sqlite_db):
         command = [sys.executable, "-m", "ledger", "--db", sqlite_db, "--json", "embed"]
         answer = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         assert (answer["model"], answer["embedded"]) == ("all-MiniLM-L6-v2", 1)
-        ledger.remember("a", id="nuts", text="Ann is allergic to peanuts. " * 3_000)
+        ledger.remember("a", id="nuts", text="Ann is allergic to peanuts")
+        ledger.remember("a", id="longer than the model reads", text="Rain fell on the hills. " * 4_000)
         for query, expected in (("automobile", ["car"]), ("food intolerance", ["nuts"]), ("quantum gravity", [])):
             assert [item.id for item in ledger.recall("a", query=query).items] == expected
