@@ -1,0 +1,42 @@
+"""`memory-ledger mcp`: the MCP server, on standard input and output."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from ledger.doors.cli.session import needs_extra, options
+from ledger.doors.cli.terminal import warn
+
+GROUP = "Servers"
+EXAMPLES = ["mcp --scope acme/alice --print-config"]
+app = typer.Typer()
+
+
+@app.command()
+def mcp(
+    scope: Annotated[str, typer.Option(help="The model's own scope. It can write there and below.")],
+    print_config: Annotated[
+        bool, typer.Option("--print-config", help="Print the block for an MCP client's settings, and stop.")
+    ] = False,
+) -> None:
+    """Give a model memory tools over MCP, as a writer confined to one scope.
+
+    It acts as an account of that scope's own, or as the one that --as names, which gets a writer grant the first time.
+    """
+    import asyncio
+
+    from ledger.api.ledger import Ledger
+    from ledger.doors.mcp.config import client_config
+    from ledger.operations.enrolment import check_agent, enrol
+
+    asked = check_agent(scope, options.account)
+    with needs_extra("mcp"):
+        from ledger.doors.mcp.server import serve_stdio
+    if print_config:
+        print(json.dumps(client_config(options.db, asked), indent=2))
+        return
+    with Ledger.open(options.db) as ledger:
+        caller = enrol(ledger.engine, scope, options.account, kind="mcp")
+        warn(f"Serving MCP on standard input for {caller.within}, as the account {caller.account}.")
+        asyncio.run(serve_stdio(ledger.backend, caller))

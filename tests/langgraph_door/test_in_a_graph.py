@@ -1,0 +1,57 @@
+import asyncio
+from typing import TypedDict
+
+import pytest
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langsmith.utils import tracing_is_enabled
+
+from ledger.doors.langgraph import AsyncLedgerStore, LedgerStore
+
+
+class State(TypedDict, total=False):
+    user: str
+    says: str
+    recalled: list[str]
+
+
+def graph(node, store):
+    assert not tracing_is_enabled()
+    return StateGraph(State).add_node("chat", node).add_edge(START, "chat").compile(store=store)
+
+
+def test_a_graph_remembers_each_user_across_restarts(db):
+    def chat(state: State, runtime: Runtime):
+        found = runtime.store.search(("users", state["user"]), query=state["says"], limit=1)
+        runtime.store.put(("users", state["user"], "said"), state["says"], {"text": state["says"]})
+        return {"recalled": [item.value["text"] for item in found]}
+
+    def run(user, says):
+        with LedgerStore.from_conn_string(db) as store:
+            return graph(chat, store).invoke({"user": user, "says": says})["recalled"]
+
+    assert run("al", "I like pizza") == []
+    run("al", "My dog is called Rex")
+    assert run("al", "Any pizzas nearby?") == ["I like pizza"]
+    assert run("a", "Any pizzas nearby?") == []
+
+
+@pytest.mark.anyio
+async def test_concurrent_runs_of_an_async_graph_share_a_store_with_an_async_model(db):
+    async def embed(texts):
+        return [[text.count("pizza"), text.count("dog")] for text in texts]
+
+    async def chat(state: State, runtime: Runtime):
+        namespace = ("users", state["user"])
+        for topic in ("pizza", "dog", "gone pizza"):
+            await runtime.store.aput(namespace, topic, {"text": f"{state['user']}'s {topic}"})
+        await runtime.store.adelete(namespace, "gone pizza")
+        return {"recalled": [item.value["text"] for item in await runtime.store.asearch(namespace, query="pizza")]}
+
+    async with AsyncLedgerStore.from_conn_string(db, index={"dims": 2, "embed": embed}) as store:
+        await store.setup()
+        app = graph(chat, store)
+        states = await asyncio.gather(*(app.ainvoke({"user": f"u{n}"}) for n in range(10)))
+        assert [state["recalled"] for state in states] == [[f"u{n}'s pizza", f"u{n}'s dog"] for n in range(10)]
+        assert len(await store.alist_namespaces(prefix=("users", "*"))) == 10
+        assert (await store.aget(("users", "u3"), "dog")).value == {"text": "u3's dog"}

@@ -1,0 +1,164 @@
+import subprocess
+import sys
+from datetime import datetime, timedelta
+from pathlib import Path
+from types import MappingProxyType
+
+import pytest
+from langgraph.store.base import InvalidNamespaceError, PutOp
+
+from ledger import Forbidden, Invalid, Ledger
+from ledger.doors.langgraph import LedgerStore
+
+ALICE = ("users", "alice")
+
+
+def nested(depth):
+    return {"in": nested(depth - 1)} if depth else 1
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{}, {"edited_by": "me"}, {"file": "long " * 200_000}, nested(250), {"n": 2**63, "x": 0.1, "": None}, {" ": " "}],
+    ids=["empty", "reserved key", "large", "deep", "numbers", "blank"],
+)
+def test_any_json_value_comes_back(store, value):
+    store.put(ALICE, "k", value)
+    assert store.get(ALICE, "k").value == store.search(ALICE)[0].value == value
+    assert "edited_by" not in store.ledger.get_record("users/alice", id="k").record.metadata
+
+
+def test_other_values_become_json_as_in_the_sql_stores(store):
+    store.put(ALICE, "k", MappingProxyType({"pair": (1, 2), "when": datetime(2026, 3, 1)}))
+    assert store.get(ALICE, "k").value == {"pair": [1, 2], "when": "2026-03-01T00:00:00"}
+    assert store.search(ALICE, filter={"pair": {"$eq": (1, 2)}, "when": datetime(2026, 3, 1)})
+
+
+@pytest.mark.parametrize(
+    ("op", "error", "cause"),
+    [
+        (PutOp(ALICE, "k", {"x": object()}), Invalid, "value: cannot be stored as JSON"),
+        (PutOp(ALICE, "k", {"x": "a" * 2**24}), Invalid, "the most is 16,777,216"),
+        (PutOp(ALICE, "k", "text"), Invalid, "value: should be a dict"),
+        (PutOp(ALICE, "\ud800", {}), Invalid, "key: cannot be stored"),
+        (PutOp(ALICE, "k", {}, ttl=float("nan")), Invalid, "ttl: should be a number"),
+        (PutOp(("a",) * 17, "k", {}), InvalidNamespaceError, "the most is 16"),
+        (PutOp(("a" * 129,), "k", {}), InvalidNamespaceError, "the most is 128"),
+        (PutOp(("a.2f.b",), "k", {}), InvalidNamespaceError, "periods"),
+        (PutOp((), "k", {}), InvalidNamespaceError, "empty"),
+    ],
+)
+def test_a_bad_put_names_its_cause_and_its_batch_stores_nothing(store, op, error, cause):
+    with pytest.raises(error, match=cause):
+        store.batch([PutOp(ALICE, "good", {}), op])
+    assert store.search(()) == []
+
+
+def test_a_namespace_that_could_not_be_written_reads_as_empty(store):
+    store.put(("a",), "k", {})
+    for namespace in (("a",) * 17, ("a" * 129,)):
+        store.delete(namespace, "k")
+        assert (store.get(namespace, "k"), store.search(namespace)) == (None, [])
+        assert store.list_namespaces(prefix=namespace) == []
+    store.delete((), "k")
+    assert store.get((), "k") is None
+
+
+def test_an_item_keeps_its_creation_time_until_it_is_deleted(store, clock):
+    store.put(ALICE, "k", {"v": 1})
+    first = store.get(ALICE, "k")
+    assert first.created_at == first.updated_at
+    assert abs(first.created_at - clock.now) < timedelta(seconds=1)
+    clock.advance(5)
+    store.put(ALICE, "k", {"v": 2})
+    assert (store.get(ALICE, "k").created_at, store.get(ALICE, "k").updated_at) == (first.created_at, clock.now)
+    store.delete(ALICE, "k")
+    clock.advance(5)
+    store.put(ALICE, "k", {"v": 3})
+    assert store.get(ALICE, "k").created_at == clock.now
+
+
+def test_an_item_is_a_memory_with_a_history_that_verifies_and_rebuilds(store, ledger):
+    store.put(ALICE, "diet", {"food": "fish"})
+    store.put(ALICE, "diet", {"food": "tofu"})
+    store.put(ALICE, "sys:odd", {"edited_by": "me"}, ttl=5)
+    record = ledger.get_record("users/alice", id="diet").record
+    assert (record.text, record.metadata, record.revision) == ("food: tofu", {"food": "tofu"}, 2)
+    assert len(ledger.history("users/alice", id="diet").items) == 2
+    before = store.search(())
+    ledger.rebuild()
+    assert store.search(()) == before
+    assert ledger.verify().ok
+
+
+def test_delete_and_forget_take_the_bytes_out_of_the_files(sqlite_db):
+    def on_disk():
+        return b"".join(file.read_bytes() for file in Path(sqlite_db).parent.iterdir())
+
+    with LedgerStore.from_conn_string(sqlite_db) as store:
+        store.put(ALICE, "k", {"v": "first-secret"})
+        store.put(ALICE, "k", {"edited_by": "second-secret"})
+        store.put(("users", "bobby"), "sys:third-secret", {})
+        assert on_disk().count(b"-secret") >= 3
+        store.delete(ALICE, "k")
+        store.ledger.forget("users/bobby")
+        assert b"-secret" not in on_disk()
+        assert b"bobby" not in on_disk()
+        assert store.list_namespaces() == []
+
+
+def test_memories_from_other_doors_are_items_but_claims_and_drafts_are_not(store, ledger):
+    ledger.remember("users/acme.com", id="a", text="Plain", metadata={"n": 1})
+    ledger.remember("users", id="draft", text="Unreviewed", layer="procedural")
+    ledger.propose("users", id="sys:c", text="Claim", evidence_refs=[{"kind": "url", "ref": "r", "digest": "d"}])
+    ledger.admit("users", id="sys:c", ground="True")
+    (item,) = store.search(())
+    assert (item.namespace, item.key, item.value) == (("users", "acme.com"), "a", {"text": "Plain", "n": 1})
+    assert store.get(("users",), "draft") is store.get(("users",), "sys:c") is None
+    store.delete(("users",), "sys:c")
+    assert len(ledger.claims("users").items) == 1
+
+
+def test_a_store_does_not_overwrite_a_persons_correction(store, ledger):
+    ledger.correction("users/alice", id="name", text="She goes by Ali", fields={"name": "Ali"})
+    ledger.publish("users/alice")
+    with pytest.raises(Forbidden, match="correction"):
+        store.put(ALICE, "name", {"name": "Alice"})
+    assert store.get(ALICE, "name").value["name"] == "Ali"
+
+
+def test_a_store_has_the_rights_of_its_handle(store, ledger):
+    store.put(("users", "bob"), "k", {})
+    ledger.grant("users/alice", account="bot", role="writer")
+    bots = LedgerStore(ledger.as_account("bot"))
+    bots.put(ALICE, "k", {})
+    for call in (lambda: bots.search(("users",)), lambda: bots.get(("users", "bob"), "k"), bots.list_namespaces):
+        with pytest.raises(Forbidden):
+            call()
+    assert LedgerStore(ledger.as_account("bot"), scope="users/alice").list_namespaces() == [()]
+
+
+def test_it_opens_as_the_sql_stores_do(db):
+    with LedgerStore.from_conn_string(db) as store:
+        store.setup()
+        store.put(ALICE, "k", {"v": 1})
+    with Ledger.open(db) as ledger:
+        assert LedgerStore(ledger).get(ALICE, "k").value == {"v": 1}
+    with pytest.raises(Invalid, match="from_conn_string"):
+        LedgerStore(db)
+
+
+def test_a_store_in_memory_leaves_no_file():
+    with LedgerStore.from_conn_string(":memory:") as store:
+        store.put(ALICE, "k", {})
+        folder = Path(store.ledger.engine.database.location).parent
+        assert folder.exists()
+    assert not folder.exists()
+
+
+def test_a_missing_extra_gives_an_install_hint():
+    code = "import sys; sys.modules['langgraph'] = None; import ledger.doors.langgraph"
+    refused = subprocess.run(
+        [sys.executable, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
+    assert "memory-ledger[langgraph]" in refused.stderr.splitlines()[-1]
