@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ledger.domain.roles import RANK, Role
-from ledger.domain.scopes import lineage
+from ledger.domain.scopes import ROOT, lineage
 from ledger.log import reading
 from ledger.operations.base import HistoricalRead, Model, Result
 from ledger.operations.call import Call
@@ -68,6 +68,8 @@ def _highest_role(call: Call, *, write: bool) -> Role | None:
 
 def _entrances(call: Call) -> list[str]:
     within = call.caller.within
+    if within != ROOT and within.startswith(ROOT):
+        return []  # A token's scope that was forgotten: a pseudonym, and nothing below it has a name either.
     top = max(call.scope, call.services.pseudonyms.scope(within), key=len)
     if call.holds("reader", top):
         return [within]

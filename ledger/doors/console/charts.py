@@ -1,0 +1,60 @@
+"""Geometry for stacked area charts, on a square of 100 by 100 that the page stretches to fit."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from ledger.doors.console.rendering import when
+from ledger.operations.stewardship_trends import StatusPoint
+
+
+class Band(NamedTuple):
+    status: str
+    latest: int
+    area: str
+    edge: str
+
+
+class Chart(NamedTuple):
+    bands: list[Band]
+    """From the bottom up. A status that never occurs has none."""
+    top: int
+    dates: list[str]
+    points: Sequence[StatusPoint]
+
+
+def _round_top(highest: int) -> int:
+    """The least round number that is no lower, and whose half is whole."""
+    power: int = 10 ** (len(str(highest)) - 1)
+    tops = (power * tenths // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
+    return next(top for top in tops if top >= highest and top % 2 == 0)
+
+
+def _dates(points: Sequence[StatusPoint]) -> list[str]:
+    times = [points[index].time for index in (0, len(points) // 2, -1)]
+    span = datetime.fromisoformat(times[-1]) - datetime.fromisoformat(times[0])
+    if span < timedelta(minutes=5):
+        return [time[11:21] for time in times]
+    return [when(time, "%b %H:%M" if span < timedelta(days=3) else "%b %Y") for time in times]
+
+
+def stacked(points: Sequence[StatusPoint], statuses: Sequence[str]) -> Chart | None:
+    """None if there is nothing to draw."""
+    present = [status for status in statuses if any(point.counts[status] for point in points)]
+    if not present:
+        return None
+    top = _round_top(max(sum(point.counts[status] for status in present) for point in points))
+
+    def outline(heights: list[int]) -> list[str]:
+        return [
+            f"{100 * step / (len(points) - 1):.2f},{100 - 100 * height / top:.2f}"
+            for step, height in enumerate(heights)
+        ]
+
+    bands, floor = [], [0] * len(points)
+    for status in present:
+        ceiling = [below + point.counts[status] for below, point in zip(floor, points, strict=True)]
+        edge = outline(ceiling)
+        bands.append(Band(status, points[-1].counts[status], " ".join(edge + outline(floor)[::-1]), " ".join(edge)))
+        floor = ceiling
+    return Chart(bands, top, _dates(points), points)

@@ -1,0 +1,77 @@
+"""Templates, and the filters that word values for people. Everything is escaped, and nothing is ever marked safe."""
+
+import re
+import zlib
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import Request
+
+from ledger.domain.scopes import lineage
+from ledger.doors.console.differences import marked_words
+from ledger.doors.console.wording import event_summary, memory_stream
+
+STATIC = Path(__file__).with_name("static")
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\][^\s\\]*", re.IGNORECASE | re.ASCII)
+_SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def is_web_address(text: str | None) -> bool:
+    return text is not None and text.isprintable() and _WEB_ADDRESS.fullmatch(text) is not None
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def when(stamp: str, pattern: str = "%b %Y, %H:%M") -> str:
+    moment = datetime.fromisoformat(stamp)
+    return f"{moment.day} {moment:{pattern}}"
+
+
+def age(stamp: str, now: str | None) -> str:
+    seconds = (
+        (datetime.fromisoformat(now) if now else datetime.now(UTC)) - datetime.fromisoformat(stamp)
+    ).total_seconds()
+    return next((counted(int(seconds // span), unit) for unit, span in _SPANS if seconds >= span), "under a minute")
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most].rstrip() + "…"
+
+
+def as_json(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    filters = (age, as_json, clip, counted, event_summary, lineage, memory_stream, when)
+    environment.filters.update({each.__name__: each for each in filters}, number="{:,}".format)
+    environment.tests["web_address"] = is_web_address
+    edition = zlib.crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir())))
+    environment.globals.update(marked_words=marked_words, edition=f"{edition:x}")
+    return environment
+
+
+def compile_templates() -> None:
+    """Spares each page's first visitor the wait."""
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
+def render(request: Request, template: str, /, **values: Any) -> str:
+    return _environment().get_template(template).render(base=request.scope.get("root_path", ""), **values)
