@@ -129,7 +129,7 @@ class Visit:
         """What this account has just done to the stream that the URL names, as the log has it."""
         with suppress(LedgerError):
             if stream := self.number("done"):
-                (last,) = self.ledger.history(self.scope, stream=stream, reverse=True, limit=1).items
+                (last,) = self.ledger.history(self.scope, stream=stream, limit=1).items
                 return last if last.actor == self.standing.account else None
         return None
 
