@@ -21,7 +21,7 @@ _METAVARS = {"flag": "", "integer": "N", "number": "NUMBER", "moment": "N|TIME",
 # What a read is about is positional even where it may be left out.
 _SUBJECTS = ("id", "query")
 # Fields that whole families share come after an operation's own.
-_SHARED = ("limit", "cursor", "as_of", "min_position", "idempotency_key", "since")
+SHARED_FIELDS = ("limit", "cursor", "as_of", "min_position", "idempotency_key", "since")
 
 
 class Argument(NamedTuple):
@@ -41,13 +41,16 @@ class Argument(NamedTuple):
         return self.name.upper() if self.positional or self.choices else _METAVARS.get(self.kind, "JSON|@FILE")
 
     @property
+    def default(self) -> Any:
+        return None if self.field.is_required() or self.field.default_factory else self.field.default
+
+    @property
     def help(self) -> str:
-        default = None if self.field.is_required() or self.field.default_factory else self.field.default
         notes = (
             self.field.description,
             self.choices and f"One of: {', '.join(self.choices)}.",
             self.kind == "texts" and "Repeat it, or give a JSON array.",
-            default and f"Default: {'yes' if default is True else default}.",
+            self.default and f"Default: {'yes' if self.default is True else self.default}.",
             self.field.is_required() and not self.positional and "Required.",
         )
         return " ".join(note for note in notes if note)
@@ -89,7 +92,7 @@ def arguments_of(operation: type[Operation]) -> list[Argument]:
         key=lambda each: (
             not each.positional,
             not each.field.is_required(),
-            each.name in _SHARED,
+            each.name in SHARED_FIELDS,
             order.index(each.name),
         ),
     )

@@ -1,0 +1,163 @@
+"""The demo's story. Every status and count that it shows is read back from the ledger."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+from ledger.api.ledger import Ledger
+from ledger.domain.errors import Forgotten
+from ledger.domain.shapes import EvidenceRef
+from ledger.doors.cli.layout import grid, heading
+from ledger.doors.cli.terminal import Styled, counted, say, status
+
+SHOP = "shop"
+STAYING = "shop/customer-17"
+LEAVING = "shop/customer-42"
+CLAIM = "sys:refunds"
+INCIDENT = "incident:late-refund"
+
+
+def _evidence(page: str, wording: str) -> list[EvidenceRef]:
+    digest = sha256(wording.encode()).hexdigest()
+    return [{"kind": "url", "ref": f"https://example.org/{page}", "digest": f"sha256:{digest}"}]
+
+
+def _cause(source: str, target: str, why: str) -> dict[str, str]:
+    return {"from": source, "to": target, "rel": "led_to", "semantic_class": "causal", "why": why, "confidence": "high"}
+
+
+_REPORT: dict[str, Any] = {
+    "about": INCIDENT,
+    "entries": [
+        {"id": "card-expired", "kind": "observation", "text": "The card on the order had expired."},
+        {"id": "payment-bounced", "kind": "observation", "text": "The bank sent the first refund back."},
+        {"id": "refund-late", "kind": "outcome", "text": "The second refund arrived on day eleven."},
+    ],
+    "relations": [
+        _cause("card-expired", "payment-bounced", "A refund goes to the card that paid."),
+        _cause("payment-bounced", "refund-late", "It took six days to get a new card number."),
+    ],
+    "evidence": [{"id": "bank-notice", "supports": ["payment-bounced"], "text": "Returned: card expired."}],
+    "idempotency_key": "late-refund-report",
+}
+
+
+class Story:
+    def __init__(self, ledger: Ledger) -> None:
+        self.owner = ledger
+        self.bot = ledger.as_account("support-bot")
+        self.billing = ledger.as_account("billing-bot")
+        self.steward = ledger.as_account("policy-steward")
+        self.suspended_at = 0
+
+    def tell(self) -> bool:
+        """Whether the ledger verified at the end."""
+        self._remember()
+        self._admit()
+        self._suspend()
+        self._retry()
+        self._restore()
+        self._forget()
+        return self._verify()
+
+    def _scene(self, title: str, *steps: tuple[str, object]) -> None:
+        heading(title)
+        grid([(Styled(who.ljust(14), "cyan"), what) for who, what in steps], indent=2)
+
+    def _show_claim(self) -> None:
+        seen = any(memory.id == CLAIM for memory in self.bot.records(STAYING))
+        standing = status(self.steward.get_record(SHOP, id=CLAIM).record.status)
+        say("  → The claim is ", standing, ". Agents ", "see it." if seen else "do not see it.")
+
+    def _remember(self) -> None:
+        self.owner.grant(SHOP, account="support-bot", role="writer")
+        self.owner.grant(SHOP, account="billing-bot", role="writer")
+        self.owner.grant(SHOP, account="policy-steward", role="steward")
+        notes: Sequence[tuple[str, str, str]] = (
+            (STAYING, "refunds", "Wants refunds as store credit."),
+            (LEAVING, "address", "Has parcels left with the neighbour at number 9."),
+        )
+        for scope, id, text in notes:
+            self.bot.remember(scope, id=id, text=text)
+        self.bot.append_transcript(LEAVING, role="user", text="Where is my refund?")
+        self._scene(
+            "1. A shop's agents remember each customer in a scope of their own",
+            *(("support-bot", f'in {scope}: "{text}"') for scope, _, text in notes),
+        )
+
+    def _admit(self) -> None:
+        text, ground = "Refunds arrive within five working days.", "It matches the published terms."
+        self.bot.propose(SHOP, id=CLAIM, text=text, evidence_refs=_evidence("terms", text))
+        self._scene("2. What all agents will believe needs a steward's word", ("support-bot", f'proposes "{text}"'))
+        self._show_claim()
+        self.steward.admit(SHOP, id=CLAIM, ground=ground)
+        grid([(Styled("policy-steward", "cyan"), f'admits it: "{ground}"')], indent=2)
+        self._show_claim()
+
+    def _suspend(self) -> None:
+        ground = "One refund took eleven days."
+        challenged = self.billing.challenge(SHOP, id=CLAIM, ground=ground, evidence_refs=_evidence("payouts", ground))
+        self.suspended_at = challenged.position
+        self._scene("3. Evidence against it takes effect at once", ("billing-bot", f'challenges it: "{ground}"'))
+        self._show_claim()
+
+    def _retry(self) -> None:
+        first = self.billing.record(SHOP, **_REPORT)
+        again = self.billing.record(SHOP, **_REPORT)
+        found = f"{counted(first.accepted_entries, 'finding')} and {counted(first.accepted_relations, 'cause')}"
+        self._scene(
+            "4. A retry stores nothing twice",
+            ("billing-bot", f"records {found}, up to position {first.position}"),
+            ("billing-bot", "misses the answer, and sends the same request again"),
+        )
+        end = self.owner.position(SHOP).position
+        say(f"  → It is {'replayed' if again.replayed else 'stored again'}. The log ends at position {end}.")
+
+    def _restore(self) -> None:
+        ground = "That card had expired. The terms hold."
+        self.steward.refute(SHOP, id=CLAIM, challenge=1, ground=ground)
+        self._scene("5. The steward answers the challenge", ("policy-steward", f'refutes it: "{ground}"'))
+        self._show_claim()
+        then = self.steward.get_record(SHOP, id=CLAIM, as_of=self.suspended_at).record.status
+        say(f"  → As of position {self.suspended_at}, it still reads ", status(then), ".")
+
+    def _forget(self) -> None:
+        began = self.bot.position(LEAVING).position
+        gone = self.owner.forget(LEAVING)
+        erased = f"{counted(gone.memories, 'memory', 'memories')} and {counted(gone.messages, 'message')}"
+        self._scene(
+            "6. A customer asks to be forgotten",
+            ("owner", f"forgets {LEAVING}: {erased}"),
+            ("support-bot", "was in the middle of a turn, and now writes a note about them"),
+        )
+        try:
+            self.bot.remember(LEAVING, text="Asked about a refund.", since=began)
+            say("  → The late write is stored.")
+        except Forgotten as refusal:
+            say("  → The late write is refused as ", Styled(refusal.code, "red"), ".")
+        blanks = sum(bool(event.commitment) and event.content is None for event in self.owner.log(SHOP).items)
+        say(f"  → {counted(blanks, 'event')} keep their place in the log, but not their words.")
+
+    def _verify(self) -> bool:
+        rebuilt, verified = self.owner.rebuild(), self.owner.verify()
+        self._scene(
+            "7. Every answer comes from the log",
+            ("owner", f"drops {counted(len(rebuilt.projections), 'read model')} and rebuilds them by replay"),
+            ("owner", "checks every hash, role and erasure"),
+        )
+        if verified.ok:
+            say(f"  → All {verified.size} events ", Styled("verify", "green"), ".")
+        else:
+            say("  → Verification ", Styled("failed", "red"), ": ", verified.fault)
+        return verified.ok
+
+    def things_to_try(self) -> list[str]:
+        return [
+            f"recall {STAYING} refunds",
+            f"history {SHOP} {CLAIM}",
+            f"explain {SHOP} {CLAIM} --as-of {self.suspended_at}",
+            f"trace {SHOP} {INCIDENT} card-expired refund-late",
+            f"inspect {SHOP} payment-bounced",
+            f"log {SHOP}",
+            "verify",
+        ]
