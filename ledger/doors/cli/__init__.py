@@ -25,10 +25,18 @@ The helpers are in `session` (`options`, `open_ledger`, `needs_extra`), `termina
 All that they print stays text.
 """
 
+import gc
 import sys
+
+# Imports and batches of writes make many objects and little garbage, which the default of 700 walks again and again.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
     from ledger.doors.cli.dispatch import run
 
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # The ledger is closed by now, and Python's last collection would only free what exiting frees anyway.
+    gc.freeze()
+    sys.exit(status)

@@ -1,6 +1,5 @@
 """Runs a stream of operations. Whatever has arrived shares a commit, and is answered before more is awaited."""
 
-import gc
 import os
 import stat
 import sys
@@ -30,8 +29,6 @@ KeepGoing = Annotated[
 ]
 
 _LONGEST_BATCH = 1_000
-# A batch makes many objects and no cycles, so the default of 700 only has the collector walk them again and again.
-_ALLOCATIONS_PER_COLLECTION = 100_000
 
 Complete = Callable[[Any], Any]
 Batch = tuple[list[int], list[Any]]
@@ -47,7 +44,6 @@ def run_file(file: str, *, keep_going: bool, complete: Complete | None = None) -
         with open_ledger(create=True) as ledger, progress_bar("Applying", shown=watched) as bar:
             name = "" if file == "-" else file
             answers = JsonAnswers() if options.json else ReadableAnswers(name, bar, each=stream.isatty())
-            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
             try:
                 for batch in _batches(splitter, complete):
                     _run(ledger, batch, answers, keep_going)

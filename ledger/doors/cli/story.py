@@ -67,7 +67,7 @@ class Story:
     def _show_claim(self) -> None:
         seen = any(memory.id == CLAIM for memory in self.bot.records(STAYING))
         standing = status(self.steward.get_record(SHOP, id=CLAIM).record.status)
-        say("  → The claim is ", standing, ". Agents ", "see it." if seen else "do not see it.")
+        say("  → Status: ", standing, ". Agents ", "see it." if seen else "do not see it.")
 
     def _remember(self) -> None:
         self.owner.grant(SHOP, account="support-bot", role="writer")
