@@ -22,7 +22,7 @@ _SALIENCE = 0.4
 _IN_PERIOD, _WRITTEN_IN_PERIOD, _PERIOD_ALONE = 2.0, 0.25, 0.1
 # People tell of a thing in the days after it, and a day begins at different times in different places.
 _DAYS_BEFORE, _DAYS_AFTER, _NEAR_PERIOD = 1, 7, 0.5
-_MEANING, _CLEAR_SIMILARITY = 0.75, 1 / 3
+_MEANING, _CLEAR_SIMILARITY = 0.5, 1 / 3
 
 
 class _Matches(NamedTuple):
