@@ -23,11 +23,11 @@ def embed(texts):
 
 def random_value(dice):
     value = {"n": dice.choice([dice.randrange(10), dice.random() * 10]), "text": f"note {dice.random()}"}
-    return value | {name: dice.choice(ANYTHING) for name in dice.sample(["tag", "edited_by", "é"], dice.randrange(3))}
+    return value | {name: dice.choice(ANYTHING) for name in dice.sample(["tag", "edited_by", "$é"], dice.randrange(3))}
 
 
 def random_filter(dice):
-    field, operand = dice.choice(["tag", "edited_by", "é", "absent"]), dice.choice(ANYTHING)
+    field, operand = dice.choice(["tag", "edited_by", "$é", "absent"]), dice.choice(ANYTHING)
     ranges = {name: dice.randrange(10) for name in dice.sample(["$gt", "$gte", "$lt", "$lte"], dice.randint(1, 2))}
     tests = [{field: operand}, {field: {dice.choice(["$eq", "$ne"]): operand}}, {"n": ranges}, {}]
     return dice.choice(tests) | dice.choice([{}, *tests])

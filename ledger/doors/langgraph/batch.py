@@ -20,7 +20,7 @@ from langgraph.store.base import (
 
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.roles import Caller
-from ledger.doors.langgraph.filters import namespace_matches, value_test
+from ledger.doors.langgraph.filters import namespace_matches, fields_test
 from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.naming import Namespace, id_of, namespace_of, scope_of
 from ledger.doors.langgraph.puts import Put
@@ -115,7 +115,7 @@ class Batch:
             op.namespace_prefix,
             limit=op.limit,
             offset=op.offset,
-            where=value_test(op.filter) if op.filter else None,
+            where=fields_test(op.filter) if op.filter else None,
             query=None if vector else op.query,
             vector=vector,
             refresh=op.refresh_ttl,

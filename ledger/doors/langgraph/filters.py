@@ -17,16 +17,19 @@ _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte
 _EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
 
 
-def value_test(wanted: Any) -> Test:
+def fields_test(wanted: Mapping[str, Any]) -> Test:
+    return partial(_has_fields, [(name, _value_test(inner)) for name, inner in wanted.items()])
+
+
+def _value_test(wanted: Any) -> Test:
     """A map matches the fields that it names, a list matches item by item, and anything else must be equal."""
     if isinstance(wanted, Mapping):
         if any(str(name).startswith("$") for name in wanted):
             tests = [_comparison(name, _as_stored(operand)) for name, operand in wanted.items()]
             return lambda value: all(test(value) for test in tests)
-        fields = [(name, value_test(inner)) for name, inner in wanted.items()]
-        return partial(_has_fields, fields)
+        return fields_test(wanted)
     if isinstance(wanted, list | tuple):
-        tests = [value_test(inner) for inner in wanted]
+        tests = [_value_test(inner) for inner in wanted]
         return lambda value: (
             isinstance(value, list) and len(value) == len(tests) and all(map(operator.call, tests, value))
         )
