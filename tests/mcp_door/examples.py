@@ -18,7 +18,9 @@ def run_examples(page, folder):
     """How many ran. The `memory-ledger` that they find is this checkout's."""
     launcher = folder / "bin" / "memory-ledger"
     launcher.parent.mkdir()
-    launcher.write_text(f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.quote(sys.executable)} -m ledger "$@"\n')
+    launcher.write_text(
+        f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.quote(sys.executable)} -m ledger "$@"\n'
+    )
     launcher.chmod(0o700)
     env = os.environ | {"PATH": f"{launcher.parent}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
     runners = {"python": [sys.executable, "-c"], "sh": ["sh", "-ec"]}

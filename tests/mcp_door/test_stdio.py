@@ -1,6 +1,9 @@
 import asyncio
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,6 +64,15 @@ def test_the_printed_config_keeps_a_database_url_out_of_the_arguments(postgres_d
     config = json.loads(printed.stdout)["mcpServers"]["memory-ledger"]
     assert config["env"] == {"MEMORY_LEDGER_DB": postgres_db}
     assert "postgresql" not in " ".join(config["args"])
+
+
+def test_an_interrupt_ends_a_server_whose_input_is_still_open(sqlite_db):
+    line = [sys.executable, "-m", "ledger", "--db", sqlite_db, "mcp", "--scope", "acme"]
+    with subprocess.Popen(line, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(20) == -signal.SIGINT
 
 
 def test_a_bad_scope_creates_no_ledger(sqlite_db):

@@ -139,7 +139,7 @@ async def test_no_other_operation_can_be_called(ledger):
 
 async def test_a_refusal_says_how_to_mend_the_call(ledger):
     async with in_process(ledger) as client:
-        assert "The fields are: scope, " in await refusal(client, "remember", content="x")
+        assert "The fields are: text, id, " in await refusal(client, "remember", content="x")
         assert "entries[0].kind: is required" in await refusal(
             client, "record", about="a", entries=[{"id": "e", "text": "t"}]
         )

@@ -8,6 +8,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 Schema = dict[str, Any]
 
+_LARGEST_BOUND_SHOWN = 1_000
+
 
 class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -20,19 +22,27 @@ class _ForArguments(_Untitled):
     def nullable_schema(self, schema: Any) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])
 
+    def update_with_validations(self, json_schema: JsonSchemaValue, core_schema: Any, mapping: dict[str, str]) -> None:
+        """Bounds that no model comes near cost tokens on every turn. The ledger still checks them."""
+        super().update_with_validations(json_schema, core_schema, mapping)
+        for bound in ("maxLength", "maxItems", "maximum"):
+            if json_schema.get(bound, 0) > _LARGEST_BOUND_SHOWN:
+                del json_schema[bound]
+
     def default_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().default_schema(schema)
         return {word: value for word, value in described.items() if (word, value) != ("default", None)}
 
 
 def arguments_schema(model: type[BaseModel], *, hidden: Collection[str], optional: dict[str, str]) -> Schema:
-    """`optional` gives new descriptions to the required fields that the door can fill in."""
+    """`optional` gives descriptions to the fields that the door can fill in. They come last."""
     schema = _self_contained(model.model_json_schema(schema_generator=_ForArguments))
     fields = {name: field for name, field in schema["properties"].items() if name not in hidden}
     required = [name for name in schema["required"] if name not in optional]
-    for name in optional.keys() & schema["required"]:
+    for name in optional.keys() & fields.keys():
         fields[name]["description"] = optional[name]
-    return schema | {"properties": fields, "required": required}
+    order = sorted(fields, key=lambda name: (name not in required, name in optional))
+    return schema | {"properties": {name: fields[name] for name in order}, "required": required}
 
 
 def result_schema(model: type[BaseModel]) -> Schema:

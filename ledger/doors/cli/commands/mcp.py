@@ -1,6 +1,7 @@
 """`memory-ledger mcp`: the MCP server, on standard input and output."""
 
 import json
+import signal
 from typing import Annotated
 
 import typer
@@ -39,4 +40,6 @@ def mcp(
     with Ledger.open(options.db) as ledger:
         caller = enrol(ledger.engine, scope, options.account, kind="mcp")
         warn(f"Serving MCP on standard input for {caller.within}, as the account {caller.account}.")
+        # The SDK reads its input in a thread that an interrupt cannot cancel. Every write that was answered is durable.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         asyncio.run(serve_stdio(ledger.backend, caller))
