@@ -20,7 +20,7 @@ from langgraph.store.base import (
 
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.roles import Caller
-from ledger.doors.langgraph.filters import namespace_matches, fields_test
+from ledger.doors.langgraph.filters import fields_test, namespace_matches
 from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.naming import Namespace, id_of, namespace_of, scope_of
 from ledger.doors.langgraph.puts import Put
