@@ -4,6 +4,7 @@ from ledger.log.database import Sql
 from ledger.log.schema import put_setting
 from projections.base import Projection
 from projections.erasures import Erasures
+from projections.exposures import Exposures
 from projections.graph import Graph
 from projections.idempotency import Idempotency
 from projections.names import Names
@@ -23,6 +24,7 @@ BUILT_IN: tuple[Projection, ...] = (
     Transcripts(),
     Graph(),
     Erasures(),
+    Exposures(),
     Search(),
 )
 

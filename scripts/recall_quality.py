@@ -17,8 +17,19 @@ from ledger import Ledger
 from ledger.domain.errors import LedgerError
 
 
-def read_lines(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+def read_lines(path: Path, *keys: str) -> list[dict[str, Any]]:
+    objects = []
+    for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), 1):
+        if line.strip():
+            try:
+                objects.append(json.loads(line))
+            except ValueError:
+                raise ValueError(f"line {number} of {path} is not JSON") from None
+            if not (isinstance(objects[-1], dict) and all(map(objects[-1].get, keys))):
+                raise ValueError(f"line {number} of {path} should be an object with {', '.join(keys)}")
+    if not objects:
+        raise ValueError(f"{path} is empty")
+    return objects
 
 
 def standing_alone(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -47,7 +58,8 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="store entries as plain memories, with no order or time")
     arguments = parser.parse_args()
     try:
-        history, questions = (read_lines(arguments.folder / f"{name}.jsonl") for name in ("history", "questions"))
+        history = read_lines(arguments.folder / "history.jsonl", "op", "scope")
+        questions = read_lines(arguments.folder / "questions.jsonl", "scope", "query", "evidence")
         with TemporaryDirectory() as scratch, Ledger.open(arguments.db or Path(scratch, "ledger.db")) as ledger:
             for outcome in ledger.apply(standing_alone(history) if arguments.alone else history):
                 if isinstance(outcome, LedgerError):

@@ -13,7 +13,7 @@ _TOKENS_PER_BATCH = 1024
 
 
 class SentenceModel:
-    """Embeds a text as the mean of its first 256 tokens' vectors."""
+    """Embeds a text as the mean of its first 256 tokens' vectors. `source` is an absolute path or a hub name."""
 
     def __init__(self, source: str) -> None:
         import onnxruntime
@@ -52,7 +52,7 @@ class SentenceModel:
 
 
 def _file(source: str, name: str) -> str:
-    if Path(source).is_dir():
+    if Path(source).is_absolute():
         return str(Path(source, name).resolve(strict=True))
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
