@@ -27,14 +27,14 @@ def record(
     """
     # A bad scope is the command line's fault, so it is not reported against a line of the file.
     confined_to(Caller(), scope)
-    given = {"op": "record", "scope": scope}
+    given = {"op": "record", "scope": scope, "as": None}
 
     def complete(request: Any) -> dict[str, Any]:
         if not isinstance(request, dict):
             raise Invalid("a record request is a JSON object")
         for field, value in given.items():
             if request.get(field) not in (None, value):
-                raise Invalid(f"should be {value!r} or left out; `apply` runs a file of whole operations", field)
+                raise Invalid("comes from the command line, not from a request; `apply` runs whole operations", field)
         return request | given
 
     run_file(file, keep_going=keep_going, complete=complete)

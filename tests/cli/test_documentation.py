@@ -1,0 +1,63 @@
+import re
+import shlex
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from ledger import Ledger
+from ledger.doors.cli import operations, overview, subcommands
+from ledger.operations.catalogue import OPERATIONS
+from scripts.write_reference import PAGE, reference
+
+GENERATED = [name for name in OPERATIONS if name != "record"]
+
+
+def test_the_reference_is_up_to_date():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "run: python scripts/write_reference.py"
+
+
+@pytest.mark.parametrize("name", subcommands.names())
+def test_each_command_has_a_heading_and_an_example_in_its_help(bare, name):
+    found = subcommands.find(name)
+    assert found.group in overview.GROUPS
+    assert found.summary
+    assert found.examples
+    ran = bare(f"{name} --help")
+    assert ran.status == 0
+    assert all(f"  {example}\n" in ran.out for example in found.examples)
+
+
+def test_the_overview_lists_every_command(bare):
+    listed = re.findall(r"^  ([a-z-]+) ", bare("--help").out, re.MULTILINE)
+    assert sorted(name for name in listed if not name.startswith("--")) == sorted(subcommands.names())
+    assert bare("help remember") == bare("remember -h")
+    assert bare("--version").out == f"memory-ledger {version('memory-ledger')}\n"
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_an_operations_example_runs_and_means_what_its_json_does(bare, monkeypatch, name):
+    with Ledger.open("memory-ledger.db") as ledger:
+        for op in ("grant", "remember", "propose", "admit", "record")[: 2 if name == "propose" else None]:
+            getattr(ledger, op)(**OPERATIONS[op].example)
+        ledger.remember("acme", id="refund", text="Refund the order", layer="procedural")
+        if name != "propose":
+            ledger.challenge("acme", id="sys:refunds", ground="Unsure")
+    performed, perform = [], operations._perform
+    monkeypatch.setattr(operations, "_perform", lambda *given: performed.append(given[1]) or perform(*given))
+    (example,) = subcommands.find(name).examples
+    ran = bare(example.removeprefix("memory-ledger"))
+    assert ran.status == 0, ran.err
+    assert performed == [OPERATIONS[name].example]
+
+
+def test_the_guides_examples_run(bare):
+    guide = PAGE.with_name("cli.md").read_text(encoding="utf-8")
+    for name, content in re.findall(r"`([\w.]+)`:\n\n```json\w*\n(.*?)```", guide, re.DOTALL):
+        Path(name).write_text(content, encoding="utf-8")
+    sessions = "".join(re.findall(r"```console\n(.*?)```", guide, re.DOTALL)).split("$ memory-ledger ")[1:]
+    assert len(sessions) > 5
+    for session in sessions:
+        line, _, shown = session.partition("\n")
+        ran = bare("", *shlex.split(line))
+        assert ran.err + ran.out == shown
