@@ -1,6 +1,5 @@
 import re
 import shlex
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -32,7 +31,11 @@ def test_the_overview_lists_every_command(bare):
     listed = re.findall(r"^  ([a-z-]+) ", bare("--help").out, re.MULTILINE)
     assert sorted(name for name in listed if not name.startswith("--")) == sorted(subcommands.names())
     assert bare("help remember") == bare("remember -h")
-    assert bare("--version").out == f"memory-ledger {version('memory-ledger')}\n"
+
+
+def test_the_version_is_the_installed_packages(bare, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", {"memory-ledger": "7.1"}.get)
+    assert bare("--version") == (0, "memory-ledger 7.1\n", "")
 
 
 @pytest.mark.parametrize("name", GENERATED)

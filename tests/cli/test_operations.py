@@ -36,6 +36,12 @@ def test_shared_options_reach_a_command_within_a_group(bare):
         assert bare(line).json["items"] == []
 
 
+def test_a_commands_own_account_is_not_taken_for_the_acting_one(bare):
+    bare("grant acme bot writer")
+    assert bare("token create bot --scope acme").status == 0
+    assert [token["account"] for token in bare("token list --json").json["items"]] == ["bot"]
+
+
 def test_the_environment_names_the_ledger_unless_db_does(bare, monkeypatch):
     monkeypatch.setenv("MEMORY_LEDGER_DB", "from-env.db")
     bare("remember acme tea")

@@ -66,7 +66,7 @@ def test_a_terminal_gets_a_table_that_fits_and_no_stored_escape(bare, spawn):
     os.close(terminal)
     drawn = b""
     # Linux ends a terminal's output with an error.
-    with open(screen, "rb", buffering=0) as output, suppress(OSError):
+    with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):
         while chunk := output.read(4096):
             drawn += chunk
     text, colours = re.subn(r"\x1b\[[0-9;]*m", "", drawn.decode())

@@ -39,12 +39,19 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], str | None, list[str]]:
     return leading, None, []
 
 
+def _version() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return version("memory-ledger")
+    except PackageNotFoundError:
+        return "(run from source, not installed)"
+
+
 def _dispatch(arguments: Sequence[str]) -> int:
     leading, name, rest = _split(arguments)
     if "--version" in leading:
-        from importlib.metadata import version
-
-        print("memory-ledger", version("memory-ledger"))
+        print("memory-ledger", _version())
         return 0
 
     from ledger.doors.cli import failures, subcommands

@@ -6,9 +6,8 @@ from typing import Any
 
 from ledger.doors.cli.terminal import Styled, console, plain, rich_text, say, status
 
-# A column of cells no wider than this is never wrapped, and padding in a pipe stops here.
-_NARROW = 24
-_MOST_PADDING = 60
+_NARROWEST_PROSE = 24
+_WIDEST_NAME = 60
 
 
 def is_empty(value: object) -> bool:
@@ -57,25 +56,43 @@ def grid(rows: Sequence[Sequence[object]], indent: int = 0) -> None:
     if not rows:
         return
     lines = [[plain(value).replace("\n", "\\n") for value in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    if sys.stdout.isatty():
-        _draw(rows, widths, indent)
+    columns = list(zip(*lines, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    if not sys.stdout.isatty():
+        for line in lines:
+            padded = (text.ljust(min(width, _WIDEST_NAME)) for text, width in zip(line, widths, strict=True))
+            print(" " * indent + "  ".join(padded).rstrip())
         return
-    for line in lines:
-        padded = (text.ljust(min(width, _MOST_PADDING)) for text, width in zip(line, widths, strict=True))
-        print(" " * indent + "  ".join(padded).rstrip())
+    wraps = [any(map(_is_prose, column)) for column in columns]
+    needed = indent + sum((_NARROWEST_PROSE if wrap else width) + 2 for width, wrap in zip(widths, wraps, strict=True))
+    if needed - 2 <= console(sys.stdout).width:
+        _side_by_side(rows, wraps, indent)
+    else:
+        _stacked(rows, wraps, indent)
 
 
-def _draw(rows: Sequence[Sequence[object]], widths: list[int], indent: int) -> None:
+def _is_prose(text: str) -> bool:
+    """Names are kept whole, so that they can be copied."""
+    return len(text) > _WIDEST_NAME or (len(text) > _NARROWEST_PROSE and " " in text.strip())
+
+
+def _side_by_side(rows: Sequence[Sequence[object]], wraps: list[bool], indent: int) -> None:
     from rich.padding import Padding
     from rich.table import Table
 
-    screen = console(sys.stdout)
-    # Narrow columns stay whole only while that leaves the others room to wrap in.
-    roomy = sum(min(width, _NARROW) + 2 for width in widths) + indent <= screen.width
     drawn = Table.grid(padding=(0, 2))
-    for width in widths:
-        drawn.add_column(overflow="fold", no_wrap=width <= (_NARROW if roomy else _NARROW // 2))
+    for wrap in wraps:
+        drawn.add_column(overflow="fold", no_wrap=not wrap)
     for row in rows:
         drawn.add_row(*map(rich_text, row))
-    screen.print(Padding(drawn, (0, 0, 0, indent), expand=False))
+    console(sys.stdout).print(Padding(drawn, (0, 0, 0, indent), expand=False))
+
+
+def _stacked(rows: Sequence[Sequence[object]], wraps: list[bool], indent: int) -> None:
+    """For a screen too narrow for the columns: each row's names on a line, and its prose below them."""
+    for row in rows:
+        cells = [(value, wrap) for value, wrap in zip(row, wraps, strict=True) if plain(value)]
+        if names := [part for value, wrap in cells if not wrap for part in ("  ", value)]:
+            say(" " * indent, *names[1:])
+        if prose := [[value] for value, wrap in cells if wrap]:
+            _side_by_side(prose, [True], indent + 4)

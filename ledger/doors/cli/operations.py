@@ -28,12 +28,14 @@ _GROUPS = {
     "graph": "Record graph",
     "grants": "Rights",
     "erasing": "Erasure",
+    "stewardship": "Stewardship",
     "stats": "Upkeep",
 }
 
 
 def group_of(operation: type[Operation]) -> str:
-    return _GROUPS.get(operation.__module__.rpartition(".")[2], "Audit")
+    family = operation.__module__.split(".")[2].partition("_")[0]
+    return _GROUPS.get(family, "Audit")
 
 
 def command_for(name: str) -> tuple[typer.Typer, str, list[str]] | None:

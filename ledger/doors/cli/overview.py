@@ -13,6 +13,7 @@ GROUPS = (
     "Staging",
     "Procedures",
     "Claims",
+    "Stewardship",
     "Record graph",
     "Rights",
     "Erasure",

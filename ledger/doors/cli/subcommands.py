@@ -78,11 +78,13 @@ def shared_options() -> list[Any]:
     app.command()(declared)
     parameters = typer.main.get_command(app).params
     for parameter in parameters:
-        parameter.expose_value, parameter.is_eager, parameter.callback = False, True, _note
+        parameter.expose_value, parameter.is_eager, parameter.callback = False, True, partial(_note, parameter.name)
+        # The parser keeps values by name, so this must be one that no command's own parameter can have.
+        parameter.name = f"shared {parameter.name}"
     return parameters
 
 
-def _note(context: object, parameter: Any, value: object) -> None:
+def _note(option: Any, context: object, parameter: object, value: object) -> None:
     # A group and its subcommand both take these options, and neither may undo what the other was given.
     if value is not None and value is not False:
-        setattr(options, parameter.name, value)
+        setattr(options, option, value)

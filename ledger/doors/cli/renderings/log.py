@@ -3,7 +3,7 @@
 from ledger.doors.cli.results import Json, listing, short_time
 from ledger.doors.cli.terminal import Styled
 
-_TELLING = ("id", "about", "rel", "name", "text", "ground", "why")
+_TELLING = ("id", "rel", "name", "text", "ground", "why")
 
 
 def render(result: Json, request: Json) -> None:
@@ -15,5 +15,9 @@ def _gist(event: Json) -> Styled:
     if event["commitment"] and event["content"] is None:
         return Styled("(erased)", "dim")
     content = event["content"] or {}
-    words = [content[name] for name in _TELLING if content.get(name)] or [event["account"], event["facts"].get("role")]
+    words = [content[name] for name in _TELLING if content.get(name)] or [
+        content.get("about"),
+        event["account"],
+        event["facts"].get("role"),
+    ]
     return Styled(": ".join(filter(None, words)))
