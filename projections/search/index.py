@@ -49,10 +49,9 @@ class Search(Projection):
         for event in events:
             kind, scope, stream = event["type"], event["scope"], event["stream"]
             if kind in _CARRY_TEXT:
-                if event["content"]:
-                    changes[scope][stream] = card_of(event)
-                    if kind == ClaimProposed.type:
-                        rows.add("search_claims", (stream, scope))
+                changes[scope][stream] = card_of(event) if event["content"] else None
+                if kind == ClaimProposed.type and event["content"]:
+                    rows.add("search_claims", (stream, scope))
             elif kind in _REVIEWS:
                 known = changes[scope].get(stream)
                 position = event["position"]
@@ -73,11 +72,22 @@ class Search(Projection):
 def _erase_streams(event: Event, changes: defaultdict[str, dict[int, Change]], rows: Rows) -> None:
     streams = event["facts"]["streams"]
     if event["type"] == MemoryDeleted.type:
-        changes[event["scope"]].update(dict.fromkeys(streams))
+        changed = changes[event["scope"]]
+        changed.update(dict.fromkeys(streams))
+        if positions := set(event["facts"]["positions"]):
+            changed.update(dict.fromkeys(_made_from(positions, event["scope"], changed, rows)))
     else:
         for stream, scope in rows.select("SELECT stream, scope FROM {search_claims} WHERE stream IN [?]", [streams]):
             changes[scope][stream] = None
     rows.execute("DELETE FROM {search_claims} WHERE stream IN [?]", [streams])
+
+
+def _made_from(positions: set[int], scope: str, changed: dict[int, Change], rows: Rows) -> list[int]:
+    """The streams whose cards come from these positions. An erased version is current only in a restored ledger."""
+    stored = rows.select("SELECT heads FROM {search_runs} WHERE scope = ?", [scope])
+    current = {head[0]: head[1] for (heads,) in stored for head in HEAD.iter_unpack(heads) if head[1] in positions}
+    current |= {stream: card.position for stream, card in changed.items() if isinstance(card, Run)}
+    return [stream for stream, position in current.items() if position in positions]
 
 
 def _apply(changes: dict[str, dict[int, Change]], start: int, rows: Rows) -> None:
@@ -85,7 +95,7 @@ def _apply(changes: dict[str, dict[int, Change]], start: int, rows: Rows) -> Non
     fresh: dict[str, list[Run]] = {}
     for scope, changed in changes.items():
         streams = sorted(changed)
-        if streams[0] < start:
+        if streams and streams[0] < start:
             _edit(scope, [(stream, changed[stream]) for stream in streams if stream < start], rows)
         if cards := [card for stream in streams if stream >= start and type(card := changed[stream]) is Run]:
             fresh[scope] = list(_joined(cards))

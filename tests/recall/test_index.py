@@ -7,6 +7,7 @@ import pytest
 
 from ledger import Ledger
 from projections.base import Rows
+from projections.runner import Runner
 from projections.search import index, postings
 from projections.search.analyser import terms
 from projections.search.cache import Cache
@@ -122,3 +123,17 @@ def test_the_cache_drops_what_was_least_lately_used():
     assert (cache.get("a", 1), cache.get("a", 2)) == ("A", None)
     cache.put("c", 1, "C", 10_000)
     assert [cache.get(key, 1) for key in "abc"] == ["A", None, "C"]
+
+
+def test_evidence_erased_by_position_alone_leaves_the_index(ledger, record, found):
+    last = record("a", {"m": "outage"}, evidence=[{"id": "e", "supports": ["m"], "text": "kernel"}]).position
+    erasure = {
+        "type": "memory.deleted",
+        "scope": ledger.engine.pseudonyms.scope("a"),
+        "stream": last + 1,
+        "position": last + 1,
+    }
+    for positions, expected in (([1], ["m"]), ([last], [])):
+        with ledger.engine.database.writing() as sql:
+            Runner([index.Search()]).fold(sql, [erasure | {"facts": {"streams": [], "positions": positions}}])
+        assert found("a", "kernel") == expected
