@@ -99,6 +99,20 @@ def test_inspect_is_a_card(bare):
         assert part in card
 
 
+def test_a_narrow_terminal_keeps_names_whole(bare, monkeypatch):
+    id = "an-id-that-takes-half-the-line"
+    bare(f"remember acme/customers/17 --id {id}", "Prefers the aisle seat on trains and planes")
+    monkeypatch.setenv("COLUMNS", "64")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    drawn = re.sub(r"\x1b\[[0-9;]*m", "", bare("record-page acme/customers/17").out)
+    assert [line.rstrip() for line in drawn.splitlines()] == [
+        "SCOPE              ID                              STATUS",
+        "    TEXT",
+        f"acme/customers/17  {id}  published",
+        "    Prefers the aisle seat on trains and planes",
+    ]
+
+
 def test_a_dry_run_says_that_it_changed_nothing(bare):
     bare("remember acme tea")
     assert bare("forget acme --dry-run").out.startswith("Forgetting acme would erase 1 memory, 0 claims")

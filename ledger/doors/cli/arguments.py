@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 from pydantic.fields import FieldInfo
 
 from ledger.domain.errors import Invalid
-from ledger.doors.cli.decoding import Unreadable, decode
+from ledger.doors.cli.decoding import Unreadable, decode, too_large
 from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Read
 
 Kind = Literal["flag", "integer", "number", "moment", "text", "texts", "json"]
@@ -127,7 +127,7 @@ def _json(typed: str, field: str) -> Any:
         with nullcontext(sys.stdin.buffer) if typed == "@-" else Path(typed[1:]).expanduser().open("rb") as file:
             source = file.read(MAX_OPERATION_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
         if len(source) > MAX_OPERATION_BYTES:
-            raise Invalid("an operation is at most 16 MiB of JSON", field)
+            raise too_large(field)
     try:
         return decode(source)
     except Unreadable as error:

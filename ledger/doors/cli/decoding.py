@@ -19,6 +19,10 @@ class Unreadable(Invalid):
         self.lines_in = lines_in
 
 
+def too_large(field: str | None = None) -> Invalid:
+    return Invalid("an operation is at most 16 MiB of JSON", field)
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):

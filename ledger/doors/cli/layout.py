@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
+from operator import not_
 from typing import Any
 
 from ledger.doors.cli.terminal import Styled, console, plain, rich_text, say, status
@@ -68,7 +70,7 @@ def grid(rows: Sequence[Sequence[object]], indent: int = 0) -> None:
     if needed - 2 <= console(sys.stdout).width:
         _side_by_side(rows, wraps, indent)
     else:
-        _stacked(rows, wraps, indent)
+        _stacked(rows, wraps, widths, indent)
 
 
 def _is_prose(text: str) -> bool:
@@ -88,11 +90,15 @@ def _side_by_side(rows: Sequence[Sequence[object]], wraps: list[bool], indent: i
     console(sys.stdout).print(Padding(drawn, (0, 0, 0, indent), expand=False))
 
 
-def _stacked(rows: Sequence[Sequence[object]], wraps: list[bool], indent: int) -> None:
+def _stacked(rows: Sequence[Sequence[object]], wraps: list[bool], widths: list[int], indent: int) -> None:
     """For a screen too narrow for the columns: each row's names on a line, and its prose below them."""
+    aligned = indent + sum(width + 2 for width in compress(widths, map(not_, wraps))) <= console(sys.stdout).width
     for row in rows:
-        cells = [(value, wrap) for value, wrap in zip(row, wraps, strict=True) if plain(value)]
-        if names := [part for value, wrap in cells if not wrap for part in ("  ", value)]:
-            say(" " * indent, *names[1:])
-        if prose := [[value] for value, wrap in cells if wrap]:
+        names: list[object] = []
+        for value, wrap, width in zip(row, wraps, widths, strict=True):
+            if not wrap:
+                names += [value, " " * (2 + (width - len(plain(value)) if aligned else 0))]
+        if names:
+            say(" " * indent, *names[:-1])
+        if prose := [[value] for value in compress(row, wraps) if plain(value)]:
             _side_by_side(prose, [True], indent + 4)

@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 from io import BufferedIOBase
 
 from ledger.domain.errors import Invalid
+from ledger.doors.cli.decoding import too_large
 from ledger.operations.base import MAX_OPERATION_BYTES
 
 # The line on which a value begins, and its bytes or why it cannot be read.
@@ -25,10 +26,6 @@ _NEXT_OBJECT = re.compile(rb"[\r\n]\{")
 _IN_STRING = re.compile(rb'(?:[^"\\\n]++|\\.)*+')
 _TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"%b")*+' % _IN_STRING.pattern)
 _TO_COMMA = re.compile(rb'[^"{}\[\],]*+')
-
-
-def _too_large() -> Invalid:
-    return Invalid("an operation is at most 16 MiB of JSON")
 
 
 class Splitter:
@@ -86,7 +83,7 @@ class Splitter:
         del self._buffer[:length]
 
     def _take(self, length: int) -> Piece:
-        piece = self._line, bytes(self._buffer[:length]) if length <= MAX_OPERATION_BYTES else _too_large()
+        piece = self._line, bytes(self._buffer[:length]) if length <= MAX_OPERATION_BYTES else too_large()
         self._drop(length)
         return piece
 
@@ -117,7 +114,7 @@ class Splitter:
         while not (found := _LINE_END.search(buffer, searched)):
             searched = len(buffer)
             if searched > MAX_OPERATION_BYTES:
-                yield self._line, _too_large()
+                yield self._line, too_large()
                 yield from self._skip_until(_LINE_END)
                 return False
             if not (yield from self._more()):
@@ -169,7 +166,7 @@ class Splitter:
                     if not in_array:
                         return at, False
                     if not refused:
-                        yield self._line, _too_large()
+                        yield self._line, too_large()
                     self._drop(at)
                     at, refused = 0, True
                 if not (yield from self._more()):
