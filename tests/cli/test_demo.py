@@ -14,14 +14,15 @@ def test_the_story_plays_out(cli):
     ran = cli("demo")
     assert ran.status == 0
     assert re.findall(r"Status: (\w+)", ran.out) == ["candidate", "admitted", "suspended", "admitted"]
-    for words in ("It is replayed", "refused as forgotten", "events verify"):
+    for words in ("It is replayed", "refused as forgotten", "3 cases wait", "events verify"):
         assert words in ran.out
 
 
 def test_every_suggested_command_works(bare):
     suggested = re.findall(r"^  memory-ledger (.*)", bare("demo").out, re.MULTILINE)
     assert len(suggested) > 3
-    for line in suggested:
+    # The console serves until it is stopped, and has tests of its own.
+    for line in (line for line in suggested if not line.endswith(" console")):
         ran = bare(line)
         assert (ran.status, ran.err) == (0, "")
         assert "Nothing found" not in ran.out

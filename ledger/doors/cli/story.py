@@ -58,6 +58,7 @@ class Story:
         self._retry()
         self._restore()
         self._forget()
+        self._leave_work()
         return self._verify()
 
     def _scene(self, title: str, *steps: tuple[str, object]) -> None:
@@ -68,6 +69,9 @@ class Story:
         seen = any(memory.id == CLAIM for memory in self.bot.records(STAYING))
         standing = status(self.steward.get_record(SHOP, id=CLAIM).record.status)
         say("  → Status: ", standing, ". Agents ", "see it." if seen else "do not see it.")
+
+    def _propose(self, id: str, text: str, supersedes: list[str] | None = None) -> None:
+        self.bot.propose(SHOP, id=id, text=text, evidence_refs=_evidence("terms", text), supersedes=supersedes or [])
 
     def _remember(self) -> None:
         self.owner.grant(SHOP, account="support-bot", role="writer")
@@ -87,7 +91,7 @@ class Story:
 
     def _admit(self) -> None:
         text, ground = "Refunds arrive within five working days.", "It matches the published terms."
-        self.bot.propose(SHOP, id=CLAIM, text=text, evidence_refs=_evidence("terms", text))
+        self._propose(CLAIM, text)
         self._scene("2. What all agents will believe needs a steward's word", ("support-bot", f'proposes "{text}"'))
         self._show_claim()
         self.steward.admit(SHOP, id=CLAIM, ground=ground)
@@ -138,10 +142,29 @@ class Story:
         blanks = sum(bool(event.commitment) and event.content is None for event in self.owner.log(SHOP).items)
         say(f"  → {counted(blanks, 'event')} keep their place in the log, but not their words.")
 
+    def _leave_work(self) -> None:
+        for id, text in (
+            ("sys:delivery", "Orders placed before noon ship the same day."),
+            ("sys:returns", "Returns are free within 14 days of delivery."),
+        ):
+            self._propose(id, text)
+            self.steward.admit(SHOP, id=id, ground="The terms say so.")
+        late = "Three of Friday's morning orders left on Monday."
+        self.billing.challenge(SHOP, id="sys:delivery", ground=late, evidence_refs=_evidence("dispatches", late))
+        self._propose("sys:returns-30", "Returns are free within 30 days of delivery.", ["sys:returns"])
+        steps = "When a refund bounces, ask the customer for a new card before trying again."
+        self.bot.remember(SHOP, id="expired-card", text=steps, layer="procedural")
+        self._scene(
+            "7. Some work is left for you, as the steward",
+            ("billing-bot", "challenges the claim of same-day shipping"),
+            ("support-bot", "proposes a longer time for returns, and drafts a procedure"),
+        )
+        say(f"  → {counted(len(self.steward.inbox(SHOP).items), 'case')} wait in the inbox.")
+
     def _verify(self) -> bool:
         rebuilt, verified = self.owner.rebuild(), self.owner.verify()
         self._scene(
-            "7. Every answer comes from the log",
+            "8. Every answer comes from the log",
             ("owner", f"drops {counted(len(rebuilt.projections), 'read model')} and rebuilds them by replay"),
             ("owner", "checks every hash, role and erasure"),
         )
@@ -153,6 +176,8 @@ class Story:
 
     def things_to_try(self) -> list[str]:
         return [
+            "console",
+            f"inbox {SHOP}",
             f"recall {STAYING} refunds",
             f"history {SHOP} {CLAIM}",
             f"explain {SHOP} {CLAIM} --as-of {self.suspended_at}",
