@@ -1,8 +1,11 @@
 """Checking a whole ledger against itself, and against a checkpoint. It reads one snapshot, and takes no lock."""
 
-from contextlib import closing
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 
+from ledger.domain.errors import Unavailable
 from ledger.log import reading
 from ledger.log.database import Database, Sql
 from ledger.log.sqlite import SqliteSql
@@ -26,6 +29,7 @@ def verify(database: Database, checkpoint: TreeHead | None = None, progress: Pro
             if checkpoint:
                 check_extends(sql, size, checkpoint)
             _check_events_and_read_models(sql, size, progress)
+            _check_vectors(sql)
             _check_indexes(sql)
         except Fault as fault:
             return Verified(
@@ -42,12 +46,31 @@ def verify(database: Database, checkpoint: TreeHead | None = None, progress: Pro
 
 def _check_events_and_read_models(sql: Sql, size: int, progress: Progress) -> None:
     runner = Runner(BUILT_IN)
-    with closing(SqliteSql("")) as scratch:
-        scratch.begin(write=True)
+    with _scratch() as scratch:
         runner.create_tables(scratch)
         replay(sql, size, partial(runner.fold, scratch), progress, Rules(sql, size).check)
         for projection in BUILT_IN:
             read_models.compare(projection, sql, scratch)
+
+
+@contextmanager
+def _scratch() -> Iterator[Sql]:
+    """A SQLite database that spills into an unlinked temporary file, so that memory stays bounded."""
+    try:
+        with closing(SqliteSql("")) as scratch:
+            scratch.begin(write=True)
+            yield scratch
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
+            raise
+        raise Unavailable("the temporary folder has no room for the replay; point TMPDIR at a larger one") from None
+
+
+def _check_vectors(sql: Sql) -> None:
+    """No replay computes an embedding, so all that can be checked is that none outlived its content."""
+    orphans = "FROM vectors v WHERE NOT EXISTS (SELECT 1 FROM content c WHERE c.position = v.position)"
+    if (position := sql.value(f"SELECT min(position) {orphans}")) is not None:
+        raise Fault("an embedding is there, though the content is not", position=position)
 
 
 def _check_indexes(sql: Sql) -> None:
