@@ -22,7 +22,10 @@ class Exposures(Projection):
             rows.add("exposures", (stream, event["position"], revision))
 
 
-def receipts(sql: Sql, stream: int, after: int, limit: int) -> list[Row]:
-    """(position, revision) of the receipts that name a stream, oldest first."""
-    query = "SELECT position, revision FROM exposures WHERE stream = ? AND position > ? ORDER BY position LIMIT ?"
-    return sql.rows(query, [stream, after, limit])
+def receipts(sql: Sql, stream: int, after: int, before: int, limit: int, *, newest_first: bool) -> list[Row]:
+    """(position, revision) of the receipts that name a stream."""
+    return sql.rows(
+        "SELECT position, revision FROM exposures WHERE stream = ? AND position > ? AND position < ? "
+        f"ORDER BY position {'DESC' if newest_first else 'ASC'} LIMIT ?",
+        [stream, after, before, limit],
+    )

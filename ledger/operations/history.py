@@ -9,7 +9,7 @@ from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events import Event, claims
 from ledger.domain.events.erasures import ERASURES
 from ledger.domain.events.memories import MemoryWritten, ProcedureExplained
-from ledger.domain.fields import MAX_POSITION, Name
+from ledger.domain.fields import MAX_POSITION, Flag, Name
 from ledger.log import reading
 from ledger.operations import story
 from ledger.operations.base import Model
@@ -28,12 +28,20 @@ class _OfOneMemory(Listing):
     stream: Annotated[int, Field(strict=True, ge=1, le=MAX_POSITION)] | None = Field(
         default=None, description="In place of `id`, the stream of a memory here or below, even a deleted one."
     )
+    reverse: Flag = Field(default=False, description="Newest first.")
 
     def check(self) -> None:
         if self.id is None and self.stream is None:
             raise Invalid("is required, or `stream` for a deleted memory", "id")
         if self.id is not None and self.stream is not None:
             raise Invalid("cannot be given with an id", "stream")
+
+    def bounds(self) -> tuple[int, int]:
+        """The sort keys between which this page lies, both left out."""
+        if self.cursor is None:
+            return 0, MAX_POSITION + 1
+        (last,) = self.resume(0)
+        return (0, last) if self.reverse else (last, MAX_POSITION + 1)
 
     def first_event(self, call: Call) -> Event:
         stream = self.stream or call.find(self.id or "").stream
@@ -64,23 +72,30 @@ class History(_OfOneMemory):
     example = {"scope": "acme", "id": "sys:refunds"}
 
     def run(self, call: Call) -> HistoryPage:
-        (after,) = self.resume(0)
+        low, high = self.bounds()
         first = self.first_event(call)
-        found = self._steps(call, first, after)
-        if len(found) <= self.limit and (erasure := erasures.erased_at(call.sql, first["scope"], first["stream"])):
-            found.append((reading.envelopes_at(call.sql, [erasure])[erasure], story.ERASED))
-        steps, cursor = self.cut(found, lambda step: [step[0]["version"]])
-        return HistoryPage(position=call.position, items=_views(call, steps), next_cursor=cursor)
+        steps = self._steps(call, first, low, high)
+        erasure = erasures.erased_at(call.sql, first["scope"], first["stream"])
+        if erasure and high > MAX_POSITION:
+            # It has a stream of its own, and sorts after every version of this one.
+            steps.append((MAX_POSITION, reading.envelopes_at(call.sql, [erasure])[erasure], story.ERASED))
+        page, cursor = self.cut(steps[:: -1 if self.reverse else 1], lambda step: step[:1])
+        return HistoryPage(position=call.position, items=_views(call, [step[1:] for step in page]), next_cursor=cursor)
 
-    def _steps(self, call: Call, first: Event, after: int) -> list[tuple[Event, str]]:
+    def _steps(self, call: Call, first: Event, low: int, high: int) -> list[tuple[int, Event, str]]:
+        """Enough of the steps between two versions to fill the page, oldest first, each with its version."""
+        stream = first["stream"]
         if first["type"] == claims.ClaimProposed.type:
-            return [
-                step for step in story.claim_steps(call.sql, first["stream"], call.head) if step[0]["version"] > after
-            ]
-        # A verdict on a procedure and its ground are two events, and one step.
-        positions = reading.stream_positions(call.sql, first["stream"], after, 2 * self.limit + 2)
-        events = reading.envelopes_at(call.sql, positions).values()
-        return [(event, story.memory_status(event)) for event in events if event["type"] != ProcedureExplained.type]
+            steps = story.claim_steps(call.sql, stream, call.head)
+        else:
+            # A verdict on a procedure and its ground are two events, and one step.
+            enough = 2 * self.limit + 2
+            if self.reverse:
+                last = call.sql.value("SELECT max(version) FROM events WHERE stream = ? AND version > 1", [stream])
+                low = max(min(high - 1, last or 1) - enough, 0)
+            events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, stream, low, enough)).values()
+            steps = [(each, story.memory_status(each)) for each in events if each["type"] != ProcedureExplained.type]
+        return [(event["version"], event, status) for event, status in steps if low < event["version"] < high]
 
 
 def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
@@ -131,10 +146,11 @@ class Exposure(_OfOneMemory):
     example = {"scope": "acme", "id": "sys:refunds"}
 
     def run(self, call: Call) -> ExposurePage:
-        (after,) = self.resume(0)
-        found = exposures.receipts(call.sql, self.first_event(call)["stream"], after, self.limit + 1)
+        stream = self.first_event(call)["stream"]
+        found = exposures.receipts(call.sql, stream, *self.bounds(), self.limit + 1, newest_first=self.reverse)
         rows, cursor = self.cut(found, lambda row: row[:1])
-        receipts = event_fields(call.sql, reading.envelopes_at(call.sql, [position for position, _ in rows]).values())
+        events = reading.envelopes_at(call.sql, [position for position, _ in rows])
+        receipts = event_fields(call.sql, [events[position] for position, _ in rows])
         items = [
             Showing(**receipt, revision=revision, operation=receipt["facts"]["operation"])
             for receipt, (_, revision) in zip(receipts, rows, strict=True)

@@ -103,7 +103,9 @@ class RandomWork:
         evidence = proof(self.random.choice(("v1", "v2")), *ids[: self.random.randint(0, 2)], text=self.text())
         ends = [self.random.choice((*ids, "mon", "outage", "v1")) for _ in range(2)]
         entries = [entry(id, self.text()) for id in ids]
-        record(actor, self.text(), scope, entries=entries, evidence=[evidence], relations=[link(*ends, why=self.text())])
+        record(
+            actor, self.text(), scope, entries=entries, evidence=[evidence], relations=[link(*ends, why=self.text())]
+        )
 
     def claim(self, actor, scope):
         id, other = self.random.sample(("sys:1", "sys:2", "sys:3"), 2)

@@ -41,7 +41,10 @@ def rewrite(ledger, position, **changes):
         frontier = Frontier()
         sql.execute("DELETE FROM events")
         envelopes = [orjson.dumps(event) for event in events]
-        sql.insert("events", [event_row(event, frontier.append(each), each) for event, each in zip(events, envelopes, strict=True)])
+        sql.insert(
+            "events",
+            [event_row(event, frontier.append(each), each) for event, each in zip(events, envelopes, strict=True)],
+        )
 
 
 def forge(ledger, actor, scope, kind, onto=None, **fields):

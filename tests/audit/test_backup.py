@@ -69,7 +69,9 @@ def test_a_backup_is_private_and_holds_nothing_erased(story, tmp_path):
 
 def test_a_backup_is_one_snapshot_while_others_write_and_erase(story, new_db, tmp_path, monkeypatch):
     def meddle(done, total):
-        story.apply([{"op": "remember", "scope": "shop", "text": "meanwhile"}, {"op": "discard", "scope": "/", "all": True}])
+        story.apply(
+            [{"op": "remember", "scope": "shop", "text": "meanwhile"}, {"op": "discard", "scope": "/", "all": True}]
+        )
 
     monkeypatch.setattr(reading, "batch_end", lambda sql, after, through: min(after + 10, through))
     before = story.verify()

@@ -16,7 +16,12 @@ from ledger.maintenance.backup import BackupHeader
 from tests.contract.helpers import items
 
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers(-3, 99) | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=5),
+    st.none()
+    | st.booleans()
+    | st.integers(-3, 99)
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
     max_leaves=4,
 )
@@ -45,7 +50,11 @@ def real(story_backup, tmp_path_factory):
 
 @st.composite
 def mutated(draw, original):
-    junk = st.binary(max_size=6) if isinstance(original, bytes) else st.text(max_size=6) | st.sampled_from("\n +—=0A\ud800")
+    junk = (
+        st.binary(max_size=6)
+        if isinstance(original, bytes)
+        else st.text(max_size=6) | st.sampled_from("\n +—=0A\ud800")
+    )
     for _ in range(draw(st.integers(1, 3))):
         start = draw(st.integers(0, len(original)))
         end = start + draw(st.sampled_from([0, 1, 1, 4, 45, 5000]))

@@ -64,6 +64,16 @@ def test_history_pages_alike_at_every_size(story):
         whole = items(story.history, "shop", stream=stream)
         assert whole[-1].type == "scope.forgotten"
         assert all(items(story.history, "shop", stream=stream, limit=limit) == whole for limit in (1, 2, 3))
+        assert all(
+            items(story.history, "shop", stream=stream, limit=limit, reverse=True) == whole[::-1] for limit in (1, 2, 9)
+        )
+
+
+def test_a_long_history_pages_from_either_end(ledger):
+    ledger.apply([{"op": "remember", "scope": "shop", "id": "a", "text": "Again"}] * 25)
+    for order in (1, -1):
+        steps = items(ledger.history, "shop", id="a", limit=3, reverse=order < 0)
+        assert [step.facts["revision"] for step in steps[::order]] == list(range(1, 26))
 
 
 def test_a_stream_tells_nothing_to_a_steward_of_another_scope(story):
@@ -99,7 +109,10 @@ def test_malformed_questions_name_the_field(story):
     assert invalid_path(story.exposure, "shop", id="a", stream=1) == "stream"
     assert invalid_path(story.diff, "shop") == "from"
     assert invalid_path(story.diff, "shop", from_=0, to=10**6) == "to"
-    assert invalid_path(story.diff, "shop/ann", from_=0, cursor=story.diff("shop", from_=0, limit=1).next_cursor) == "cursor"
+    assert (
+        invalid_path(story.diff, "shop/ann", from_=0, cursor=story.diff("shop", from_=0, limit=1).next_cursor)
+        == "cursor"
+    )
 
 
 def test_explain_names_the_events_that_decide_a_claim(ledger):
@@ -188,6 +201,7 @@ def test_exposure_lists_who_was_shown_each_revision_even_after_its_deletion(ledg
         (first, "ann", "shop/ann", 1, "recall"),
         (second, "owner", "shop", 2, "context"),
     ]
+    assert items(ledger.exposure, "shop", id="hours", limit=1, reverse=True) == shown[::-1]
     stream = get(ledger, "shop", "hours").stream
     ledger.delete_record("shop", id="hours")
     assert items(ledger.exposure, "shop", stream=stream) == shown

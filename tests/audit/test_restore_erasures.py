@@ -7,7 +7,19 @@ import pytest
 
 from ledger import Invalid, Ledger, NotFound, restore
 from tests.audit.samples import RandomWork
-from tests.contract.helpers import account, code, entry, file_bytes, get, ids, items, logged_text, proof, propose, record
+from tests.contract.helpers import (
+    account,
+    code,
+    entry,
+    file_bytes,
+    get,
+    ids,
+    items,
+    logged_text,
+    proof,
+    propose,
+    record,
+)
 
 
 @pytest.fixture

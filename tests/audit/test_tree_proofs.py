@@ -23,7 +23,9 @@ def path(index, leaves):
     if len(leaves) == 1:
         return []
     k = split(leaves)
-    return [*path(index, leaves[:k]), root(leaves[k:])] if index < k else [*path(index - k, leaves[k:]), root(leaves[:k])]
+    return (
+        [*path(index, leaves[:k]), root(leaves[k:])] if index < k else [*path(index - k, leaves[k:]), root(leaves[:k])]
+    )
 
 
 def subproof(old, leaves, whole=True):

@@ -52,7 +52,9 @@ def test_it_holds_up_no_writer_and_reports_one_snapshot(story):
 def test_an_edited_envelope_is_named(story):
     position = position_of(story, "claim.rejected")
     (envelope,) = stored(story, "SELECT envelope FROM events WHERE position = ?", position)
-    run(story, "UPDATE events SET envelope = ? WHERE position = ?", envelope.replace(b"rejected", b"admitted"), position)
+    run(
+        story, "UPDATE events SET envelope = ? WHERE position = ?", envelope.replace(b"rejected", b"admitted"), position
+    )
     caught(story, position, "edited")
 
 

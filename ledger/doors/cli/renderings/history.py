@@ -12,7 +12,7 @@ def render(result: dict[str, Any], request: dict[str, Any]) -> None:
     before = None
     for step in result["items"]:
         moment = f"{step['time'][:10]} {step['time'][11:19]} UTC  #{step['position']}  "
-        outcome = () if step["status"] == before else ("  -> ", status(step["status"]))
+        outcome = () if step["status"] == before and not request.get("reverse") else ("  -> ", status(step["status"]))
         say(Styled(moment, "dim"), Styled(step["actor"] or "an admin above", "bold"), " ", step["summary"], *outcome)
         for label, value in _details(step):
             text = (
