@@ -133,7 +133,7 @@ def test_swapped_events_are_named(story):
     [
         ({"time": "2001-01-01T00:00:00.000000Z"}, "time"),
         ({"time": "9999-99-99T00:00:00.000000Z"}, "well-formed"),
-        ({"version": 7}, "version 7"),
+        ({"version": 70}, "version 70"),
         ({"type": "claim.blessed"}, "unknown"),
         ({"facts": {"challenge": "one"}}, "well-formed"),
         ({"commitment": None}, "commitment"),

@@ -90,7 +90,8 @@ def test_withdrawing_anothers_challenge_is_named(story):
 
 @pytest.mark.parametrize("field", ["streams", "positions"])
 def test_an_erasure_that_reaches_into_another_scope_is_named(story, field):
-    facts = {"streams": [], "positions": [], field: [position_of(story, "evidence.recorded")]}
+    facts = {"streams": [get(story, "shop/ann", "diet").stream], "positions": []}
+    facts[field].append(position_of(story, "evidence.recorded"))
     assert_named(story, forge(story, "bot", "shop/ann", erasures.MemoryDeleted, **facts), "erases more")
 
 
