@@ -1,5 +1,7 @@
 """What changed in a subtree between two moments."""
 
+from itertools import chain
+
 from pydantic import Field
 
 from ledger.domain.fields import Moment
@@ -8,13 +10,9 @@ from ledger.operations.base import Model
 from ledger.operations.call import Call
 from ledger.operations.paging import Listing, Page
 from ledger.operations.views import MemoryView, views
-from projections import memories, names, visibility
-from projections.visibility import Filter
-
-# The first past row that ends after a position is the one that held there, unless the memory is newer.
-_DIFFERS = """m.since > ? AND (
-    SELECT p.since <= ? AND p.revision = m.revision AND p.status = m.status FROM past_memories p
-    WHERE p.stream = m.stream AND p.until > ? ORDER BY p.until LIMIT 1) IS NOT TRUE"""
+from projections import memories
+from projections.changes import Changes
+from projections.memories import MemoryRow
 
 
 class Change(Model):
@@ -43,19 +41,8 @@ class Diff(Listing):
         start = call.locate(self.from_, "from")
         end = call.head if self.to is None else call.locate(self.to, "to")
         earlier, later = sorted((start, end))
-        path, after_id = self.resume(call.path, "")
-        if path.count("/") >= MAX_DEPTH or call.path not in lineage(path):
-            raise self.foreign_cursor()
-        found = visibility.owned(
-            call.sql,
-            call.services.pseudonyms.scope(path),
-            Filter(_DIFFERS, [earlier] * 3),
-            after_id,
-            self.limit + 1,
-            None if later == call.head else later,
-            (call.path, "" if path == ROOT else path),
-        )
-        rows, cursor = self.cut(found, lambda row: (names.scope_names(call.sql, [row.scope])[row.scope], row.id))
+        page, cursor = self.cut(self._changed(call, earlier, later), lambda found: (found[0], found[1].id))
+        rows = [row for _, row in page]
         call.as_of = earlier
         old_rows = memories.by_streams(call.sql, [row.stream for row in rows], earlier)
         old = {view.stream: view for view in views(call, list(old_rows.values()))}
@@ -65,3 +52,18 @@ class Diff(Listing):
             before, after = (old.get(new.stream), new) if start < end else (new, old.get(new.stream))
             items.append(Change(scope=new.scope, id=new.id, before=before, after=after))
         return ChangePage(position=end, items=items, next_cursor=cursor)
+
+    def _changed(self, call: Call, earlier: int, later: int) -> list[tuple[str, MemoryRow]]:
+        """One more than a page, each with its scope's path. The call's own scope comes first, even the root."""
+        path, after_id = self.resume(call.path, "")
+        if path.count("/") >= MAX_DEPTH or call.path not in lineage(path):
+            raise self.foreign_cursor()
+        changes = Changes(call.sql, earlier, later, call.head)
+        below = changes.scopes_below(call.path, "" if path == ROOT else path)
+        found: list[tuple[str, MemoryRow]] = []
+        for scope, name in chain([(call.services.pseudonyms.scope(path), path)], below):
+            found += [(name, row) for row in changes.within(scope, after_id, self.limit + 1 - len(found))]
+            if len(found) > self.limit:
+                break
+            after_id = ""
+        return found

@@ -162,7 +162,10 @@ def test_diff_leaves_out_what_came_back_to_where_it_was(ledger):
     assert (change.scope, change.before.status, change.after.status) == ("shop", "admitted", "suspended")
 
 
-def test_the_answers_agree_with_as_of_after_random_work(ledger):
+def test_the_answers_agree_with_as_of_after_random_work(ledger, monkeypatch):
+    # Small enough that both ways of finding a scope's changes are taken.
+    monkeypatch.setattr("projections.changes._FEW_EVENTS", 20)
+    monkeypatch.setattr("projections.changes._SCOPES_AT_ONCE", 2)
     work = RandomWork(ledger, 5)
     work.run(250)
 
