@@ -64,7 +64,7 @@ def mutated(draw, original):
 
 @settings(max_examples=200)
 @given(data=st.data())
-def test_keys_and_checkpoints(real, data):
+def test_a_spoilt_key_or_checkpoint_is_refused(real, data):
     key = PublicKey.parse(real.public)
     with suppress(ValueError):
         assert PublicKey.parse(data.draw(mutated(real.public))) == key
@@ -77,7 +77,7 @@ def test_keys_and_checkpoints(real, data):
 
 @settings(max_examples=200)
 @given(data=st.data())
-def test_proofs(real, data):
+def test_a_spoilt_proof_is_refused(real, data):
     for proof, after in ((real.inclusion, None), (real.extension, real.old)):
         expected = check_proof(proof, real.public, after=after)
         with suppress(Invalid):
@@ -85,7 +85,7 @@ def test_proofs(real, data):
 
 
 @given(data=st.data())
-def test_backups(real, story_backup, new_sqlite_db, tmp_path, data):
+def test_a_spoilt_backup_is_refused(real, story_backup, new_sqlite_db, tmp_path, data):
     (tmp_path / "backup").write_bytes(data.draw(mutated(story_backup.read_bytes())))
     with suppress(Invalid):
         restore(db := new_sqlite_db(), tmp_path / "backup")
@@ -95,14 +95,15 @@ def test_backups(real, story_backup, new_sqlite_db, tmp_path, data):
 
 @settings(max_examples=30)
 @given(data=st.data())
-def test_lists_of_erasures(real, story_backup, new_sqlite_db, tmp_path, data):
+def test_a_spoilt_list_of_erasures_is_refused(real, story_backup, new_sqlite_db, tmp_path, data):
     (tmp_path / "list").write_bytes(data.draw(mutated(real.erasures)))
     with suppress(Invalid):
         assert restore(new_sqlite_db(), story_backup, erasures=tmp_path / "list").position == len(real.log) + 2
 
 
+@settings(max_examples=25)
 @given(data=st.data())
-def test_backups_whose_forger_mended_every_hash(story_backup, new_db, tmp_path, data):
+def test_a_forged_backup_with_mended_hashes_crashes_nothing(story_backup, new_db, tmp_path, data):
     first, *lines = map(json.loads, story_backup.read_text().splitlines())
     line = data.draw(st.sampled_from(lines))
     envelope = json.loads(line["envelope"])

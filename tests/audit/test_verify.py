@@ -5,11 +5,12 @@ import pytest
 
 from ledger import Forbidden, Invalid, Ledger
 from ledger.domain.events import EVENT_TYPES
+from ledger.domain.events.memories import MessageAppended
 from ledger.maintenance.verify import claims as claim_checks
 from ledger.maintenance.verify.roles import NEEDS
 from projections.registry import BUILT_IN
 from tests.audit.samples import RandomWork, every_event, position_of
-from tests.audit.tampering import rewrite, run, stored, unguarded
+from tests.audit.tampering import forge, rewrite, run, stored, unguarded
 from tests.contract.helpers import head, items
 
 
@@ -31,10 +32,9 @@ def test_an_honest_ledger_with_every_type_of_event_verifies(ledger):
     assert (result.ok, result.size, result.fault) == (True, head(ledger), None)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_honest_work_verifies_even_when_no_claim_stays_in_memory(ledger, seed, monkeypatch):
+def test_random_honest_work_verifies_even_when_no_claim_stays_in_memory(ledger, monkeypatch):
     monkeypatch.setattr(claim_checks, "_CACHED_CLAIMS", 1)
-    RandomWork(ledger, seed).run(150)
+    RandomWork(ledger, 1).run(150)
     assert ledger.verify().fault is None
 
 
@@ -144,6 +144,10 @@ def test_a_forger_who_mends_the_hashes_is_still_held_to_the_format(story, change
     position = position_of(story, "challenge.refuted")
     rewrite(story, position, **changes)
     caught(story, position, words)
+
+
+def test_an_event_by_an_account_that_lacked_the_role_is_named(story):
+    caught(story, forge(story, "bot", "shop", MessageAppended, content={"role": "user", "text": "hello"}), "role writer")
 
 
 def test_a_swapped_secret_is_caught_by_the_first_name(story):

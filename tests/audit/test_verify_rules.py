@@ -11,6 +11,12 @@ GROUND = {"content": {"ground": "because"}}
 MESSAGE = {"content": {"role": "user", "text": "hello"}}
 
 
+@pytest.fixture
+def db(sqlite_db):
+    """These checks run in Python, on envelopes, so one database is enough."""
+    return sqlite_db
+
+
 def end_of(ledger, scope, id):
     stream = get(ledger, scope, id).stream
     return stream, max(event.version for event in items(ledger.log, scope) if event.stream == stream)

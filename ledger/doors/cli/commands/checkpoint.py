@@ -26,10 +26,12 @@ def checkpoint(
     Keep the checkpoint out of reach of whoever can change the database. An existing --out file is replaced only if it
     is an earlier checkpoint that the log extends.
     """
-    from ledger.maintenance.audit_files import read_text
+    from ledger.maintenance.audit_files import read_text, refuse_to_replace_other
+    from ledger.maintenance.checkpoints import signing_key
 
     earlier = [read_text(after)] if after else []
     if out and out.is_file() and out.stat().st_size:
+        refuse_to_replace_other(out, signing_key(key).name.encode(), "a checkpoint signed with this key")
         earlier.append(read_text(out))
     with open_ledger() as ledger:
         notes = [ledger.checkpoint(key, after=each) for each in earlier] or [ledger.checkpoint(key)]
