@@ -1,9 +1,11 @@
 """The files that auditing reads and writes: keys, checkpoints, proofs, backups and lists of erasures."""
 
+import glob
 import os
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +15,8 @@ StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64 * 2**20
 NOT_UTF_8 = "is not UTF-8 text; save it as UTF-8, and unpack it if it is compressed"
+_PARTIAL = ".partial"
+_ABANDONED_SECONDS = 3600
 
 
 @contextmanager
@@ -58,7 +62,9 @@ def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterat
     if target.exists() and not target.is_file():
         raise Invalid(f"{path} is a folder or a device; name a file")
     try:
-        descriptor, partial = tempfile.mkstemp(prefix=f".{target.name[:100]}.", suffix=".partial", dir=target.parent)
+        prefix = f".{target.name[:50]}."
+        _remove_abandoned(target.parent, prefix)
+        descriptor, partial = tempfile.mkstemp(prefix=prefix, suffix=_PARTIAL, dir=target.parent)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 yield file
@@ -73,6 +79,14 @@ def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterat
         raise Conflict(f"{path} already exists") from None
     except OSError as error:
         raise Unavailable(f"cannot write {path}: {error.strerror}") from None
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """A killed backup leaves a hidden copy of the content, which no one would think to expire."""
+    for file in folder.glob(f"{glob.escape(prefix)}{'?' * 8}{_PARTIAL}"):
+        with suppress(OSError):
+            if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                file.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,16 @@ def test_a_backup_never_replaces_another_sort_of_file(sqlite_db, key):
             with pytest.raises(Conflict, match="not a backup"):
                 ledger.backup(path)
         assert ledger.verify().ok
+
+
+def test_a_backup_clears_away_what_a_killed_one_left(sqlite_db, tmp_path):
+    killed, running = tmp_path / ".nightly.aaaaaaaa.partial", tmp_path / ".nightly.bbbbbbbb.partial"
+    killed.touch()
+    running.touch()
+    os.utime(killed, (0, 0))
+    with Ledger.open(sqlite_db) as ledger:
+        ledger.backup(tmp_path / "nightly")
+    assert set(tmp_path.iterdir()) == {running, tmp_path / "nightly"}
 
 
 def test_a_damaged_ledger_does_not_replace_a_good_backup(story, tmp_path):

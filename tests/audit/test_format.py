@@ -44,7 +44,9 @@ def test_the_frozen_ledger_opens_answers_as_it_did_and_takes_new_events(old_db):
         assert_as_it_was(ledger, "ledger", "ledger.checkpoint")
         assert ledger.remember("shop/ann", id="diet", text="Ann is vegetarian", idempotency_key="diet-1").replayed
         entries = [entry("e1"), entry("e2", "Orders stalled"), entry("e3", "A doomed entry")]
-        assert code(record, ledger, entries=entries, relations=[link("e1", "e2")], evidence=[proof("v1")]) == "forgotten"
+        assert (
+            code(record, ledger, entries=entries, relations=[link("e1", "e2")], evidence=[proof("v1")]) == "forgotten"
+        )
         assert ledger.as_account("bot").remember("shop/ann", id="diet", text="Ann eats fish").revision == 3
         ledger.forget("shop")
         assert ledger.verify().fault is None

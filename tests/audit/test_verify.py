@@ -147,7 +147,9 @@ def test_a_forger_who_mends_the_hashes_is_still_held_to_the_format(story, change
 
 
 def test_an_event_by_an_account_that_lacked_the_role_is_named(story):
-    caught(story, forge(story, "bot", "shop", MessageAppended, content={"role": "user", "text": "hello"}), "role writer")
+    caught(
+        story, forge(story, "bot", "shop", MessageAppended, content={"role": "user", "text": "hello"}), "role writer"
+    )
 
 
 def test_a_swapped_secret_is_caught_by_the_first_name(story):
@@ -174,6 +176,7 @@ def test_an_emptied_table_of_any_read_model_is_named_and_a_rebuild_mends_it(stor
         ("INSERT INTO grants VALUES ('~eve', '/', 'admin', 0)", "rights"),
         ("UPDATE search_runs SET terms = heads", "search"),
         ("INSERT INTO search_runs SELECT * FROM search_runs", "search"),
+        ("ALTER TABLE search_runs RENAME COLUMN terms TO words", "search"),
         ("DROP TABLE messages", "transcripts"),
     ],
 )

@@ -1,7 +1,16 @@
 """What verification finds."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_SQLITE_MISHAPS = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_BUSY,
+)
 
 
 class Fault(Exception):
@@ -19,13 +28,21 @@ class Fault(Exception):
         return self.reason if self.position is None else f"position {self.position}: {self.reason}"
 
 
+def is_mishap(error: Exception) -> bool:
+    """Whether it is something like a full disk or a lost connection, which says nothing about the ledger."""
+    if isinstance(error, sqlite3.Error):
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_MISHAPS
+    # By name, since psycopg is slow to import.
+    mishaps = ("OperationalError", "InsufficientPrivilege", "MemoryError")
+    return any(kind.__name__ in mishaps for kind in type(error).__mro__)
+
+
 @contextmanager
 def suspecting(first: int, last: int) -> Iterator[None]:
     """For storing or folding events that may be forged, which can fail in any way at all."""
     try:
         yield
     except Exception as error:
-        # The DB-API's name for a full disk or a lost connection, which is no fault of the log's.
-        if any(kind.__name__ in ("OperationalError", "MemoryError") for kind in type(error).__mro__):
+        if is_mishap(error):
             raise
         raise Fault(f"an event from here to {last} does not replay ({type(error).__name__})", position=first) from None

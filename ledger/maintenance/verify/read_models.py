@@ -8,7 +8,7 @@ from hashlib import blake2b
 from itertools import chain
 
 from ledger.log.database import Sql
-from ledger.maintenance.verify.fault import Fault
+from ledger.maintenance.verify.fault import Fault, is_mishap
 from projections.base import Projection, Rows, Table
 
 _BUCKETS = 1024
@@ -22,8 +22,10 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
             raise Fault(f"table {table.name} is missing", read_model=projection.name)
         try:
             difference = _difference(partial(_rows, projection, table), live, replayed)
-        except (ValueError, LookupError, TypeError):
-            difference = "holds a row that cannot be read"
+        except Exception as error:
+            if is_mishap(error):
+                raise
+            difference = f"cannot be read ({type(error).__name__})"
         if difference:
             raise Fault(f"table {table.name} {difference}", read_model=projection.name)
 
