@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from ledger import Conflict, Invalid, Ledger, NotFound, Unavailable, restore
+from ledger import Conflict, Invalid, Ledger, NotFound, Unavailable
 from ledger.log import reading
 from ledger.maintenance import consumers
+from ledger.maintenance.restore import restore
+from scripts.scratch_postgres import scratch_cluster
 from tests.audit.samples import every_event, position_of
 from tests.audit.tampering import run
 from tests.contract.helpers import code, head, items
@@ -174,3 +176,14 @@ def test_a_backup_that_is_not_utf_8_says_so(sqlite_db, story_backup, tmp_path, e
     (tmp_path / "backup").write_bytes(encode(story_backup.read_text()))
     with pytest.raises(Invalid, match="not UTF-8"):
         restore(sqlite_db, tmp_path / "backup")
+
+
+def test_a_replica_can_be_verified_backed_up_and_signed(postgres_binaries, story_backup, key, tmp_path):
+    with scratch_cluster(postgres_binaries) as primary:
+        root = restore(url := primary.new_ledger_url(), story_backup).root
+        with primary.replica() as standby:
+            standby.catch_up_with(primary)
+            with Ledger.open(url.replace(primary.url, standby.url)) as replica:
+                assert replica.engine.database.is_replica
+                assert replica.verify(checkpoint=replica.checkpoint(key), key=key).ok
+                assert replica.backup(tmp_path / "backup").root == root
