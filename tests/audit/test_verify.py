@@ -177,6 +177,7 @@ def test_an_emptied_table_of_any_read_model_is_named_and_a_rebuild_mends_it(stor
         ("UPDATE search_runs SET terms = heads", "search"),
         ("INSERT INTO search_runs SELECT * FROM search_runs", "search"),
         ("ALTER TABLE search_runs RENAME COLUMN terms TO words", "search"),
+        ("ALTER TABLE memories RENAME COLUMN status TO state", "status"),
         ("DROP TABLE messages", "transcripts"),
     ],
 )
@@ -197,6 +198,13 @@ def test_an_index_edited_inside_a_sqlite_file_is_caught(sqlite_db):
     Path(sqlite_db).write_bytes(data)
     with Ledger.open(sqlite_db) as ledger:
         caught(ledger, None, "damaged")
+
+
+def test_a_sqlite_row_that_is_no_longer_text_is_named(sqlite_db):
+    with Ledger.open(sqlite_db) as ledger:
+        ledger.apply([{"op": "remember", "scope": "shop", "text": "Some text"}] * 6)
+        run(ledger, "UPDATE events SET actor = CAST(x'ff' AS TEXT) WHERE position = 5")
+        caught(ledger, 5, "cannot be read")
 
 
 def test_a_log_that_only_grew_passes_its_old_checkpoint_even_after_erasures(story, key):

@@ -61,7 +61,7 @@ def _scratch() -> Iterator[Sql]:
             scratch.begin(write=True)
             yield scratch
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
+        if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_FULL:
             raise
         raise Unavailable("the temporary folder has no room for the replay; point TMPDIR at a larger one") from None
 

@@ -14,7 +14,7 @@ from ledger.log.mapper import domain_event
 from ledger.log.recorder import SALT_SIZE, commitment
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.verify.erased import Erased
-from ledger.maintenance.verify.fault import Fault, suspecting
+from ledger.maintenance.verify.fault import Fault, is_mishap, suspecting
 
 _ROWS = """SELECT e.position, e.stream, e.version, e.type, e.actor, e.scope, e.envelope, c.salt, c.body
     FROM events e LEFT JOIN content c ON c.position = e.position AND c.position > ? AND c.position <= ?
@@ -28,7 +28,15 @@ Check = Callable[[Event], None]
 
 def rows_between(sql: Sql, after: int, through: int) -> list[Row]:
     """Each event's look-up columns, then its envelope, salt and content as stored."""
-    return sql.rows(_ROWS, [after, through] * 2)
+    try:
+        return sql.rows(_ROWS, [after, through] * 2)
+    except Exception as error:
+        if is_mishap(error):
+            raise
+        if through == after + 1:
+            raise Fault("its row cannot be read", position=through) from None
+    middle = (after + through) // 2
+    return rows_between(sql, after, middle) + rows_between(sql, middle, through)
 
 
 def replay(

@@ -20,8 +20,10 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
     for table in projection.tables:
         if table.name not in present:
             raise Fault(f"table {table.name} is missing", read_model=projection.name)
+        # By name, as reads ask for them, so that renamed or swapped columns show too.
+        columns = ", ".join(replayed.column("SELECT name FROM pragma_table_info(?) ORDER BY cid", [table.name]))
         try:
-            difference = _difference(partial(_rows, projection, table), live, replayed)
+            difference = _difference(partial(_rows, projection, table, columns), live, replayed)
         except Exception as error:
             if is_mishap(error):
                 raise
@@ -30,9 +32,9 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
             raise Fault(f"table {table.name} {difference}", read_model=projection.name)
 
 
-def _rows(projection: Projection, table: Table, sql: Sql) -> Iterator[str]:
+def _rows(projection: Projection, table: Table, columns: str, sql: Sql) -> Iterator[str]:
     rows = projection.canonical_rows(table, Rows(sql, {each.name: each.name for each in projection.tables}))
-    return map(repr, chain.from_iterable(sql.scan(f"SELECT * FROM {table.name}")) if rows is None else rows)
+    return map(repr, chain.from_iterable(sql.scan(f"SELECT {columns} FROM {table.name}")) if rows is None else rows)
 
 
 def _difference(rows: Callable[[Sql], Iterator[str]], live: Sql, replayed: Sql) -> str | None:
