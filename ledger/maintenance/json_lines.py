@@ -43,6 +43,8 @@ class JsonLines:
         text = self._next(MAX_HEADER_BYTES) or b""
         if text.startswith(_NOT_TEXT):
             raise self.refuse(f"it {NOT_UTF_8}")
+        if b"}\r{" in text:
+            raise self.refuse("its lines end in a carriage return alone; convert them to line feeds")
         try:
             header = orjson.loads(text)
         except ValueError:

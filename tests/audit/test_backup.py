@@ -138,6 +138,7 @@ DAMAGE = {
     "lost content": (lambda lines: ["\n", *changed(lines, 1, content=None, salt=None)], "line 3: .*no event erased"),
     "an edited secret": (lambda lines: changed(lines, 0, secret="0" * 64), "line 1: .*checksum"),
     "a newer format": (lambda lines: changed(lines, 0, format=2), "line 1: .*format 2"),
+    "old line ends": (lambda lines: [line.replace("\n", "\r") for line in lines], "line 1: .*carriage return"),
     "no header": (lambda lines: lines[1:], "line 1: .*not the first line of a backup"),
     "nothing": (lambda lines: [], "line 1: .*empty"),
 }
