@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from ledger.domain.scopes import ROOT, subtree
 from ledger.log.database import Sql
 from projections import memories, names
-from projections.memories import MemoryRow, memories_at
+from projections.memories import MemoryRow
 
 WAITING = ("candidate", "suspended", "draft")
 
@@ -84,10 +84,11 @@ def counts_over_time(sql: Sql, scope: str, status: str, positions: Sequence[int]
     return list(accumulate(changes))
 
 
-def count_memories(sql: Sql, scope: str, most: int, as_of: int | None) -> int:
-    """How many memories a subtree holds, counting no further than `most`."""
-    some = f"SELECT 1 FROM {memories_at(as_of)} m WHERE scope >= ? AND scope < ? LIMIT ?"
-    return int(sql.value(f"SELECT count(*) FROM ({some}) counted", [*subtree(scope), most]))
+def count_memories(sql: Sql, scope: str, most: int, position: int) -> int:
+    """How many memories a subtree held at a position, counting no further than `most`."""
+    # A memory's stream is the position of its first event, and erasing one removes its past too.
+    some = "SELECT 1 FROM memories WHERE scope >= ? AND scope < ? AND stream <= ? LIMIT ?"
+    return int(sql.value(f"SELECT count(*) FROM ({some}) counted", [*subtree(scope), position, most]))
 
 
 def last_approved(sql: Sql, draft: MemoryRow) -> MemoryRow | None:

@@ -43,7 +43,7 @@ class Scopes(Listing, HistoricalRead):
         items = [
             ChildScope(
                 scope=path,
-                memories=stewardship_queries.count_memories(call.sql, scope, MOST_COUNTED, call.as_of),
+                memories=stewardship_queries.count_memories(call.sql, scope, MOST_COUNTED, call.position),
                 waiting=waiting[scope],
             )
             for path, scope in zip(paths, scopes, strict=True)

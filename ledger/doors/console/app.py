@@ -1,5 +1,6 @@
 """The console as an ASGI app: its routes, signing in and out, and refusals."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ledger.api.ledger import Ledger
-from ledger.domain.errors import Forbidden, LedgerError, NotFound
+from ledger.domain.errors import Forbidden, LedgerError, NotFound, Unavailable
 from ledger.doors.console.guards import Form, Hardened, posted_form
 from ledger.doors.console.pages import erasure, memory, past, places, review
 from ledger.doors.console.rendering import STATIC, compile_templates, render
@@ -38,6 +39,8 @@ _ACTIONS: dict[str, Page] = {"review": review.review, "forget": erasure.forget}
 
 
 def _refusal(request: Request, error: LedgerError, csrf: str | None = None) -> Response:
+    if isinstance(error, Unavailable):
+        logging.getLogger(__name__).warning("%s", error)
     return HTMLResponse(render(request, "problem.html", error=error, csrf=csrf), STATUSES[type(error)])
 
 
@@ -72,6 +75,8 @@ class _Console:
             if page is None:
                 raise NotFound("the console has no such page")
             return page(visit)
+        except Unavailable:
+            raise
         except LedgerError as error:
             # Inside the usual frame if the scope and the moment are good, so that the way on is at hand.
             with suppress(LedgerError):

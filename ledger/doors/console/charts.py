@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from operator import add
 from typing import NamedTuple
 
 from ledger.doors.console.rendering import when
@@ -34,8 +35,13 @@ def _dates(points: Sequence[StatusPoint]) -> list[str]:
     times = [points[index].time for index in (0, len(points) // 2, -1)]
     span = datetime.fromisoformat(times[-1]) - datetime.fromisoformat(times[0])
     if span < timedelta(minutes=5):
-        return [time[11:21] for time in times]
+        return [time[11 : 23 if span < timedelta(seconds=10) else 19] for time in times]
     return [when(time, "%b %H:%M" if span < timedelta(days=3) else "%b %Y") for time in times]
+
+
+def _stroke(edge: list[str], counts: list[int]) -> str:
+    """A path along a band's top, with gaps where the band is empty and the line would pass for another's."""
+    return "".join(f"M{edge[step]}L{edge[step + 1]}" for step in range(len(edge) - 1) if any(counts[step : step + 2]))
 
 
 def stacked(points: Sequence[StatusPoint], statuses: Sequence[str]) -> Chart | None:
@@ -53,8 +59,9 @@ def stacked(points: Sequence[StatusPoint], statuses: Sequence[str]) -> Chart | N
 
     bands, floor = [], [0] * len(points)
     for status in present:
-        ceiling = [below + point.counts[status] for below, point in zip(floor, points, strict=True)]
+        counts = [point.counts[status] for point in points]
+        ceiling = list(map(add, floor, counts))
         edge = outline(ceiling)
-        bands.append(Band(status, points[-1].counts[status], " ".join(edge + outline(floor)[::-1]), " ".join(edge)))
+        bands.append(Band(status, counts[-1], " ".join(edge + outline(floor)[::-1]), _stroke(edge, counts)))
         floor = ceiling
     return Chart(bands, top, _dates(points), points)

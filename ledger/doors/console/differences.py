@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 # Matching takes more than quadratic time on text made to be awkward, so a longer changed stretch is marked whole.
 _MOST_MATCHED = 300
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+ ?|\s+|. ?", re.DOTALL)
+_WORD = re.compile(r"[\U000e0000-\U000e01ef]+|[\u3040-\u9fff]|[^\W\u3040-\u9fff]+ ?|\s+|. ?", re.DOTALL)
 
 
 class Stretch(NamedTuple):
@@ -31,8 +31,16 @@ def marked_words(before: str, after: str) -> list[Stretch]:
     steps = SequenceMatcher(None, old, new).get_opcodes() if matchable else [("replace", 0, len(old), 0, len(new))]
     stretches = [Stretch("same", "".join(opening))]
     for step, old_start, old_end, new_start, new_end in steps:
-        stretches.append(Stretch("same" if step == "equal" else "removed", "".join(old[old_start:old_end])))
-        if step != "equal":
-            stretches.append(Stretch("added", "".join(new[new_start:new_end])))
+        was, now = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        if step == "equal":
+            stretches.append(Stretch("same", was))
+        else:
+            # A word carries its space, so that spaces alone never match. One that both sides end in is no change.
+            gap = " " if was.endswith(" ") and now.endswith(" ") else ""
+            stretches += [
+                Stretch("removed", was.removesuffix(gap)),
+                Stretch("added", now.removesuffix(gap)),
+                Stretch("same", gap),
+            ]
     stretches.append(Stretch("same", "".join(closing)))
     return [stretch for stretch in stretches if stretch.text]

@@ -7,6 +7,7 @@ from ledger.doors.console.rendering import is_web_address
 from ledger.doors.console.visit import Visit
 from ledger.operations.graph import Inspection
 from ledger.operations.stewardship_inbox import Case
+from ledger.operations.views import MemoryView
 
 MOST_A_SIDE = 8
 
@@ -26,15 +27,16 @@ class Graph(NamedTuple):
     left_out: int
 
 
-def _resolved(visit: Visit, scope: str, node: Node) -> Node:
+def _resolved(visit: Visit, record: MemoryView, node: Node) -> Node:
     """A relation may end at an about, a dimension or evidence, which have no page."""
     if node.sort not in ("relation", "succession"):
         return node
     try:
-        other = visit.ledger.get_record(scope, id=node.name, as_of=visit.at).record
+        other = visit.ledger.get_record(record.scope, id=node.name, as_of=visit.at).record
     except NotFound:
         return node
-    return node._replace(text=other.text, url=visit.memory_url(scope, other.id))
+    edge = "replaced" if other.superseded_by == record.id else node.edge
+    return node._replace(edge=edge, text=other.text, url=visit.memory_url(other.scope, other.id))
 
 
 def neighbourhood(visit: Visit, seen: Inspection, case: Case | None) -> Graph | None:
@@ -61,5 +63,5 @@ def neighbourhood(visit: Visit, seen: Inspection, case: Case | None) -> Graph | 
     outward += [Node("relation", each.rel, each.to) for each in seen.relations if each.from_ == record.id]
     if not inward and not outward:
         return None
-    left, right = ([_resolved(visit, record.scope, node) for node in side[:MOST_A_SIDE]] for side in (inward, outward))
+    left, right = ([_resolved(visit, record, node) for node in side[:MOST_A_SIDE]] for side in (inward, outward))
     return Graph(left, right, len(inward) + len(outward) - len(left) - len(right))

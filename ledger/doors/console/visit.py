@@ -30,12 +30,12 @@ def includes(held: Role | None, role: Role) -> bool:
 
 
 def read_moment(typed: str) -> int | str:
-    """A position, or a time. One with no offset is UTC, and means the end of its day, minute or second."""
+    """A position, or a time. With no offset it is UTC, and means the end of its second; a date, the end of its day."""
     typed = typed.strip()
     if _NUMBER.fullmatch(typed.lstrip("#").replace(",", "")):
         return int(typed.lstrip("#").replace(",", ""))
     if time := _ZONELESS_TIME.fullmatch(typed):
-        seconds = time[3] or ":59"
+        seconds = time[3] or (":00" if time[2] else ":59")
         return f"{time[1]}T{time[2] or '23:59'}{seconds}{'' if '.' in seconds else '.999999'}Z"
     return typed
 
@@ -129,7 +129,7 @@ class Visit:
         """What this account has just done to the stream that the URL names, as the log has it."""
         with suppress(LedgerError):
             if stream := self.number("done"):
-                (last,) = self.ledger.history(self.scope, stream=stream, limit=1).items
+                (last,) = self.ledger.history(self.scope, stream=stream, reverse=True, limit=1).items
                 return last if last.actor == self.standing.account else None
         return None
 
@@ -137,12 +137,12 @@ class Visit:
         """A mark by which this session recognises a fact that it put in a URL."""
         return hmac.digest(self.csrf.encode(), str(fact).encode(), "sha256")[:12].hex()
 
-    def target(self, page: str, **query: Any) -> str:
+    def target(self, page: str, /, **query: Any) -> str:
         """A page with its query. It keeps this visit's scope and moment unless they are given; None drops a field."""
         query = {"scope": self.scope, "at": self.at} | query
         return f"{page}?{urlencode({name: value for name, value in query.items() if value is not None}, safe='/:')}"
 
-    def url(self, page: str, **query: Any) -> str:
+    def url(self, page: str, /, **query: Any) -> str:
         return local_url(self.request, self.target(page, **query))
 
     @property

@@ -38,8 +38,8 @@ def steps(visit: Visit, scope: str, events: list[Step]) -> list[Entry]:
 
 
 def _audit(visit: Visit, scope: str, **which: Any) -> dict[str, Any]:
-    history = visit.ledger.history(scope, **which, limit=_EVENTS_A_PAGE, cursor=visit.text("events"))
-    exposure = visit.ledger.exposure(scope, **which, limit=10, cursor=visit.text("receipts"))
+    history = visit.ledger.history(scope, **which, reverse=True, limit=_EVENTS_A_PAGE, cursor=visit.text("events"))
+    exposure = visit.ledger.exposure(scope, **which, reverse=True, limit=10, cursor=visit.text("receipts"))
     return {"history": history, "timeline": steps(visit, scope, history.items), "exposure": exposure}
 
 

@@ -68,7 +68,7 @@ def _refused(visit: Visit, scope: str, id: str, drawn: int, error: LedgerError) 
     now = visit.ledger.dossier(scope, id=id)
     since = []
     if includes(rights.role, "steward"):
-        latest = visit.ledger.history(scope, id=id, limit=25).items
+        latest = visit.ledger.history(scope, id=id, reverse=True, limit=25).items
         since = [event for event in latest if drawn < event.position <= now.position]
     return visit.render(
         "refused.html",

@@ -1,0 +1,173 @@
+"""The catalogue's reads for stewards."""
+
+import random
+import re
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from ledger import Forbidden, Ledger, LedgerError
+from ledger.domain.roles import Caller
+from tests.console.support import EVIDENCE, admitted, propose
+
+
+def ids(page):
+    return [case.record.id for case in page.items]
+
+
+def all_pages(read, **fields):
+    items, cursor = [], None
+    while True:
+        page = read(**fields, cursor=cursor)
+        items += page.items
+        if (cursor := page.next_cursor) is None:
+            return items
+
+
+def test_the_inbox_is_ordered_by_how_long_each_has_had_its_status(ledger):
+    admitted(ledger, "acme", "sys:old")
+    ledger.remember("acme/z", id="steps", text="Check the order", layer="procedural")
+    propose(ledger, "acme/a", "sys:new")
+    ledger.challenge("acme", id="sys:old", ground="Mine took ten", evidence_refs=EVIDENCE)
+    ledger.remember("acme", id="plain", text="Needs no review")
+    propose(ledger, "acme-corp", "sys:theirs")
+
+    assert ids(ledger.inbox("acme")) == ["steps", "sys:new", "sys:old"]
+    only = ledger.inbox("acme", status="Suspended")
+    assert (ids(only), only.counts) == (["sys:old"], {"candidate": 1, "suspended": 1, "draft": 1})
+
+
+def test_a_case_holds_its_open_challenges_and_what_it_would_replace(ledger):
+    admitted(ledger, "acme", "sys:old")
+    admitted(ledger, "acme", "sys:gone")
+    propose(ledger, "acme", "sys:new", supersedes=["sys:old", "sys:gone"])
+    ledger.retract("acme", id="sys:gone", ground="Out of date")
+    ledger.challenge("acme", id="sys:new", ground="A hunch")
+    ledger.challenge("acme", id="sys:new", ground="Answered", evidence_refs=EVIDENCE)
+    before = ledger.challenge("acme", id="sys:new", ground="Proof", evidence_refs=EVIDENCE).position
+    ledger.refute("acme", id="sys:new", challenge=2, ground="No")
+
+    (case,) = ledger.inbox("acme").items
+    assert [old.id for old in case.replaces] == ["sys:old"]
+    assert [(each.challenge, each.ground) for each in case.challenges] == [(3, "Proof"), (1, "A hunch")]
+    assert ledger.dossier("acme", id="sys:new").case == case
+    assert ledger.dossier("acme", id="sys:new", as_of=before).case.open_challenges == 3
+
+
+def test_a_draft_comes_with_the_revision_that_was_last_approved(ledger):
+    ledger.remember("acme", id="steps", text="First", layer="procedural")
+    assert ledger.inbox("acme").items[0].approved is None
+    ledger.approve_procedure("acme", id="steps", action_tool="refund")
+    ledger.remember("acme", id="steps", text="Second", layer="procedural")
+    ledger.remember("acme", id="steps", text="Third", layer="procedural")
+    approved = ledger.inbox("acme").items[0].approved
+    assert (approved.text, approved.action_tool) == ("First", "refund")
+
+
+def churn(ledger, steps):
+    chance = random.Random(8)
+    for _ in range(steps):
+        scope, number = chance.choice(["acme", "acme/a", "acme/b/c", "other"]), chance.randrange(4)
+        claim = {"id": f"sys:{number}", "ground": "Because"}
+        request = chance.choice(
+            [
+                {"op": "propose", "id": claim["id"], "text": "A claim", "evidence_refs": EVIDENCE},
+                {"op": "propose", "id": claim["id"], "text": "A claim", "evidence_refs": EVIDENCE},
+                {"op": "admit", **claim},
+                {"op": "admit", **claim},
+                {"op": chance.choice(["reject", "reject", "retract"]), **claim},
+                {"op": "challenge", **claim, "evidence_refs": EVIDENCE},
+                {"op": "refute", **claim, "challenge": 1},
+                {"op": "remember", "id": f"p{number}", "text": "Do", "layer": chance.choice(["procedural", "working"])},
+                {"op": "approve_procedure", "id": f"p{number}"},
+                {"op": chance.choice(["delete_record", "get_record", "get_record"]), "id": claim["id"]},
+            ]
+        )
+        ledger.apply([request | {"scope": scope}])
+
+
+def test_counts_and_the_inbox_agree_with_the_inventory_at_every_sampled_moment(db):
+    ticks = count()
+    with Ledger.open(db, clock=lambda: datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=next(ticks))) as ledger:
+        churn(ledger, 300)
+        points = ledger.status_counts("acme", points=15).points
+        assert points[-1].position == ledger.position("/").position
+        assert all(points[-1].counts[status] for status in ("candidate", "admitted", "suspended", "draft"))
+        for point in points:
+            assert ledger.standing("acme", as_of=point.time).position == point.position
+            held = ledger.inventory_page("acme", subtree=True, as_of=point.position).items
+            assert +Counter(point.counts) == Counter(each.status for each in held if each.status != "published")
+            waiting = {each.stream for each in held if each.status in ("candidate", "suspended", "draft")}
+            cases = all_pages(ledger.inbox, scope="acme", as_of=point.position, limit=3)
+            assert sorted(case.record.stream for case in cases) == sorted(waiting)
+            below = ledger.scopes("acme", as_of=point.position).items
+            assert sum(child.waiting for child in below) == sum(case.record.scope != "acme" for case in cases)
+            assert sum(child.memories for child in below) == sum(each.scope != "acme" for each in held)
+
+
+def test_there_is_no_series_before_the_first_claim_and_a_flat_one_at_it(ledger):
+    before = ledger.remember("acme", text="Plain").position
+    propose(ledger, "acme", "sys:first")
+    assert ledger.status_counts("acme", as_of=before).points == []
+    assert [point.counts["candidate"] for point in ledger.status_counts("acme", points=2).points] == [1, 1]
+
+
+@pytest.mark.parametrize("limit", [1, 2, 200])
+def test_children_are_listed_once_and_in_order_even_if_only_their_descendants_were_written_to(ledger, limit):
+    paths = ["a/x", "a/y/z", "a-b", "a b/c", "a-b/c", "a.c/d", "a0", "b", "b/\U0010ffffq", "b!", "é/f"]
+    ledger.apply({"op": "remember", "scope": f"top/{path}", "text": "Here"} for path in paths)
+    ledger.remember("top-level", text="Not below")
+    children = all_pages(ledger.scopes, scope="top", limit=limit)
+    expected = Counter("top/" + path.partition("/")[0] for path in paths)
+    assert [(child.scope, child.memories) for child in children] == sorted(expected.items())
+    assert [child.scope for child in all_pages(ledger.scopes, scope="/", limit=limit)] == ["top", "top-level"]
+
+
+def test_the_tree_of_the_past_lacks_later_scopes_and_forgotten_ones(ledger):
+    ledger.remember("acme/gone", text="One")
+    then = ledger.remember("acme/early/chat", text="Two").position
+    ledger.remember("acme/late", text="Three")
+    ledger.forget("acme/gone")
+    assert [child.scope for child in ledger.scopes("acme", as_of=then).items] == ["acme/early"]
+
+
+def test_standing_gives_the_callers_own_roles_and_ways_in(ledger):
+    ledger.grant("acme", account="ana", role="admin", read_only=True)
+    ledger.grant("acme/alice", account="ana", role="writer")
+    ledger.grant("globex/x", account="ana", role="reader")
+    ledger.grant("initech", account="other", role="admin")
+    ana = ledger.as_account("ana")
+
+    here, top = ana.standing("acme/alice"), ana.standing("/")
+    assert (here.role, here.write_role, here.entrances) == ("admin", "writer", [])
+    assert (top.role, top.time, top.entrances) == (None, None, ["acme", "globex/x"])
+    assert Ledger(ledger.backend, Caller("ana", within="acme/bob")).standing("/").entrances == ["acme/bob"]
+    assert Ledger(ledger.backend, Caller("ana", within="globex")).standing("/").entrances == ["globex/x"]
+
+
+@pytest.mark.parametrize("scope", ["acme", "/"])
+def test_another_tenants_steward_is_refused(ledger, scope):
+    propose(ledger, scope, "sys:secret")
+    ledger.grant("globex", account="rival", role="steward")
+    requests = [{"op": op} for op in ("inbox", "scopes", "status_counts")] + [{"op": "dossier", "id": "sys:secret"}]
+    outcomes = ledger.apply([request | {"scope": scope, "as": "rival"} for request in requests], keep_going=True)
+    assert all(isinstance(outcome, LedgerError) and outcome.code == "forbidden" for outcome in outcomes)
+
+
+def test_a_writer_has_no_inbox_and_no_past(ledger):
+    ledger.grant("acme", account="bot", role="writer")
+    bot = ledger.as_account("bot")
+    for read in (bot.inbox, bot.status_counts, lambda scope: bot.scopes(scope, as_of=1)):
+        with pytest.raises(Forbidden):
+            read("acme")
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/console.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], {})
+    with Ledger.open("review.db") as ledger:
+        assert ledger.get_record("acme/support", id="refund").record.status == "approved"
