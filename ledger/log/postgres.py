@@ -23,7 +23,9 @@ _TYPES = {
 # A snapshot does not cover the catalogue, so a reader would follow a renamed table. The lock, which comes before the
 # snapshot and is in no writer's way, makes a rebuild's swap wait for this reader.
 _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK TABLE ledger_meta IN ACCESS SHARE MODE"
-# Settings are local to the transaction, and nothing is prepared, so a pooler may hand out any server connection.
+# A plan that was made while a table was tiny must not go on scanning it as it grows.
+_OWN_SESSION = "SET enable_seqscan = off; SET jit = off"
+# These settings are local to the transaction, so a pooler may hand out any server connection.
 _BEGIN_WRITE = (
     f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; "
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
@@ -55,6 +57,10 @@ class PostgresSql(Sql):
         connection = psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
         # A pooler may lend out a server connection that once listened, and psycopg would hoard what arrives on it.
         connection.add_notify_handler(_ignore)
+        # A pooler makes up the process id that it announces. Only a session of our own can keep plans and settings.
+        if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+            connection.execute(_OWN_SESSION)
+            connection.prepare_threshold = 2
         return connection
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
@@ -82,18 +88,18 @@ class PostgresSql(Sql):
         self._writing = write
         statement = (f"{_BEGIN_WRITE}; {_LOCK}" if write else _BEGIN_READ).encode()
         try:
-            self.connection.execute(statement)
+            self.connection.execute(statement, prepare=False)
         except psycopg.OperationalError:
             if not self.connection.broken:
                 raise
             # The server went away while this connection was idle. Nothing was done on it, so trying again is safe.
             self.connection.close()
             self.connection = self._connect()
-            self.connection.execute(statement)
+            self.connection.execute(statement, prepare=False)
 
     def commit(self) -> None:
         try:
-            self.connection.execute("COMMIT")
+            self.connection.commit()
         except psycopg.OperationalError:
             if not (self._writing and self.connection.broken):
                 raise

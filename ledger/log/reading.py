@@ -14,6 +14,9 @@ from ledger.log.database import Row, Sql
 _SELECT = "SELECT e.envelope, c.body FROM events e LEFT JOIN content c ON c.position = e.position"
 _BATCH_EVENTS = 2_000
 _BATCH_BYTES = 16 * 2**20
+_SMALL_SUBTREE = 20_000
+# The one type that the index by type leaves out.
+_COMMON = "memory.written"
 
 
 def _decode(rows: Iterable[Row]) -> list[Event]:
@@ -108,30 +111,32 @@ def find_positions(
     newest_first: bool = False,
 ) -> list[int]:
     """The first (or last) matching positions in (after, through], for a scope and all below it."""
-    filters, values = "", list[Any]()
-    if types is not None:
-        filters, values = " AND type IN [?]", [list(types)]
-    if actors is not None:
-        filters, values = f"{filters} AND actor IN [?]", [*values, actors]
-    order = f"ORDER BY position {'DESC' if newest_first else 'ASC'} LIMIT ?"
+    by_actor, values = ("", []) if actors is None else (" AND actor IN [?]", [actors])
+
     # `|| ''` and `+ 0` keep a column's index out of a plan: neither planner knows how large a subtree is.
-    by_position = f"position > ? AND position <= ? AND scope || '' >= ? AND scope || '' < ?{filters}"
-    by_scope = f"position + 0 > ? AND position + 0 <= ? AND scope >= ? AND scope < ?{filters}"
+    def find(start: int, end: int, kinds: Sequence[str] | None, index: str) -> list[int]:
+        position, place = ("position + 0", "scope") if index == "scope" else ("position", "scope || ''")
+        where = f"{position} > ? AND {position} <= ? AND {place} >= ? AND {place} < ?{by_actor}"
+        parameters: list[Any] = [start, end, *subtree(scope), *values]
+        if kinds is not None:
+            where += f" AND type = ? AND type <> '{_COMMON}'" if index == "type" else " AND type IN [?]"
+            parameters.append(kinds[0] if index == "type" else list(kinds))
+        order = f"{position} {'DESC' if newest_first else 'ASC'}"
+        return sql.column(f"SELECT position FROM events WHERE {where} ORDER BY {order} LIMIT ?", [*parameters, limit])
 
-    def find(where: str, after: int, through: int, order: str = order) -> list[int]:
-        parameters = [after, through, *subtree(scope), *values, limit]
-        return sql.column(f"SELECT position FROM events WHERE {where} {order}", parameters)
-
-    if scope == ROOT:
-        rare = types is not None and "memory.written" not in types
-        return find(by_position + (" AND type <> 'memory.written'" if rare else ""), after, through)
-    # A busy subtree fills its page from the nearest positions; a quiet one is cheaper to find by scope.
-    window = 20 * limit
+    # A busy subtree fills its page from the nearest positions.
+    window = 20 * min(limit, 1_000)
     near = (max(after, through - window), through) if newest_first else (after, min(through, after + window))
-    found = find(by_position, *near)
+    found = find(*near, types, "position")
     if len(found) == limit or near == (after, through):
         return found
-    return find(by_scope, after, through, order.replace("position", "position + 0"))
+    size = "SELECT count(*) FROM (SELECT 1 FROM events WHERE scope >= ? AND scope < ? LIMIT ?) some_events"
+    small = scope != ROOT and sql.value(size, [*subtree(scope), _SMALL_SUBTREE]) < _SMALL_SUBTREE
+    if types is None or _COMMON in types or small:
+        by_scope = small or (scope != ROOT and types is None and actors is None)
+        return find(after, through, types, "scope" if by_scope else "position")
+    found = [position for kind in set(types) for position in find(after, through, [kind], "type")]
+    return sorted(found, reverse=newest_first)[:limit]
 
 
 def salts_between(sql: Sql, after: int, through: int) -> bytes:

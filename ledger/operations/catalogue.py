@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ledger.domain.errors import Invalid, first_fault
 from ledger.domain.fields import Account, Scope
@@ -48,8 +48,8 @@ class Catalogue(
     """One typed method for each operation."""
 
 
-_ACCOUNT = TypeAdapter(Account)
-_SCOPE = TypeAdapter(Scope)
+_ACCOUNT = TypeAdapter(Account, config=ConfigDict(defer_build=True))
+_SCOPE = TypeAdapter(Scope, config=ConfigDict(defer_build=True))
 
 
 def _validated(adapter: TypeAdapter[str], value: object, field: str) -> str:

@@ -26,6 +26,7 @@ All that they print stays text.
 """
 
 import gc
+import os
 import sys
 
 # Imports and batches of writes make many objects and little garbage, which the default of 700 walks again and again.
@@ -34,6 +35,8 @@ _ALLOCATIONS_PER_COLLECTION = 100_000
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
+    # Pydantic's search for plugins reads every installed package's metadata, and a plugin would see memories' text.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from ledger.doors.cli.dispatch import run
 
     status = run(sys.argv[1:])
