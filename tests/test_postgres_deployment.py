@@ -1,6 +1,8 @@
 """The arrangements of docs/postgresql.md, on real servers."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -54,6 +56,34 @@ def test_a_read_on_a_replica_waits_for_the_callers_own_write(replicated, replica
         finally:
             standby.execute("SELECT pg_wal_replay_resume()")
         assert waiting.result().record.text == "Refunds take two days"
+
+
+def test_the_manuals_replica_example_runs(primary, replica):
+    Ledger.open(primary.url).close()
+    replica.catch_up_with(primary)
+    manual = (Path(__file__).parent.parent / "docs/postgresql.md").read_text()
+    names = {"primary_url": primary.url, "replica_url": replica.url}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    assert [item.id for item in names["found"].items] == ["diet"]
+
+
+def test_a_recall_of_a_claim_on_a_replica_writes_no_receipt(replicated):
+    writer, reader = replicated
+    evidence = [{"kind": "receipt", "ref": "run-1", "digest": "sha256:ab"}]
+    writer.propose("acme", id="sys:hours", text="Support opens at nine", evidence_refs=evidence)
+    admitted = writer.admit("acme", id="sys:hours", ground="checked")
+    found = reader.recall("acme", query="support", min_position=admitted.position)
+    assert [item.id for item in found.items] == ["sys:hours"]
+    assert writer.exposure("acme", id="sys:hours").items == []
+
+
+def test_a_role_that_only_owns_its_schema_can_run_a_ledger(primary):
+    with psycopg.connect(primary.url, autocommit=True) as superuser:
+        superuser.execute("CREATE ROLE modest LOGIN PASSWORD 'modest'; CREATE SCHEMA AUTHORIZATION modest")
+    with Ledger.open(f"postgresql://modest:modest@127.0.0.1:{primary.port}/postgres") as ledger:
+        ledger.remember("acme", text="Refunds take five days")
+        ledger.rebuild()
+        assert ledger.forget("acme").memories == 1
 
 
 def test_a_write_to_a_replica_is_refused_and_points_to_the_primary(replicated):

@@ -28,6 +28,7 @@ GROUPS = [
     "doors",
     "scaleout",
     "upkeep",
+    "console",
     "erasure",
 ]
 

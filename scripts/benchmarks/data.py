@@ -49,8 +49,12 @@ def sentences(seed: str, shortest: int = 8, longest: int = 24) -> Iterator[str]:
         yield " ".join(chosen).capitalize() + "."
 
 
+def organisation_name(number: int) -> str:
+    return f"org-{number % ORGANISATIONS}"
+
+
 def scope_name(number: int) -> str:
-    return f"org-{number % ORGANISATIONS}/user-{number}"
+    return f"{organisation_name(number)}/user-{number}"
 
 
 def scopes_for(size: int) -> list[str]:

@@ -65,5 +65,8 @@ def other_writer(db: str) -> Iterator[list[float]]:
     command = [sys.executable, "-m", "scripts.benchmarks.bystander", db]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        yield waits
-        waits += json.loads(process.communicate()[0])
+        try:
+            yield waits
+        finally:
+            printed, _ = process.communicate()
+    waits += json.loads(printed)

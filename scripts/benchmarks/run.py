@@ -74,11 +74,14 @@ class Run(ExitStack):
         usage = loading.apply(db, operations)
         return Loaded(db, size, scopes, usage, disk_bytes(db))
 
-    def ledger(self, size: int, engine: str | None = None) -> Loaded:
-        """The run's shared ledger of `size` memories, a thousand to a scope, loaded on first use."""
+    def fresh_ledger(self, size: int, engine: str | None = None) -> Loaded:
+        """A ledger of `size` memories, a thousand to a scope."""
         scopes = data.scopes_for(size)
-        operations = loading.remembering(data.memories(size, scopes))
-        return self.once((size, engine or self.engine), lambda: self.load(size, scopes, operations, engine))
+        return self.load(size, scopes, loading.remembering(data.memories(size, scopes)), engine)
+
+    def ledger(self, size: int, engine: str | None = None) -> Loaded:
+        """The run's shared ledger of that size, loaded on first use."""
+        return self.once((size, engine or self.engine), lambda: self.fresh_ledger(size, engine))
 
     @cached_property
     def huge_scope(self) -> Loaded:

@@ -16,7 +16,7 @@ Door = Callable[..., Any]
 """Takes an operation's name, then its fields by keyword."""
 
 EMPTY_DOORS = [sys.executable, "-m", "scripts.benchmarks.empty_doors"]
-ORGANISATION = "org-0"
+ORGANISATION = data.organisation_name(0)
 
 
 @contextmanager
@@ -39,7 +39,9 @@ def mcp_doors(db: str) -> Iterator[tuple[Door, Door]]:
     with start_blocking_portal() as portal, ExitStack() as stack:
 
         def door(program: str, *arguments: str) -> Door:
-            client = Client(StdioServerParameters(command=program, args=list(arguments), cwd=ROOT))
+            server = StdioServerParameters(command=program, args=list(arguments), cwd=ROOT)
+            # Checking each result against its schema is the client's work, and costs more than the call.
+            client = Client(server, validate_tool_results=False)
             stack.enter_context(portal.wrap_async_context_manager(client))
 
             def call(op: str, **fields: Any) -> None:
@@ -74,7 +76,6 @@ def through(name: str, door: Door, empty: Door, loaded: Loaded, rounds: int) -> 
 def langgraph_store(run: Run) -> Iterator[Row]:
     """The store has no framework between it and its caller, so its yardstick is the store that it replaces."""
     from ledger.doors.langgraph import LedgerStore
-
     from scripts.benchmarks.peers.langgraph_store import exercise, index_settings
 
     scopes, counts = data.scopes_for(run.base), rivals.store_counts(run)

@@ -28,7 +28,7 @@ def rows(run: Run) -> Iterator[Row]:
         else:
             yield cost(f"`forget` of a scope {at}, before its scrub (median)", Seconds(ours), beside, theirs, FLAT)
 
-        organisation = data.scope_name(data.ORGANISATIONS - 1).partition("/")[0]
+        organisation = data.organisation_name(data.ORGANISATIONS - 1)
         with probes.other_writer(large.db) as waits:
             start = perf_counter()
             forgotten = grown.forget(organisation).memories

@@ -6,7 +6,7 @@ from ledger import Ledger
 from scripts.benchmarks import data, probes
 from scripts.benchmarks.report import Bytes, Row, Seconds, alone, cost
 from scripts.benchmarks.run import Run
-from scripts.benchmarks.timing import medians_in_turns
+from scripts.benchmarks.timing import median, medians_in_turns
 
 FLAT = 1.5
 
@@ -29,9 +29,13 @@ def rows(run: Run) -> Iterator[Row]:
     with Ledger.open(large.db) as grown, Ledger.open(base.db) as small:
         rounds = run.scaled(500)
         small_reads = reads(small, base.scopes, rounds)
-        for work, read in reads(grown, large.scopes, rounds).items():
+        # The same scopes on both sides, since a scope's first recall fills a cache and its later ones do not.
+        for work, read in reads(grown, base.scopes, rounds).items():
             ours, theirs = medians_in_turns([read, small_reads[work]], rounds)
             yield cost(f"{work} {at}", Seconds(ours), beside, theirs, FLAT)
+        anywhere = median(probes.recaller(grown, large.scopes, 4 * rounds), range(4 * rounds))
+        usual = median(probes.recaller(small, base.scopes, 4 * rounds), range(4 * rounds))
+        yield cost(f"`recall` {at}, spread over all its scopes", Seconds(anywhere), beside, usual, FLAT)
         rounds = run.scaled(5_000)
         writers = [
             probes.writer(grown, large.scopes, rounds, "growth"),

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from ledger import Ledger
 from scripts.benchmarks import data, probes, rivals
-from scripts.benchmarks.report import Row, Seconds, alone, cost, speed
+from scripts.benchmarks.report import Rate, Row, Seconds, alone, cost, speed
 from scripts.benchmarks.run import Run
-from scripts.benchmarks.timing import latencies, median, p99
+from scripts.benchmarks.timing import latencies, median, p99, seconds
 
 LONG_QUERY_WORDS = 200
 
@@ -35,7 +35,15 @@ def by_words(run: Run, fastest: tuple[str, float]) -> Iterator[Row]:
 
 
 def with_vectors(run: Run, fastest: tuple[str, float]) -> Iterator[Row]:
-    yield from ()
+    loaded, rounds = run.fresh_ledger(run.base, "sqlite"), run.scaled(1_000)
+    data.vector_pool()
+    with Ledger.open(loaded.db) as ledger:
+        # Random vectors are all far apart, and the default floor would leave nothing to rank.
+        storing = seconds(lambda: ledger.embed("precomputed", function=data.embed, floor=0.0))
+        found = median(probes.recaller(ledger, loaded.scopes, rounds), range(rounds))
+    yield speed("`recall` by words and the same vectors", Seconds(found), *fastest, 2)
+    both = Rate(loaded.size / (loaded.loading.seconds + storing))
+    yield speed("bulk load through `apply`, then `embed`", both, *rivals.sqlite_store(run)("bulk"))
 
 
 def rows(run: Run) -> Iterator[Row]:

@@ -1,0 +1,110 @@
+"""Tries an installed Memory Ledger in the current folder. The arguments are its extras. See scripts/check_install."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from http.cookiejar import CookieJar
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+
+from local_servers import free_port, listening
+
+import ledger
+
+PROGRAM = str(Path(sys.executable).with_name("memory-ledger"))
+DB = "demo.db"
+
+
+def command(*arguments: str, succeeds: bool = True) -> str:
+    done = subprocess.run([PROGRAM, "--db", DB, *arguments], capture_output=True, text=True, input="", timeout=120)
+    assert (done.returncode == 0) == succeeds, f"{arguments} exited with {done.returncode}: {done.stderr}"
+    return done.stdout if succeeds else done.stderr
+
+
+def try_bare() -> None:
+    assert Path(ledger.__file__).is_relative_to(sys.prefix), f"imported {ledger.__file__}"
+    for package in ("ledger", "projections"):
+        assert (files(package) / "py.typed").is_file(), f"{package} ships no py.typed"
+    for arguments in (["--help"], ["demo"], ["rebuild"], ["verify"]):
+        command(*arguments)
+    with ledger.Ledger.open(DB) as opened:
+        opened.remember("trial", id="diet", text="Alice is vegetarian")
+    assert "diet" in command("recall", "trial", "vegetarian")
+
+
+def try_hints() -> None:
+    """A command whose extra is missing names it in one line."""
+    needs = {"analytics": ["export", "out"], "mcp": ["mcp", "--scope", "trial"], "semantic": ["embed"]}
+    for extra, arguments in [*needs.items(), ("server", ["serve"]), ("server", ["console"])]:
+        hint = command(*arguments, succeeds=False)
+        assert f"memory-ledger[{extra}]" in hint and len(hint.splitlines()) == 1, hint
+
+
+def try_analytics() -> None:
+    command("export", "out")
+    assert import_module("pyarrow.parquet").read_table("out/events").num_rows > 0
+
+
+def try_langgraph() -> None:
+    with import_module("ledger.doors.langgraph").LedgerStore.from_conn_string(DB) as store:
+        store.put(("trial", "graph"), "theme", {"text": "dark"})
+        assert store.get(("trial", "graph"), "theme").value == {"text": "dark"}
+
+
+def try_mcp() -> None:
+    from mcp import Client, StdioServerParameters
+
+    async def recall() -> None:
+        server = StdioServerParameters(command=PROGRAM, args=["--db", DB, "mcp", "--scope", "trial"])
+        async with Client(server) as client:
+            found = await client.call_tool("recall", {"query": "vegetarian"})
+        assert found.structured_content["items"][0]["id"] == "diet", found
+
+    asyncio.run(recall())
+
+
+def try_semantic() -> None:
+    """Downloads the default model, once for the machine."""
+    command("embed")
+    assert "diet" in command("recall", "trial", "who eats no meat?")
+
+
+def try_server() -> None:
+    port = free_port()
+    console = [PROGRAM, "--db", DB, "console", "--port", str(port)]
+    # `true` stands in for the browser that the command opens.
+    options = {"env": {**os.environ, "BROWSER": "true"}, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with listening(console, port, text=True, **options) as server:
+        link = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+code=\S+", line)))
+        browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
+        page = browser.open(link)
+        assert "/inbox" in page.url, page.url
+        assets = re.findall(r'(?:href|src)="(/[^"]*/static/[^"]+)"', page.read().decode())
+        assert assets and all(browser.open(f"http://127.0.0.1:{port}{path}").read() for path in assets)
+
+    command("grant", "trial", "agent", "reader")
+    token, port = command("token", "create", "agent", "--scope", "trial").strip(), free_port()
+    with (
+        listening([PROGRAM, "--db", DB, "serve", "--port", str(port)], port),
+        ledger.Ledger.connect(f"http://127.0.0.1:{port}", token=token) as remote,
+    ):
+        assert remote.get_record("trial", id="diet").record.revision == 1
+
+
+TRIALS = {
+    "analytics": try_analytics,
+    "langgraph": try_langgraph,
+    "mcp": try_mcp,
+    "semantic": try_semantic,
+    "server": try_server,
+}
+
+try_bare()
+for installed in sys.argv[1:]:
+    TRIALS[installed]()
+if not sys.argv[1:]:
+    try_hints()
