@@ -41,6 +41,7 @@ class Run(ExitStack):
         self.large = 10 * self.base
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ledger-bench-")))
         self._made: dict[Any, Any] = {}
+        os.environ.update(NO_TELEMETRY, MEM0_DIR=str(self.folder / "mem0"))
 
     def scaled(self, count: int, at_least: int = 20) -> int:
         return max(at_least, round(count * self.scale))
@@ -89,10 +90,9 @@ class Run(ExitStack):
         return self.load(self.base, [HUGE_SCOPE], loading.recording(HUGE_SCOPE, self.base))
 
     def peer(self, module: str, **arguments: Any) -> dict[str, float]:
-        environment = {**os.environ, **NO_TELEMETRY, "MEM0_DIR": str(self.folder / "mem0")}
         command = [PEERS_PYTHON, "-m", "scripts.benchmarks.peers", module]
         given = json.dumps(arguments)
-        done = subprocess.run(command, input=given, capture_output=True, text=True, cwd=ROOT, env=environment)
+        done = subprocess.run(command, input=given, capture_output=True, text=True, cwd=ROOT)
         if done.returncode:
             raise RuntimeError(f"the peer {module} failed: {done.stderr[-2000:]}")
         return json.loads(done.stdout.splitlines()[-1])
