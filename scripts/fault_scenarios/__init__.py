@@ -1,0 +1,1 @@
+"""Faults done to real ledgers, a module for each family. `scripts/faults.py` runs them."""

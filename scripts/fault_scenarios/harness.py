@@ -1,0 +1,84 @@
+"""What every scenario shares: places for ledgers, and the checks that must hold after any fault."""
+
+import random
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ledger import Ledger, LedgerError
+from scripts.scratch_postgres import Cluster
+
+Figures = dict[str, Any]
+EVIDENCE = [{"kind": "url", "ref": "runbook", "digest": "1"}]
+
+
+class Broken(AssertionError):
+    """The ledger did not keep a promise."""
+
+
+@dataclass
+class Site:
+    """Where a scenario runs: on PostgreSQL if there is a cluster, else on SQLite."""
+
+    folder: Path
+    cluster: Cluster | None = None
+    quick: bool = False
+    chance: random.Random = field(default_factory=lambda: random.Random(0))
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def new_db(self) -> str:
+        return self.cluster.new_ledger_url() if self.cluster else str(self.new_folder() / "ledger.db")
+
+    def size(self, full: int, quick: int) -> int:
+        return quick if self.quick else full
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Broken(otherwise)
+
+
+def refusal(kind: type[LedgerError], words: str, call: Callable[[], object]) -> str:
+    """The call must be refused with this error, in one line that holds these words."""
+    try:
+        call()
+    except kind as error:
+        require(words in str(error) and "\n" not in str(error), f"the message should say {words!r}: {error}")
+        return str(error)
+    raise Broken(f"a call that should have been refused with {words!r} went through")
+
+
+def require_sound(ledger: Ledger) -> None:
+    """The ledger verifies and takes a write."""
+    ledger.remember("health", text="still writable")
+    verified = ledger.verify()
+    require(verified.ok, f"verify failed: {verified.fault}")
+
+
+def fill(ledger: Ledger, scope: str, count: int, text: str = "a note") -> None:
+    requests = [{"op": "remember", "scope": scope, "id": f"m{n}", "text": f"{text} {n}"} for n in range(count)]
+    if isinstance(last := ledger.apply(requests)[-1], LedgerError):
+        raise last
+
+
+def revisions(ledger: Ledger, scope: str) -> dict[str, int | None]:
+    return {memory.id: memory.revision for memory in ledger.records(scope)}
+
+
+def listed(read: Callable[..., Any], scope: str, **fields: Any) -> list[Any]:
+    """A listing's items, across its pages."""
+    items, cursor = [], None
+    while True:
+        page = read(scope, limit=1000, cursor=cursor, **fields)
+        items += page.items
+        if not (cursor := page.next_cursor):
+            return items
+
+
+def files_hold(db: str, canary: str) -> bool:
+    """Whether a SQLite ledger's files hold the text. Closing a file drops a process's locks, so close handles first."""
+    return "://" not in db and any(canary.encode() in file.read_bytes() for file in Path(db).parent.iterdir())

@@ -1,0 +1,57 @@
+"""Kills, starves and races real ledgers, and checks that nothing answered is lost, doubled or brought back.
+
+It makes its own files and PostgreSQL servers, and deletes them. Linux only. Exits with 1 if any scenario fails.
+"""
+
+import argparse
+import random
+import sys
+import time
+import traceback
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path[0] = str(Path(__file__).resolve().parent.parent)
+
+from scripts.fault_scenarios.catalogue import BOTH, SCENARIOS
+from scripts.fault_scenarios.harness import Site
+from scripts.scratch_postgres import PostgresMissingError, scratch_cluster
+
+
+def run(name: str, database: str, *, quick: bool, seed: int) -> bool:
+    began = time.monotonic()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="faults-")))
+        cluster = stack.enter_context(scratch_cluster(durable=True)) if database == "postgres" else None
+        try:
+            figures = SCENARIOS[name][0](Site(folder, cluster, quick, random.Random(seed)))
+        except Exception:
+            print(f"FAILED {name} on {database}\n{traceback.format_exc()}", flush=True)
+            return False
+    found = ", ".join(f"{what}: {figure}" for what, figure in figures.items())
+    print(f"ok     {name} on {database} ({time.monotonic() - began:.0f} s): {found}", flush=True)
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"any of {', '.join(SCENARIOS)}; all if none")
+    parser.add_argument("--on", choices=BOTH, help="one database only")
+    parser.add_argument("--quick", action="store_true", help="a few rounds of each, as the tests run them")
+    parser.add_argument("--seed", type=int, default=0, help="for the random delays; the scheduler adds its own")
+    given = parser.parse_args()
+    if unknown := [name for name in given.scenarios if name not in SCENARIOS]:
+        parser.error(f"{unknown[0]!r} is no scenario; there are {', '.join(SCENARIOS)}")
+    runs = [(name, on) for name in given.scenarios or SCENARIOS for on in SCENARIOS[name][1] if given.on in (None, on)]
+    if not runs:
+        parser.error(f"none of these scenarios runs on {given.on}")
+    try:
+        passed = [run(name, database, quick=given.quick, seed=given.seed) for name, database in runs]
+    except PostgresMissingError as missing:
+        parser.error(f"{missing}; or give --on sqlite")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
