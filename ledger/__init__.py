@@ -7,7 +7,12 @@ if TYPE_CHECKING:
     from ledger.api.async_ledger import AsyncLedger
     from ledger.api.ledger import Ledger
     from ledger.domain.errors import Conflict, Forbidden, Forgotten, Invalid, LedgerError, Limit, NotFound, Unavailable
+    from ledger.domain.events import Event
+    from ledger.domain.events.erasures import ERASURES
+    from ledger.maintenance.folding import ProjectionFailed
+    from ledger.operations.events import EventView
     from ledger.operations.views import MemoryView
+    from projections.base import Projection, Rows, Table, on
 
 __all__ = [
     "AsyncLedger",
@@ -20,14 +25,23 @@ __all__ = [
     "Limit",
     "MemoryView",
     "NotFound",
-    "Unavailable",
+    "Unavailable", "Event", "ERASURES", "ProjectionFailed", "EventView", "Projection", "Rows", "Table", "on",
 ]
 
-_MODULES = {"AsyncLedger": "api.async_ledger", "Ledger": "api.ledger", "MemoryView": "operations.views"}
+_MODULES = {
+    "AsyncLedger": "ledger.api.async_ledger",
+    "ERASURES": "ledger.domain.events.erasures",
+    "Event": "ledger.domain.events",
+    "EventView": "ledger.operations.events",
+    "Ledger": "ledger.api.ledger",
+    "MemoryView": "ledger.operations.views",
+    "ProjectionFailed": "ledger.maintenance.folding",
+    **dict.fromkeys(("Projection", "Rows", "Table", "on"), "projections.base"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Exports lazily, so that importing one layer does not load those above it."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'domain.errors')}"), name)
+    return getattr(import_module(_MODULES.get(name, "ledger.domain.errors")), name)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 from ledger.domain.events import DomainEvent, Event
+from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.fields import MAX_POSITION
+from ledger.domain.scopes import subtree
 from ledger.log.database import Row, Sql
 
 # The `until` of a row that still holds. A row holds from position `since` up to, but not including, `until`.
@@ -55,6 +57,15 @@ class Rows:
         self.flush()
         return self._sql.rows(statement.format_map(self._names), parameters)
 
+    def erase(self, table: str, erasure: Event) -> None:
+        """Deletes what an erasure names from a table that has its events' `position`, `stream` and `scope`."""
+        delete, facts = f"DELETE FROM {{{table}}} WHERE", erasure["facts"]
+        if erasure["type"] == ScopeForgotten.type:
+            self.execute(f"{delete} scope >= ? AND scope < ?", subtree(erasure["scope"]))
+        for column, named in (("stream", facts.get("streams")), ("position", facts.get("positions"))):
+            if named:
+                self.execute(f"{delete} {column} IN [?]", [named])
+
     def flush(self) -> None:
         for table, rows in self._added.items():
             if rows:
@@ -81,12 +92,21 @@ class Projection:
 
     name: ClassVar[str]
     version: ClassVar[int] = 1
+    """Raise it whenever the tables or the fold change, and the projection is rebuilt."""
     tables: ClassVar[Sequence[Table]] = ()
+    holds_content: ClassVar[bool] = True
+    """False promises that the tables hold nothing from any event's content, so that no erasure waits for them."""
     _handlers: ClassVar[dict[str, Callable[..., None]]] = {}
 
     def __init_subclass__(cls) -> None:
-        marked = {kind: method for method in vars(cls).values() for kind in getattr(method, "folds", ())}
+        marks = [(kind, method) for method in vars(cls).values() for kind in getattr(method, "folds", ())]
+        if len(marked := dict(marks)) < len(marks):
+            raise TypeError(f"{cls.__name__} marks two methods for one type of event, and only one would be called")
         cls._handlers = cls._handlers | marked
+
+    def folded_types(self) -> set[str]:
+        """The types of event that have a method marked with `on`."""
+        return set(self._handlers)
 
     def fold(self, events: Sequence[Event], rows: Rows) -> None:
         """Folds consecutive events. Override it to work on a batch at a time."""

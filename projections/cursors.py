@@ -21,6 +21,9 @@ Kind = Literal["live", "new", "old"]
 
 NEW_SUFFIX = "__new"
 _PREFIX = "cursor:"
+_SWAPPED = "swapped:"
+LAST_SWAP = "last_swap"
+"""The entry of `ledger_meta` that changes whenever a rebuild ends. What is cached from a read model depends on it."""
 
 
 @dataclass
@@ -90,3 +93,14 @@ def set_aside(sql: Sql, tables: Sequence[str], clean_through: int) -> None:
         rename_table(sql, table, aside)
     if renamed:
         Cursor("old", name, list(renamed.values()), began=clean_through).save(sql)
+
+
+def note_swap(sql: Sql, name: str) -> None:
+    mark = secrets.token_hex(8)
+    put_setting(sql, _SWAPPED + name, mark)
+    put_setting(sql, LAST_SWAP, mark)
+
+
+def swaps(sql: Sql) -> dict[str, str]:
+    """For each projection that was ever rebuilt, a mark that changes each time."""
+    return settings_under(sql, _SWAPPED)

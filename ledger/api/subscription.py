@@ -10,7 +10,7 @@ from typing import Self
 from ledger.api.handle import Handle
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.maintenance import consumers
-from ledger.maintenance.feed import watch_of
+from ledger.maintenance.feed import Outage, watch_of
 from ledger.operations.engine import Engine
 from ledger.operations.events import EventPage, EventView, Log
 
@@ -18,7 +18,6 @@ _BATCH = 500
 # A batch that a slow consumer has held for longer is read again, since it may have been erased or put out of bounds.
 _FRESH_SECONDS = 1.0
 _SAVE_SECONDS = 1.0
-_OUTAGE_SECONDS = 60.0
 _REMOTE_POLL_SECONDS = 0.25
 
 
@@ -51,9 +50,10 @@ class Subscription:
         self._started = False
         self._resumes = after is None
         self._handed = self._read_through = self.position = self._query.after
-        self._saved_at = self._read_at = self._served_at = time.monotonic()
+        self._saved_at = self._read_at = time.monotonic()
         self._unread: deque[EventView] = deque()
         self._ended = False
+        self._outage = Outage()
         self._closed = threading.Event()
         self._wake: Callable[[], object] = lambda: None
 
@@ -112,7 +112,7 @@ class Subscription:
             if not self._started:
                 self._start()
             page = self._page()
-            self._read_at = self._served_at = time.monotonic()
+            self._read_at = time.monotonic()
             self._unread = deque(page.items)
             self._read_through = page.items[-1].position if page.next_cursor else page.position
             self._ended = not (self._follow or page.next_cursor)
@@ -121,13 +121,12 @@ class Subscription:
             if self._read_at > self._saved_at + _SAVE_SECONDS:
                 self._save()
         except Unavailable:
-            # A database that restarts must not end a feed that was working.
-            working = self._started and self._follow and time.monotonic() < self._served_at + _OUTAGE_SECONDS
-            if not (working or self.ended):
+            if not (self.ended or (self._started and self._follow and self._outage.is_brief())):
                 raise
             self._closed.wait(_REMOTE_POLL_SECONDS)
             return False
         self._started = True
+        self._outage.end()
         return bool(page.items)
 
     def waking(self, wake: Callable[[], object]) -> AbstractContextManager[None]:

@@ -1,20 +1,78 @@
-"""An operator's work on a whole ledger."""
+"""An operator's work on a whole ledger. What only one method needs is imported there, to keep start-up short."""
 
-from typing import Any
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from ledger.log.database import BUSY_SECONDS
+from ledger.domain.errors import Invalid
+from ledger.log.database import BUSY_SECONDS, Row
+from ledger.log.tables import select_only
+from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.rebuild import Rebuilt, rebuild
+from ledger.operations.catalogue import acting_as, confined_to
 from ledger.operations.methods import Method
+from projections.base import Projection
+
+if TYPE_CHECKING:
+    from ledger.maintenance.status import Status
 
 
 class UpkeepMethods:
     @Method
-    def rebuild(self: Any, *names: str, progress: Progress = silent) -> Rebuilt:
-        """Rebuilds these read models, or all of them, from the log alone."""
-        return rebuild(self.engine, names, progress)
+    def status(self: Any) -> "Status":
+        """The ledger's size and format, its pending scrubs, and how far each projection and consumer has got."""
+        from ledger.maintenance.status import status
+
+        return status(self.engine)
+
+    @Method
+    def rebuild(self: Any, *projections: str | Projection | type[Projection], progress: Progress = silent) -> Rebuilt:
+        """Rebuilds read models from the log alone, while the ledger is in use. By default, all the built-in ones."""
+        return rebuild(self.engine, projections, progress)
 
     @Method
     def scrub(self: Any) -> bool:
-        """Clears the bytes of every pending erasure out of the files. False if a long reader was in the way."""
+        """Completes every pending erasure. False if a long reader, a rebuild or a projection was in the way."""
         return bool(self.engine.scrubber.scrub(BUSY_SECONDS))
+
+    @Method
+    def project(
+        self: Any,
+        projection: Projection | type[Projection],
+        *,
+        until: threading.Event | None = None,
+        progress: Progress = silent,
+    ) -> int:
+        """Brings a projection of your own up to date, and returns its position.
+
+        Given `until`, it goes on folding new events until that is set or the ledger is closed.
+        """
+        from ledger.maintenance import projecting
+
+        if until is None:
+            return projecting.catch_up(self.engine.database, checked(projection), progress)
+        return projecting.follow(self.engine, checked(projection), until, progress)
+
+    @Method
+    def drop_projection(self: Any, name: str) -> bool:
+        """Drops the tables and the position of a projection of your own. False if there is none of that name."""
+        from ledger.maintenance import projecting
+
+        return projecting.drop(self.engine.database, name)
+
+    @Method
+    def query(self: Any, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        """Reads the tables of your own projections, with SQL as a fold writes it but with plain table names."""
+        with self.engine.database.reading() as sql:
+            return select_only(sql, statement, parameters)
+
+    @Method
+    def pseudonym(self: Any, *, scope: str | None = None, account: str | None = None) -> str:
+        """What stands for a scope, or for an account, in a projection's events and in an export."""
+        if (scope is None) == (account is None):
+            raise Invalid("give either a scope or an account")
+        pseudonyms = self.engine.pseudonyms
+        if scope is not None:
+            return str(pseudonyms.scope(confined_to(self.caller, scope).within))
+        return str(pseudonyms.account(acting_as(self.caller, account).account))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
 from ledger.domain.errors import Conflict
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database, Row, Sql
 from ledger.log.sqlite import SqliteDatabase, SqliteSql
 
 _ROWS_PER_PIECE = 10_000
@@ -21,6 +22,12 @@ _GRANTS_ON = """SELECT a.privilege_type, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELS
 def rename_table(sql: Sql, table: str, name: str) -> None:
     with _pragma(sql, "legacy_alter_table", "ON"):  # Or else a view would follow the table, not its name.
         sql.execute(f"ALTER TABLE {table} RENAME TO {name}")
+
+
+def select_only(sql: Sql, statement: str, parameters: Sequence[Any]) -> list[Row]:
+    """Runs a user's query in a snapshot, which on SQLite would otherwise let it write."""
+    with _pragma(sql, "query_only", "ON"):
+        return sql.rows(statement, parameters)
 
 
 def hand_to_owner(sql: Sql, table: str) -> None:

@@ -1,11 +1,29 @@
 """What every follower of one open ledger shares, and the CloudEvents form of an event."""
 
+import time
 from typing import Any
 
 from ledger.log.schema import FORMAT_VERSION
 from ledger.log.watch import Watch
 from ledger.operations.engine import Engine
 from ledger.operations.events import EventView
+
+_OUTAGE_SECONDS = 60.0
+
+
+class Outage:
+    """A database that restarts must not end what follows it, and one that stays away must not go unnoticed."""
+
+    def __init__(self) -> None:
+        self._began: float | None = None
+
+    def is_brief(self) -> bool:
+        """Call it on each failure."""
+        self._began = self._began or time.monotonic()
+        return time.monotonic() < self._began + _OUTAGE_SECONDS
+
+    def end(self) -> None:
+        self._began = None
 
 
 def watch_of(engine: Engine) -> Watch:

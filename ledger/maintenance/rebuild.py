@@ -1,47 +1,147 @@
-"""Rebuilding read models from the log alone."""
+"""Rebuilding read models from the log alone: beside the live tables, with a swap at the end.
 
+A rebuild's whole state is in the ledger, so two at once share the work, and a killed one harms nothing.
+"""
+
+import time
 from collections.abc import Sequence
 
-from ledger.domain.errors import Invalid
-from ledger.log import reading
-from ledger.log.schema import put_setting, setting
+from ledger.domain.errors import Invalid, Unavailable
+from ledger.log.database import Database, Sql
+from ledger.log.schema import put_setting
+from ledger.log.tables import exclude_readers, gather_statistics, keeping_dependants, rename_table
+from ledger.maintenance.enrolment import checked, enrol, require_version
+from ledger.maintenance.folding import Folder
 from ledger.maintenance.progress import Progress, silent
 from ledger.operations.base import Result
 from ledger.operations.engine import Engine
+from ledger.operations.leftovers import drop_old_tables
+from projections import cursors
+from projections.base import Projection
+from projections.cursors import NEW_SUFFIX, Cursor
 from projections.registry import BUILT_IN, version_setting
-from projections.runner import Runner
+
+_READER_PATIENCE_SECONDS = 600
+_SWAP_RETRY_SECONDS = 0.6
+
+Work = list[tuple[Projection, Cursor]]
 
 
 class Rebuilt(Result):
     projections: list[str]
 
 
-def rebuild(engine: Engine, names: Sequence[str] = (), progress: Progress = silent) -> Rebuilt:
-    known = [projection.name for projection in BUILT_IN]
-    if unknown := [name for name in names if name not in known]:
-        raise Invalid(f"{unknown[0]!r} is no read model; there are {', '.join(known)}", "names")
-    runner = Runner([projection for projection in BUILT_IN if not names or projection.name in names])
-    with engine.database.writing() as sql:
-        head = reading.head(sql)
-        runner.drop_tables(sql)
-        runner.create_tables(sql)
-        for events in reading.batches(sql, 0, head):
-            runner.fold(sql, events)
-            progress(events[-1]["position"], head)
-        for projection in runner.projections:
-            put_setting(sql, version_setting(projection), str(projection.version))
-    return Rebuilt(position=head, projections=[projection.name for projection in runner.projections])
+def rebuild(
+    engine: Engine, wanted: Sequence[str | Projection | type[Projection]] = (), progress: Progress = silent
+) -> Rebuilt:
+    """Rebuilds built-in projections, given by name, and users' own. With none given, every built-in one."""
+    chosen = {projection.name: projection for projection in map(_resolve, wanted)}
+    projections = list(chosen.values()) or BUILT_IN
+    position = _Rebuild(engine.database, projections).run(progress, afresh=True)
+    return Rebuilt(position=position, projections=[projection.name for projection in projections])
 
 
 def rebuild_outdated(engine: Engine) -> None:
-    """Rebuilds each read model whose tables are missing, or were built by another version of it."""
+    """Rebuilds each built-in read model whose tables are missing, or were built by another version of it."""
     with engine.database.reading() as sql:
-        tables = sql.tables()
-        outdated = [
-            projection.name
-            for projection in BUILT_IN
-            if setting(sql, version_setting(projection)) != str(projection.version)
-            or any(table.name not in tables for table in projection.tables)
+        tables, settings = sql.tables(), cursors.settings_under(sql, "")
+    if outdated := [
+        projection
+        for projection in BUILT_IN
+        if settings.get(version_setting(projection)) != str(projection.version)
+        or any(table.name not in tables for table in projection.tables)
+    ]:
+        bring_up_to_date(engine.database, outdated)
+
+
+def bring_up_to_date(database: Database, projections: Sequence[Projection], progress: Progress = silent) -> None:
+    """As `rebuild`, but it joins one that is under way, since many processes may find the same tables outdated."""
+    _Rebuild(database, projections).run(progress, afresh=False)
+
+
+def _resolve(wanted: object) -> Projection:
+    if not isinstance(wanted, str):
+        return checked(wanted)
+    built_in = {projection.name: projection for projection in BUILT_IN}
+    if wanted.lower() not in built_in:
+        raise Invalid(
+            f"{wanted!r} is no built-in read model; there are {', '.join(built_in)}. "
+            "Give one of your own as its class, or in a command as MODULE:CLASS",
+            "names",
+        )
+    return built_in[wanted.lower()]
+
+
+class _Rebuild:
+    def __init__(self, database: Database, projections: Sequence[Projection]) -> None:
+        self._database = database
+        self._projections = projections
+        self._swaps_before: dict[str, str] = {}
+
+    def run(self, progress: Progress, *, afresh: bool) -> int:
+        self._begin(afresh)
+        folder, give_up_at, done = Folder(self._database), None, False
+        while not done:
+            with folder.hold() as sql:
+                work = self._work(sql)
+                done = folder.fold(sql, work) and give_up_at is not None and _swap(sql, work)
+            progress(folder.position, folder.head)
+            if done or folder.position < folder.head:
+                continue
+            if give_up_at is None:
+                gather_statistics(self._database, [table for _, cursor in work for table in cursor.tables])
+                give_up_at = time.monotonic() + _READER_PATIENCE_SECONDS
+            elif time.monotonic() < give_up_at:
+                time.sleep(_SWAP_RETRY_SECONDS)
+            else:
+                raise Unavailable("a long read is still using the old tables; rebuild again once it has ended")
+        drop_old_tables(self._database)
+        return folder.position
+
+    def _begin(self, afresh: bool) -> None:
+        with self._database.writing() as sql:
+            self._swaps_before = cursors.swaps(sql)
+            under_way = cursors.of_kind(sql, "new")
+            for projection in self._projections:
+                cursor = under_way.get(projection.name)
+                if afresh or not cursor or cursor.version != projection.version or cursor.failure:
+                    enrol(sql, projection, "new")
+
+    def _work(self, sql: Sql) -> Work:
+        """What is left. Another rebuild may have finished a projection, or a scrub have taken this one for dead."""
+        under_way, swaps = cursors.of_kind(sql, "new"), cursors.swaps(sql)
+        work = [
+            (projection, under_way.get(projection.name) or enrol(sql, projection, "new"))
+            for projection in self._projections
+            if swaps.get(projection.name) == self._swaps_before.get(projection.name)
         ]
-    if outdated:
-        rebuild(engine, outdated)
+        for projection, cursor in work:
+            require_version(projection, cursor)
+        return work
+
+
+def _swap(sql: Sql, work: Work) -> bool:
+    """Puts the new tables in the place of the live ones. False if a reader is in the way."""
+    if not work:
+        return True
+    live = cursors.of_kind(sql, "live")
+    replaced = {table.name for projection, _ in work for table in projection.tables}
+    replaced.update(table for projection, _ in work if projection.name in live for table in live[projection.name].tables)
+    if not exclude_readers(sql, sorted(replaced)):
+        return False
+    with keeping_dependants(sql, sorted(replaced), NEW_SUFFIX):
+        for projection, cursor in work:
+            names = [table.name for table in projection.tables]
+            if old := live.get(projection.name):
+                old.retire(sql)
+            cursors.set_aside(sql, names, cursor.position)
+            for name in names:
+                rename_table(sql, name + NEW_SUFFIX, name)
+            cursor.remove(sql)
+            if projection in BUILT_IN:
+                put_setting(sql, version_setting(projection), str(projection.version))
+            else:
+                cursor.kind, cursor.tables = "live", names
+                cursor.save(sql)
+            cursors.note_swap(sql, projection.name)
+    return True

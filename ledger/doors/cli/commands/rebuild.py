@@ -1,0 +1,31 @@
+"""`memory-ledger rebuild`."""
+
+from typing import Annotated
+
+import typer
+
+from ledger.doors.cli.commands.project import load_projection
+from ledger.doors.cli.progress import progress_bar
+from ledger.doors.cli.session import open_ledger, options
+from ledger.doors.cli.terminal import counted, print_json, say
+
+GROUP = "Upkeep"
+EXAMPLES = ["rebuild", "rebuild status graph"]
+app = typer.Typer()
+
+
+@app.command()
+def rebuild(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="Built-in read models, or MODULE:CLASS. By default, all built-ins."),
+    ] = None,
+) -> None:
+    """Rebuild read models from the log alone, while the ledger is in use."""
+    wanted = [load_projection(name) if ":" in name else name for name in names or ()]
+    with open_ledger() as ledger, progress_bar("Rebuilding") as progress:
+        rebuilt = ledger.rebuild(*wanted, progress=progress)
+    if options.json:
+        print_json(rebuilt)
+    else:
+        say(f"Rebuilt {', '.join(rebuilt.projections)} from {counted(rebuilt.position, 'event')}.")

@@ -1,0 +1,29 @@
+"""`memory-ledger scrub`."""
+
+import typer
+
+from ledger.doors.cli.session import open_ledger, options
+from ledger.doors.cli.terminal import counted, print_json, say, warn
+
+GROUP = "Upkeep"
+EXAMPLES = ["scrub"]
+app = typer.Typer()
+
+
+@app.command()
+def scrub() -> None:
+    """Complete every pending erasure now. Exits with 1 if one is left."""
+    with open_ledger() as ledger:
+        before = ledger.status().pending_scrubs
+        complete = ledger.scrub()
+        after = ledger.status()
+    if options.json:
+        print_json({"position": after.position, "complete": complete, "pending": after.pending_scrubs})
+    elif complete:
+        say(f"Completed {counted(before, 'erasure')}." if before else "No erasure is pending.")
+    if not complete:
+        cause = "a long read is in the way"
+        if after.scrubs_wait_for:
+            cause = f"these projections must catch up, or be dropped: {', '.join(after.scrubs_wait_for)}"
+        warn(f"{counted(after.pending_scrubs, 'erasure')} still pending; {cause}")
+        raise typer.Exit(1)

@@ -1,0 +1,52 @@
+"""`memory-ledger status`."""
+
+import typer
+
+from ledger.doors.cli.layout import card, heading, table
+from ledger.doors.cli.session import open_ledger, options
+from ledger.doors.cli.terminal import Styled, print_json
+
+GROUP = "Upkeep"
+EXAMPLES = ["status"]
+app = typer.Typer()
+
+_STYLES = {"current": "green", "failed": "red", "stalled": "red"}
+
+
+@app.command()
+def status() -> None:
+    """Show the ledger's size, its pending scrubs, and how far each projection and consumer has got."""
+    with open_ledger() as ledger:
+        found = ledger.status()
+    if options.json:
+        print_json(found)
+        return
+    waiting = f", waiting for {', '.join(found.scrubs_wait_for)}" if found.scrubs_wait_for else ""
+    card(
+        [
+            ("ledger", found.location + (" (replica)" if found.replica else "")),
+            ("format", found.format),
+            ("size", f"{found.size_bytes / 2**20:,.1f} MiB"),
+            ("events", f"{found.position:,}"),
+            ("last event", found.last_event_time),
+            ("pending scrubs", f"{found.pending_scrubs:,}{waiting}"),
+        ]
+    )
+    heading("Projections")
+    table(
+        ["name", "version", "position", "lag", "state", "failure"],
+        [
+            [
+                each.name,
+                each.version,
+                each.position,
+                each.lag,
+                Styled(each.state, _STYLES.get(each.state, "yellow")),
+                each.failure and f"{each.failure} at position {each.position + 1}",
+            ]
+            for each in found.projections
+        ],
+    )
+    if found.consumers:
+        heading("Consumers")
+        table(["name", "position", "lag"], [[each.name, each.position, each.lag] for each in found.consumers])

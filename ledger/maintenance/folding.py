@@ -1,0 +1,109 @@
+"""Feeding the log to tables that lag it, in holds of the write lock too short for a writer to mind."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ledger.domain.errors import Conflict
+from ledger.log import reading
+from ledger.log.database import Database, Sql
+from ledger.operations.leftovers import GAP_SECONDS, HOLD_SECONDS
+from projections import cursors
+from projections.base import Projection
+from projections.cursors import NEW_SUFFIX, Cursor
+from projections.registry import BUILT_IN
+from projections.runner import Runner
+
+_FIRST_BATCH = 10
+_LARGEST_BATCH = 2_000
+# A user's fold may be slow on some events and skip the rest, so that one batch says little about the next.
+_LARGEST_USERS_BATCH = 200
+_BATCH_SECONDS = HOLD_SECONDS / 4
+_BUSY_GAP_SECONDS = HOLD_SECONDS / 2
+
+
+class ProjectionFailed(Conflict):
+    """A fold raised at the event at `position`. All before it is folded. `__cause__` is what it raised."""
+
+    position: int
+
+
+@dataclass
+class _Fault(Exception):
+    cursor: Cursor
+    after: int
+    through: int
+    is_first: bool
+
+
+class Folder:
+    """Rows and their cursor commit together, so each event counts once, however many processes fold at a time."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._batch = _FIRST_BATCH
+        self._careful_through = 0
+        self._others_write = False
+        self.position = self.head = 0
+
+    @contextmanager
+    def hold(self) -> Iterator[Sql]:
+        """A transaction to `fold` in. If a fold raises it is undone, and later ones close in on the event at fault."""
+        try:
+            with self._database.writing() as sql:
+                yield sql
+        except _Fault as fault:
+            if fault.is_first and fault.through == fault.after + 1:
+                raise self._stop(fault) from fault.__cause__
+            self._batch, self._careful_through = max((fault.through - fault.after) // 4, 1), fault.through
+        else:
+            if self.position < self.head:
+                time.sleep(_BUSY_GAP_SECONDS if self._others_write else GAP_SECONDS)
+
+    def fold(self, sql: Sql, work: Sequence[tuple[Projection, Cursor]]) -> bool:
+        """Folds for a while, whichever are furthest behind first. True if all have reached the end of the log."""
+        deadline, head = time.monotonic() + HOLD_SECONDS, reading.head(sql)
+        self._others_write, self.head = 0 < self.head < head, head
+        largest = _LARGEST_BATCH if all(each in BUILT_IN for each, _ in work) else _LARGEST_USERS_BATCH
+        runners = [(Runner([each], NEW_SUFFIX if cursor.kind == "new" else ""), cursor) for each, cursor in work]
+        start = after = min((cursor.position for _, cursor in work), default=head)
+        while after < head and (began := time.monotonic()) < deadline:
+            next_cursor = min((cursor.position for _, cursor in work if cursor.position > after), default=head)
+            through = reading.batch_end(sql, after, next_cursor, self._batch)
+            self._fold_batch(sql, [pair for pair in runners if pair[1].position == after], through, after == start)
+            count, careful, after = through - after, after < self._careful_through, through
+            if careful:
+                break
+            fitting = int(count * _BATCH_SECONDS / max(time.monotonic() - began, 1e-6))
+            self._batch = max(min(fitting, 2 * self._batch, largest), 1)
+        for _, cursor in work:
+            cursor.save(sql)
+        self.position = after
+        return after == head
+
+    def _fold_batch(self, sql: Sql, runners: list[tuple[Runner, Cursor]], through: int, is_first: bool) -> None:
+        cursor = runners[0][1]
+        after = cursor.position
+        try:
+            events = reading.events_between(sql, after, through)
+            for runner, cursor in runners:
+                runner.fold(sql, events)
+                cursor.position, cursor.failure = through, None
+        except Exception as error:
+            if self._database.refusal(error):
+                raise
+            raise _Fault(cursor, after, through, is_first) from error
+
+    def _stop(self, fault: _Fault) -> ProjectionFailed:
+        cause = type(fault.__cause__).__name__
+        with self._database.writing() as sql:
+            cursor = cursors.of_kind(sql, fault.cursor.kind).get(fault.cursor.name)
+            if cursor and cursor.position == fault.after:
+                cursor.failure = cause
+                cursor.save(sql)
+        failure = ProjectionFailed(
+            f"the projection {fault.cursor.name} stopped at position {fault.through}: {cause}: {fault.__cause__}"
+        )
+        failure.position = fault.through
+        return failure
