@@ -9,14 +9,20 @@ if TYPE_CHECKING:
     from ledger.domain.errors import Conflict, Forbidden, Forgotten, Invalid, LedgerError, Limit, NotFound, Unavailable
     from ledger.domain.events import Event
     from ledger.domain.events.erasures import ERASURES
+    from ledger.maintenance.checkpoints import make_key
     from ledger.maintenance.folding import ProjectionFailed
+    from ledger.maintenance.proofs import check_proof
+    from ledger.maintenance.restore import restore
     from ledger.operations.events import EventView
     from ledger.operations.views import MemoryView
     from projections.base import Projection, Rows, Table, on
 
 __all__ = [
+    "ERASURES",
     "AsyncLedger",
     "Conflict",
+    "Event",
+    "EventView",
     "Forbidden",
     "Forgotten",
     "Invalid",
@@ -25,7 +31,15 @@ __all__ = [
     "Limit",
     "MemoryView",
     "NotFound",
-    "Unavailable", "Event", "ERASURES", "ProjectionFailed", "EventView", "Projection", "Rows", "Table", "on",
+    "Projection",
+    "ProjectionFailed",
+    "Rows",
+    "Table",
+    "Unavailable",
+    "check_proof",
+    "make_key",
+    "on",
+    "restore",
 ]
 
 _MODULES = {
@@ -36,6 +50,9 @@ _MODULES = {
     "Ledger": "ledger.api.ledger",
     "MemoryView": "ledger.operations.views",
     "ProjectionFailed": "ledger.maintenance.folding",
+    "check_proof": "ledger.maintenance.proofs",
+    "make_key": "ledger.maintenance.checkpoints",
+    "restore": "ledger.maintenance.restore",
     **dict.fromkeys(("Projection", "Rows", "Table", "on"), "projections.base"),
 }
 

@@ -68,7 +68,9 @@ def require_version(projection: Projection, cursor: Cursor) -> None:
 
 def _require_free(sql: Sql, projection: Projection, names: list[str]) -> None:
     every = cursors.every(sql)
-    own = {table for cursor in every if (cursor.kind, cursor.name) == ("live", projection.name) for table in cursor.tables}
+    own = {
+        table for cursor in every if (cursor.kind, cursor.name) == ("live", projection.name) for table in cursor.tables
+    }
     others = {table for cursor in every if cursor.name != projection.name for table in cursor.tables}
     taken = {table.lower() for table in sql.tables() - own} | {table.removesuffix(NEW_SUFFIX) for table in others}
     if clash := sorted(taken.intersection(names)):

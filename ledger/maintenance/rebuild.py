@@ -126,7 +126,9 @@ def _swap(sql: Sql, work: Work) -> bool:
         return True
     live = cursors.of_kind(sql, "live")
     replaced = {table.name for projection, _ in work for table in projection.tables}
-    replaced.update(table for projection, _ in work if projection.name in live for table in live[projection.name].tables)
+    replaced.update(
+        table for projection, _ in work if projection.name in live for table in live[projection.name].tables
+    )
     if not exclude_readers(sql, sorted(replaced)):
         return False
     with keeping_dependants(sql, sorted(replaced), NEW_SUFFIX):
