@@ -1,6 +1,7 @@
 """Runs groups of benchmarks and prints a Markdown table for each."""
 
 import argparse
+import compileall
 import os
 import platform
 import sqlite3
@@ -13,6 +14,7 @@ from types import ModuleType
 
 from scripts.benchmarks.report import HEADER
 from scripts.benchmarks.run import Run
+from scripts.bootstrap import ROOT
 
 # In running order: the groups share ledgers, so those that erase come last.
 GROUPS = [
@@ -84,6 +86,9 @@ def run_group(run: Run, name: str) -> bool:
 
 def main() -> int:
     arguments = parse_arguments()
+    # pip compiled the peers. An editable checkout is never compiled where PYTHONDONTWRITEBYTECODE is set.
+    for package in ("ledger", "projections"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     with Run(arguments.scale, arguments.engine) as run:
         print(f"Measured on {describe_machine()}. The base load is {run.base:,} memories; the engine is {run.engine}.")
         finished = [run_group(run, name) for name in GROUPS if name in (arguments.groups or GROUPS)]

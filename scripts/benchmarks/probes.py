@@ -47,6 +47,18 @@ def record_rate(run: Run, engine: str) -> Rate:
     return bulk_rate(run.load(run.base, scopes, operations, engine))
 
 
+def batched_rate(run: Run, engine: str) -> Rate:
+    """A bulk load in this process, timed as the peers' are."""
+    ledger = Ledger.open(run.new_db(engine))
+    operations = loading.remembering(data.memories(run.base, data.scopes_for(run.base)))
+
+    def write(batch: list[dict[str, Any]]) -> None:
+        if isinstance(last := ledger.apply(batch)[-1], Exception):
+            raise last
+
+    return Rate(run.base / (sum(latencies(write, data.batches(operations))) + seconds(ledger.close)))
+
+
 def single_rate(loaded: Loaded, count: int) -> Rate:
     """Writes a second on a loaded ledger, closing included, so that no deferred work escapes the clock."""
     ledger = Ledger.open(loaded.db)

@@ -19,6 +19,14 @@ def rows(run: Run) -> Iterator[Row]:
     ]
     for rival, goal in [(store, 2), (rivals.mem0(run), 4), (stock, 0.6), *((other, None) for other in without_goal)]:
         yield speed("single `remember`", single, *rival("single"), goal)
-    for way, bulk in [("apply", probes.bulk_rate(loaded)), ("record", probes.record_rate(run, "sqlite"))]:
-        for rival, goal in [(store, 2), (stock, 0.9), *((other, None) for other in without_goal)]:
-            yield speed(f"bulk load through `{way}`", bulk, *rival("bulk"), goal)
+    bulk = {
+        "bulk load through `apply`": probes.bulk_rate(loaded),
+        "bulk load through `record`": probes.record_rate(run, "sqlite"),
+        "`Ledger.apply` in batches": probes.batched_rate(run, "sqlite"),
+    }
+    for work, rate in bulk.items():
+        for rival, goal in [(store, 2), (stock, 0.9)]:
+            yield speed(work, rate, *rival("bulk"), goal)
+    for rival in without_goal:
+        for work, rate in list(bulk.items())[:2]:
+            yield speed(work, rate, *rival("bulk"))
