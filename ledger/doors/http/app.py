@@ -3,8 +3,9 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import cache
+from importlib.util import find_spec
 
 from fastapi import FastAPI
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -22,13 +23,17 @@ from ledger.doors.http.metrics import Metrics
 
 def create_app(ledger: Ledger) -> FastAPI:
     """Serves a ledger that was opened directly. Whoever opened it closes it, after the application has stopped."""
+    # The console imports this package's problems.
+    from ledger.doors.console import create_console
+
     gate, metrics = Gate(ledger.engine), Metrics()
     feeds = Feeds(gate, metrics)
     described = cache(lambda: json.dumps(openapi.document()))
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        yield
+        async with mcp:
+            yield
         await asyncio.to_thread(gate.close)
 
     async def describe(request: Request) -> Response:
@@ -63,4 +68,15 @@ def create_app(ledger: Ledger) -> FastAPI:
     app.add_route("/openapi.json", describe)
     app.add_route("/healthz", health)
     app.add_route("/metrics", scrape)
+    app.mount("/console", create_console(ledger))
+    mcp = _mount_mcp(app, gate)
     return app
+
+
+def _mount_mcp(app: FastAPI, gate: Gate) -> AbstractAsyncContextManager[None]:
+    """MCP is an extra of its own, and is served when it is installed."""
+    if not find_spec("mcp"):
+        return nullcontext()
+    from ledger.doors.mcp.http import mount
+
+    return mount(app, gate)

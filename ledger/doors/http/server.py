@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Unavailable
@@ -26,17 +27,16 @@ class DiscreetFormatter(logging.Formatter):
         return "".join([*traceback.format_tb(trace), kind.__qualname__ if kind else ""])
 
 
-class Server(uvicorn.Server):
+class Listener(uvicorn.Server):
     """Listens from the moment it is made, so `url` holds the real port when 0 was asked for."""
 
-    def __init__(self, ledger: Ledger, host: str, port: int) -> None:
-        self.app = create_app(ledger)
+    def __init__(self, app: ASGIApp, host: str, port: int) -> None:
         self.listener = _listen(host, port)
         address, port = self.listener.getsockname()[:2]
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         self.is_local = ip_address(address).is_loopback
         config = uvicorn.Config(
-            self.app,
+            app,
             lifespan="on",
             ws="none",
             log_config=None,
@@ -51,11 +51,6 @@ class Server(uvicorn.Server):
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         super().run([self.listener])
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # uvicorn waits for every response to end, and a feed never would.
-        self.app.state.feeds.close()
-        await super().shutdown(sockets)
-
     def take_over_process(self) -> None:
         """Sets up the process's log and signals. Once stopped, `run` returns, so that the ledger can be closed."""
         handler = logging.StreamHandler()
@@ -63,6 +58,17 @@ class Server(uvicorn.Server):
         logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, self.handle_exit)
+
+
+class Server(Listener):
+    def __init__(self, ledger: Ledger, host: str, port: int) -> None:
+        self.app = create_app(ledger)
+        super().__init__(self.app, host, port)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn waits for every response to end, and a feed never would.
+        self.app.state.feeds.close()
+        await super().shutdown(sockets)
 
 
 def _listen(host: str, port: int) -> socket.socket:
