@@ -1,8 +1,6 @@
 import pytest
 
-from ledger import Ledger
-from ledger.maintenance.checkpoints import make_key
-from ledger.maintenance.restore import restore
+from ledger import Ledger, make_key, restore
 from tests.audit.samples import every_event
 
 

@@ -8,8 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ledger import Ledger
-from ledger.maintenance.checkpoints import make_key
+from ledger import Ledger, make_key
 from tests.audit.samples import every_event
 from tests.contract.helpers import items
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ledger import Conflict, Invalid, Ledger, NotFound, Unavailable
+from ledger import Conflict, Invalid, Ledger, NotFound, Unavailable, restore
 from ledger.log import reading
 from ledger.maintenance import consumers
-from ledger.maintenance.restore import restore
 from scripts.scratch_postgres import scratch_cluster
 from tests.audit.samples import every_event, position_of
 from tests.audit.tampering import run

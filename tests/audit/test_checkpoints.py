@@ -6,10 +6,8 @@ from hashlib import sha256
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from ledger import Conflict, Forgotten, Invalid, Ledger
+from ledger import Conflict, Forgotten, Invalid, Ledger, check_proof, make_key
 from ledger.log.notes import SigningKey
-from ledger.maintenance.checkpoints import make_key
-from ledger.maintenance.proofs import check_proof
 from tests.audit.samples import position_of
 from tests.audit.tampering import rewrite
 from tests.contract.helpers import head, items

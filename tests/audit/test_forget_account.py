@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.maintenance.proofs import check_proof
+from ledger import check_proof
 from ledger.operations.tokens import authenticate
 from tests.contract.helpers import account, admitted, code, dispute, file_bytes, get, head, items, logged_text, propose
 

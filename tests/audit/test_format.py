@@ -10,11 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from ledger import Ledger
+from ledger import Ledger, check_proof, restore
 from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.memories import MessageAppended
-from ledger.maintenance.proofs import check_proof
-from ledger.maintenance.restore import restore
 from ledger.maintenance.verify.roles import NEEDS, UPWARD
 from projections.registry import BUILT_IN, version_setting
 from tests.audit.make_format_1 import FOLDER, answers

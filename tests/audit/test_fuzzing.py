@@ -9,13 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger import Invalid, Ledger
+from ledger import Invalid, Ledger, check_proof, make_key, restore
 from ledger.log.notes import PublicKey, SigningKey, open_checkpoint
 from ledger.log.tree import Frontier, leaf_hash
 from ledger.maintenance.backup import BackupHeader
-from ledger.maintenance.checkpoints import make_key
-from ledger.maintenance.proofs import check_proof
-from ledger.maintenance.restore import restore
 from tests.contract.helpers import items
 
 JSON = st.recursive(

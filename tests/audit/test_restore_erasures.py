@@ -5,8 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from ledger import Invalid, Ledger, NotFound
-from ledger.maintenance.restore import restore
+from ledger import Invalid, Ledger, NotFound, restore
 from tests.audit.samples import RandomWork
 from tests.contract.helpers import (
     account,
