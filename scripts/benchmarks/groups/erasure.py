@@ -36,5 +36,6 @@ def rows(run: Run) -> Iterator[Row]:
         work = f"`forget` of {forgotten:,} memories {at}"
         yield alone(work, Seconds(elapsed))
         yield alone(f"{work}: another writer's longest wait", Seconds(max(waits)), 1)
-        if run.engine == "sqlite":
-            yield cost(f"`scrub` {at}", Seconds(seconds(grown.scrub)), beside, seconds(small.scrub))
+        for loaded, ledger in [(large, grown), (base, small)]:
+            if ledger.engine.scrubber.pending():
+                yield alone(f"`scrub` at {loaded.size:,}", Seconds(seconds(ledger.scrub)))

@@ -30,12 +30,15 @@ def rows(run: Run) -> Iterator[Row]:
     for name in OUTPUTS:
         work = f"`{name}` at {large.size:,}"
         if name == "rebuild":
+            work += ", while another process writes"
             with probes.other_writer(large.db) as waits:
                 rate, usage = measure(run, large, name)
-            yield alone(f"{work}: another writer's longest wait", Seconds(max(waits)), 1)
+            with probes.other_writer(base.db):
+                base_rate, _ = measure(run, base, name)
+            yield alone(f"{work}: its longest wait", Seconds(max(waits)), 1)
         else:
-            rate, usage = measure(run, large, name)
-        yield cost(work, rate, f"at {base.size:,}", measure(run, base, name)[0], LINEAR)
+            (rate, usage), (base_rate, _) = measure(run, large, name), measure(run, base, name)
+        yield cost(work, rate, f"at {base.size:,}", base_rate, LINEAR)
         if name == "export":
             stock = rivals.eventsourcing(run)
             yield speed(work, rate, f"{stock.label}, only decoding", stock.figures["decode"], 1)
