@@ -1,0 +1,124 @@
+"""Sends the same requests to a real ledger and to the model, and compares every answer."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from ledger import Ledger
+from ledger.domain.errors import LedgerError
+from tests.simulation import model
+from tests.simulation.generator import Generator
+from tests.simulation.model.state import Refused, State, Such
+
+_DEFAULT_LIMIT = 200
+
+
+class Disagreement(AssertionError):
+    pass
+
+
+def difference(expected, actual, path="result"):
+    """Where an answer first departs from what is expected, or None. An answer may carry more fields."""
+    if expected == actual:
+        return None
+    if isinstance(expected, Such):
+        if expected.test(actual):
+            return None
+    elif isinstance(expected, dict) and isinstance(actual, dict) and not path.endswith((".metadata", ".fields")):
+        found = (difference(value, actual.get(name, "(absent)"), f"{path}.{name}") for name, value in expected.items())
+        return next(filter(None, found), None)
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        found = (difference(value, actual[index], f"{path}[{index}]") for index, value in enumerate(expected))
+        return next(filter(None, found), None)
+    return f"{path} should be {expected!r}\nbut is {actual!r}"
+
+
+class Simulation:
+    """One ledger, two handles on it, and the model. `counts` tallies generated requests by operation and outcome."""
+
+    def __init__(self, db, random):
+        self.db, self.state = db, State()
+        self.generator = Generator(self.state, random)
+        self.time = datetime(2030, 1, 1, tzinfo=UTC)
+        self.id_serials = count(1)
+        self.counts, self.journal = Counter(), []
+        self.unscrubbed = self.erased = self.failed = False
+        self.handles = [self._open(), self._open()]
+
+    def _open(self):
+        return Ledger.open(self.db, clock=lambda: self.time, new_id=lambda: f"cnryn{next(self.id_serials)}q")
+
+    def close(self):
+        for handle in self.handles:
+            handle.close()
+
+    def reopen(self):
+        self.handles.pop(0).close()
+        self.handles.append(self._open())
+
+    def run(self, requests, *, keep_going=True):
+        """Runs requests as one batch, on either handle, with a clock that sometimes stalls or goes back."""
+        self.time += timedelta(seconds=self.generator.pick((1, 1, 1, 1, 0, -2)))
+        outcomes = self.check(requests, keep_going=keep_going)
+        self.counts.update((request["op"], outcome) for request, outcome in zip(requests, outcomes, strict=False))
+
+    def check(self, requests, *, keep_going=True):
+        answers = self._send(requests, keep_going)
+        refusals = [index for index, answer in enumerate(answers) if isinstance(answer, LedgerError)]
+        if len(answers) != (len(requests) if keep_going or not refusals else refusals[0] + 1):
+            self.fail(f"{len(answers)} answers came for {len(requests)} requests")
+        alone = len(requests) == 1
+        return [self._compare(request, answer, alone) for request, answer in zip(requests, answers, strict=False)]
+
+    def _send(self, requests, keep_going=True):
+        wire = [
+            each | {"as_of": each["as_of"].isoformat()} if isinstance(each.get("as_of"), datetime) else each
+            for each in requests
+        ]
+        answers = self.generator.pick(self.handles).apply(wire, keep_going=keep_going)
+        return [
+            each if isinstance(each, LedgerError) else each.model_dump(mode="json", by_alias=True) for each in answers
+        ]
+
+    def _compare(self, request, answer, alone):
+        refused = isinstance(answer, LedgerError)
+        self.journal.append((request, answer.code if refused else answer["position"]))
+        try:
+            expected = model.step(self.state, request, {} if refused else answer, self.time)
+        except Refused as refusal:
+            if not refused or answer.code not in refusal.args:
+                self.fail(f"it should be {' or '.join(refusal.args)}, but is {answer!r}")
+            return answer.code
+        if refused:
+            self.fail(f"it should succeed, but is {answer.code}: {answer}")
+        if "next_cursor" in answer and isinstance(expected["items"], list):
+            self._compare_pages(request, expected, answer, follow=alone)
+        elif fault := difference(expected, answer):
+            self.fail(fault)
+        self.unscrubbed |= bool(answer.get("discarded"))
+        self.erased |= "complete" in expected
+        return "replayed" if answer.get("replayed") else "ok"
+
+    def _compare_pages(self, request, expected, answer, follow):
+        """In a batch only the first page is compared: the ledger has moved on by the time its cursor is known."""
+        limit, items = request.get("limit") or _DEFAULT_LIMIT, expected["items"]
+        while True:
+            page, items = items[:limit], items[limit:]
+            if fault := difference(
+                expected | {"items": page, "next_cursor": Such("set", bool) if items else None}, answer
+            ):
+                self.fail(fault)
+            if not (items and follow):
+                return
+            (answer,) = self._send([request | {"cursor": answer["next_cursor"]}])
+
+    def fail(self, fault):
+        def brief(request):
+            return {name: value for name, value in request.items() if value is not None}
+
+        self.failed = True
+        *earlier, (last, _) = self.journal or [({}, None)]
+        story = "".join(f"{brief(request)} -> {at}\n" for request, at in earlier if isinstance(at, int))
+        error = Disagreement(f"after {brief(last)}\n{fault}")
+        error.add_note(f"The requests that had succeeded, and their positions:\n{story}")
+        raise error

@@ -1,0 +1,105 @@
+"""Random sequences of every operation get the same answers from a real ledger as from the model."""
+
+from contextlib import closing
+from random import Random
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from tests.simulation import invariants
+from tests.simulation.driver import Disagreement, Simulation
+from tests.simulation.generator import HISTORICAL, WEIGHTS
+from tests.simulation.model.call import HANDLERS
+
+SEEDS = st.integers(0, 2**32)
+
+
+class LedgerMachine(RuleBasedStateMachine):
+    """Hypothesis chooses the steps, and a seed for each, from which the generator fills in the requests."""
+
+    def __init__(self, db, seen):
+        super().__init__()
+        self.simulation, self.seen = Simulation(db, Random(0)), seen
+
+    def generator(self, seed):
+        # Hypothesis favours a few small seeds, which alone would give the same requests again and again.
+        self.simulation.generator.random.seed(f"{seed} {len(self.simulation.journal)}")
+        return self.simulation.generator
+
+    @initialize(seed=SEEDS)
+    def grant_some_roles(self, seed):
+        generator = self.generator(seed)
+        self.simulation.run([generator.request("grant") for _ in range(4)])
+
+    @rule(seed=SEEDS, op=st.sampled_from(list(WEIGHTS)))
+    def call(self, seed, op):
+        self.simulation.run([self.generator(seed).request(op)])
+
+    @rule(seed=SEEDS, size=st.integers(4, 20))
+    def call_one_by_one(self, seed, size):
+        generator = self.generator(seed)
+        for _ in range(size):
+            self.simulation.run([generator.any_request()])
+
+    @rule(seed=SEEDS, size=st.integers(4, 20), keep_going=st.booleans())
+    def call_in_one_batch(self, seed, size, keep_going):
+        generator = self.generator(seed)
+        self.simulation.run([generator.any_request() for _ in range(size)], keep_going=keep_going)
+
+    @rule(seed=SEEDS, op=st.sampled_from(HISTORICAL))
+    def look_back_through_a_new_handle(self, seed, op):
+        generator = self.generator(seed)
+        self.simulation.reopen()
+        self.simulation.run([generator.request(op) | {"as_of": generator.moment()}])
+
+    @invariant()
+    def erased_words_have_left_the_storage(self):
+        if self.simulation.erased:
+            invariants.check_no_erased_canary_is_stored(self.simulation)
+
+    def teardown(self):
+        with closing(self.simulation):
+            if not self.simulation.failed:
+                invariants.check_everything(self.simulation)
+        self.seen.update(self.simulation.counts)
+
+
+def test_the_ledger_answers_as_the_model_does_and_every_operation_succeeds_at_some_time(new_db):
+    seen = set()
+    # Shrinking a seed does not simplify its requests, and a failure tells its own story.
+    quick = settings(max_examples=12, stateful_step_count=50, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: LedgerMachine(new_db(), seen), settings=quick)
+    assert {op for op, outcome in seen if outcome == "ok"} == set(HANDLERS)
+    assert {outcome for _, outcome in seen} >= {
+        "replayed",
+        "invalid",
+        "forbidden",
+        "forgotten",
+        "not_found",
+        "conflict",
+    }
+
+
+@pytest.fixture
+def simulation(db):
+    with closing(Simulation(db, Random(1))) as simulation:
+        yield simulation
+
+
+def test_the_ledger_and_the_model_agree_on_the_quota_of_challenges(simulation):
+    simulation.run(simulation.generator.flood())
+    assert simulation.counts["challenge", "limit"]
+
+
+def test_a_write_that_the_model_never_saw_is_noticed_by_each_check(simulation):
+    simulation.handles[0].remember("acme", text="cnry1q")
+    for check in (
+        invariants.check_no_erased_canary_is_stored,
+        invariants.check_the_log,
+        invariants.check_verify_passes,
+        invariants.check_all_that_can_be_read,
+    ):
+        with pytest.raises(Disagreement):
+            check(simulation)
