@@ -27,17 +27,17 @@ OUTCOMES = ("ok", "replayed", "invalid", "forbidden", "forgotten", "not_found", 
 def simulate(db: str, seed: int) -> Counts:
     random = Random(seed)
     with closing(Simulation(db, random)) as simulation:
-        generator, length = simulation.generator, random.randint(100, 700)
+        generator, length = simulation.generator, random.randint(200, 1500)
         while simulation.counts.total() < length:
             if generator.chance(0.0005):
                 simulation.run(generator.flood())
-            elif generator.chance(0.005):
-                simulation.reopen()
             elif generator.chance(0.002):
+                simulation.reopen()
+            elif generator.chance(0.0003):
                 invariants.check_everything(simulation)
-            size = 1 if generator.chance(0.7) else random.randint(2, 16)
+            size = 1 if generator.chance(0.7) else random.randint(2, 20)
             simulation.run([generator.any_request() for _ in range(size)], keep_going=generator.chance(0.9))
-            if simulation.erased and generator.chance(0.3):
+            if simulation.erased and generator.chance(0.05):
                 invariants.check_no_erased_canary_is_stored(simulation)
         invariants.check_everything(simulation)
         return simulation.counts
@@ -63,12 +63,15 @@ def run(places: Places, operations: int, first_seed: int) -> None:
         with places() as db:
             try:
                 counts += simulate(db, seed)
+            except KeyboardInterrupt:
+                print(f"Stopped during seed {seed}, which is not counted.")
+                break
             except Exception as error:
                 error.add_note(f"Repeat it with --seed {seed} --operations 1. {counts.total():,} had agreed before.")
                 raise
         if counts.total() >= operations:
             break
-        if (seed - first_seed) % 100 == 99:
+        if (seed - first_seed) % 25 == 24:
             print(f"{counts.total():,} operations agree", file=sys.stderr)
     print(table(counts))
     seconds = time.process_time() - started

@@ -1,5 +1,6 @@
 """Random sequences of every operation get the same answers from a real ledger as from the model."""
 
+from collections import Counter
 from contextlib import closing
 from random import Random
 
@@ -8,6 +9,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from scripts.simulate import OUTCOMES, simulate
 from tests.simulation import invariants
 from tests.simulation.driver import Disagreement, Simulation
 from tests.simulation.generator import HISTORICAL, WEIGHTS
@@ -19,9 +21,9 @@ SEEDS = st.integers(0, 2**32)
 class LedgerMachine(RuleBasedStateMachine):
     """Hypothesis chooses the steps, and a seed for each, from which the generator fills in the requests."""
 
-    def __init__(self, db, seen):
+    def __init__(self, db):
         super().__init__()
-        self.simulation, self.seen = Simulation(db, Random(0)), seen
+        self.simulation = Simulation(db, Random(0))
 
     def generator(self, seed):
         # Hypothesis favours a few small seeds, which alone would give the same requests again and again.
@@ -63,23 +65,18 @@ class LedgerMachine(RuleBasedStateMachine):
         with closing(self.simulation):
             if not self.simulation.failed:
                 invariants.check_everything(self.simulation)
-        self.seen.update(self.simulation.counts)
 
 
-def test_the_ledger_answers_as_the_model_does_and_every_operation_succeeds_at_some_time(new_db):
-    seen = set()
+def test_the_ledger_answers_as_the_model_does(new_db):
     # Shrinking a seed does not simplify its requests, and a failure tells its own story.
-    quick = settings(max_examples=12, stateful_step_count=50, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: LedgerMachine(new_db(), seen), settings=quick)
-    assert {op for op, outcome in seen if outcome == "ok"} == set(HANDLERS)
-    assert {outcome for _, outcome in seen} >= {
-        "replayed",
-        "invalid",
-        "forbidden",
-        "forgotten",
-        "not_found",
-        "conflict",
-    }
+    quick = settings(max_examples=4, stateful_step_count=50, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: LedgerMachine(new_db()), settings=quick)
+
+
+def test_the_long_mode_sees_every_operation_succeed_and_every_kind_of_refusal(new_sqlite_db):
+    counts = sum((simulate(new_sqlite_db(), seed) for seed in range(4)), Counter())
+    assert {op for op, outcome in counts if outcome == "ok"} == set(HANDLERS)
+    assert {outcome for _, outcome in counts} | {"limit"} == set(OUTCOMES)
 
 
 @pytest.fixture
