@@ -1,7 +1,11 @@
 """Signing in, staying in, and the guards on a form."""
 
+import re
+import signal
+import subprocess
 import time
 
+import httpx
 import pytest
 from starlette.testclient import TestClient
 
@@ -9,7 +13,7 @@ from ledger import Ledger
 from ledger.doors.console.local import local_console
 from ledger.doors.console.sessions import COOKIE, SESSION_SECONDS
 from tests.console.support import Client, mounted, propose, status
-from tests.http.serving import token_for
+from tests.http.serving import COMMAND, ROOT, serving, token_for
 
 
 @pytest.fixture
@@ -139,3 +143,25 @@ def test_the_local_link_works_once_and_only_under_a_loopback_name(ledger):
     assert second.get(link).status_code == 403
     assert "sys:refunds" not in second.get(inbox.url).text
     assert "sys:refunds" in first.get(link).text
+
+
+def test_the_console_command_prints_a_link_that_signs_in_as_the_account_given(ledger, sqlite_db):
+    ledger.grant("acme", account="ana", role="steward")
+    command = [*COMMAND, "--db", sqlite_db, "--as", "ana", "console"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            link = re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]
+            with httpx.Client(follow_redirects=True, trust_env=False) as client:
+                inbox = client.get(link)
+            assert (inbox.url.params["scope"], "sys:refunds" in inbox.text) == ("acme", True)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == 0
+        finally:
+            process.kill()
+
+
+def test_serve_hosts_the_console(ledger, sqlite_db):
+    token = token_for(ledger, "ana", "steward", "acme")
+    with serving(sqlite_db) as server, httpx.Client(follow_redirects=True, trust_env=False) as client:
+        assert client.get(f"{server.url}/console").url.path == "/console/sign-in"
+        assert "sys:refunds" in client.post(f"{server.url}/console/sign-in", data={"token": token}).text
