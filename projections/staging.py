@@ -1,5 +1,7 @@
 """Staged memories. A published copy keeps its row, so that deleting the memory finds it."""
 
+from collections.abc import Sequence
+
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.events.memories import MemoryStaged, MemoryWritten
@@ -21,16 +23,18 @@ class Staging(Projection):
         ),
     )
 
+    def fold(self, events: Sequence[Event], rows: Rows) -> None:
+        super().fold(events, rows)
+        written = MemoryWritten.type
+        facts = (event["facts"] for event in events if event["type"] == written)
+        if published := [each["staged"] for each in facts if "staged" in each]:
+            rows.execute("UPDATE {staged} SET waiting = 0 WHERE stream IN [?]", [published])
+
     @on(MemoryStaged)
     def stage(self, event: Event, rows: Rows) -> None:
         if content := event["content"]:
             batch = content["batch"] or NO_BATCH
             rows.add("staged", (event["stream"], event["scope"], content["memory"]["id"], batch, event["time"], 1))
-
-    @on(MemoryWritten)
-    def publish(self, event: Event, rows: Rows) -> None:
-        if "staged" in event["facts"]:
-            rows.execute("UPDATE {staged} SET waiting = 0 WHERE stream = ?", [event["facts"]["staged"]])
 
     @on(*STREAM_ERASURES)
     def erase_streams(self, event: Event, rows: Rows) -> None:

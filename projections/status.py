@@ -1,5 +1,6 @@
 """Each memory's revision and status, now and at every earlier position. Text stays in the log; rows point at it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ledger.domain.claim import ENDINGS
@@ -8,7 +9,9 @@ from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
 from ledger.domain.scopes import subtree
 from ledger.domain.status import Verdict, claim_status, written_status
+from ledger.log.database import Row
 from projections.base import Projection, Rows, Table, on
+from projections.memories import MemoryRow
 
 # `since` is the position from which the row holds. `written` is that of the revision's event, whose stream `version`
 # and content it shares. `detail` is that of the event with an approval's bindings or a promotion's stance.
@@ -55,34 +58,22 @@ class MemoryStatus(Projection):
         ),
     )
 
-    @on(MemoryWritten)
-    def write(self, event: Event, rows: Rows) -> None:
-        if (content := event["content"]) is None:
-            return
-        facts, position = event["facts"], event["position"]
-        if facts["revision"] > 1:
-            _retire(event, rows)
-            rows.execute("DELETE FROM {memories} WHERE stream = ?", [event["stream"]])
-        rows.add(
-            "memories",
-            (
-                event["stream"],
-                event["scope"],
-                content["id"],
-                "correction" if "correction" in facts else "memory",
-                written_status(facts["layer"]),
-                facts["layer"],
-                facts["bucket"],
-                facts["revision"],
-                facts.get("author") or event["actor"],
-                position,
-                position,
-                event["version"],
-                facts.get("about"),
-                None,
-                None,
-            ),
-        )
+    def fold(self, events: Sequence[Event], rows: Rows) -> None:
+        """Writes are most of any log, so those that revise a memory wait to be made together."""
+        revisions: dict[int, Row] = {}
+        written = MemoryWritten.type
+        for event in events:
+            if event["type"] != written:
+                if handler := self._handlers.get(event["type"]):
+                    _revise(revisions, rows)
+                    handler(self, event, rows)
+            elif event["content"] and event["version"] == 1:
+                rows.add("memories", _written_row(event))
+            elif event["content"]:
+                if event["stream"] in revisions:
+                    _revise(revisions, rows)
+                revisions[event["stream"]] = _written_row(event)
+        _revise(revisions, rows)
 
     @on(ProcedureApproved)
     def approve(self, event: Event, rows: Rows) -> None:
@@ -133,15 +124,41 @@ class MemoryStatus(Projection):
             rows.execute(f"DELETE FROM {{{table.name}}} WHERE scope >= ? AND scope < ?", subtree(event["scope"]))
 
 
-def _retire(event: Event, rows: Rows) -> None:
-    rows.execute(
-        "INSERT INTO {past_memories} SELECT m.*, ? FROM {memories} m WHERE stream = ?",
-        [event["position"], event["stream"]],
+def _written_row(event: Event) -> Row:
+    facts, position = event["facts"], event["position"]
+    return (
+        event["stream"],
+        event["scope"],
+        event["content"]["id"],
+        "correction" if "correction" in facts else "memory",
+        written_status(facts["layer"]),
+        facts["layer"],
+        facts["bucket"],
+        facts["revision"],
+        facts.get("author") or event["actor"],
+        position,
+        position,
+        event["version"],
+        facts.get("about"),
+        None,
+        None,
     )
 
 
+def _revise(revisions: dict[int, Row], rows: Rows) -> None:
+    """Puts each waiting row in place of its stream's, which joins the past."""
+    if not revisions:
+        return
+    for old in rows.select("DELETE FROM {memories} WHERE stream IN [?] RETURNING *", [list(revisions)]):
+        new = revisions[old[0]]
+        rows.add("past_memories", (*old, MemoryRow._make(new).since))
+        rows.add("memories", new)
+    revisions.clear()
+
+
 def _change(event: Event, rows: Rows, **columns: Any) -> None:
-    _retire(event, rows)
+    retire = "INSERT INTO {past_memories} SELECT m.*, ? FROM {memories} m WHERE stream = ?"
+    rows.execute(retire, [event["position"], event["stream"]])
     assignments = "".join(f", {name} = ?" for name in columns)
     rows.execute(
         f"UPDATE {{memories}} SET since = ?{assignments} WHERE stream = ?",

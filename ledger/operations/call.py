@@ -1,6 +1,6 @@
 """What an operation is given: who calls, in which scope, and the ledger as that caller may see it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from ledger.domain.roles import OWNER, RANK, Caller, Role
 from ledger.domain.times import stamp
 from ledger.log import reading
 from ledger.log.database import Database, Sql
+from ledger.log.mapper import domain_event
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed
 from ledger.operations.unit import Unit
@@ -177,7 +178,18 @@ class WriteCall(Call):
         return stream
 
     def load_memory(self, row: MemoryRow) -> Memory:
-        return self._catch_up(Memory.at(row.stream, row.version - 1, row.scope, self.decision))
+        return self.load_memories([row])[row.stream]
+
+    def load_memories(self, rows: Collection[MemoryRow]) -> dict[int, Memory]:
+        """By stream. Only a procedure can have events after its last revision, so most need one shared query."""
+        loaded = {row.stream: Memory.at(row.stream, row.version - 1, row.scope, self.decision) for row in rows}
+        if rows:
+            for event in reading.envelopes_at(self._sql, [row.written for row in rows]).values():
+                domain_event(event).mutate(loaded[event["stream"]])
+        for row in rows:
+            if row.layer == "procedural":
+                self._catch_up(loaded[row.stream])
+        return loaded
 
     def load_claim(self, row: MemoryRow) -> Claim:
         claim = Claim.at(row.stream, 0, row.scope, self.decision)

@@ -78,8 +78,9 @@ class Recording:
         for dimension in new_dimensions:
             self.things[dimension["id"]] = ("dimension", call.record(DimensionDeclared, about=about, content=dimension))
         origin = {"about": about, "request": stream}
+        held = call.load_memories([self.rows[entry["id"]] for entry in request.entries if entry["id"] in self.rows])
         for index, entry in enumerate(request.entries):
-            self._write_entry(index, entry, origin)
+            self._write_entry(index, entry, held, origin)
         self._relate(origin)
         self._add_evidence(origin)
 
@@ -91,7 +92,7 @@ class Recording:
                         f"{item['id']!r} already names {_A_THING[held[0]]} under this about", f"{field}[{index}].id"
                     )
 
-    def _write_entry(self, index: int, entry: Entry, origin: dict[str, Any]) -> None:
+    def _write_entry(self, index: int, entry: Entry, held: dict[int, Memory], origin: dict[str, Any]) -> None:
         call, row = self.call, self.rows.get(entry["id"])
         dimensions = [
             self._dimension(coordinate, index, place) for place, coordinate in enumerate(entry["coordinates"])
@@ -108,7 +109,7 @@ class Recording:
             "kind": entry["kind"],
             "coordinates": entry["coordinates"],
         }
-        memory = call.load_memory(row) if row else call.start(Memory)
+        memory = held[row.stream] if row else call.start(Memory)
         steward = row is not None and call.holds("steward", write=True)
         memory.write(content, steward=steward, layer="semantic", bucket="learned", dimensions=dimensions, **origin)
         self.things[entry["id"]] = ("entry", memory.id)

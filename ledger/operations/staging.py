@@ -1,5 +1,6 @@
 """Staging memories and corrections, and resolving what is staged."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -129,12 +130,16 @@ class Publish(_Resolve, FencedWrite):
     def run(self, call: WriteCall) -> Published:
         self.check_fence(call, self.since)
         copies = reading.events_at(call.sql, self.waiting(call)).values()
-        opened: dict[tuple[str, str], tuple[Memory, Any]] = {}
+        ids: dict[str, list[str]] = defaultdict(list)
+        for copy in copies:
+            ids[copy["scope"]].append(copy["content"]["memory"]["id"])
+        rows = [row for scope in ids for row in memories.by_ids(call.sql, scope, ids[scope]).values()]
+        loaded = call.load_memories(rows)
+        opened = {(row.scope, row.id): (loaded[row.stream], place_of(call, row)) for row in rows}
         for copy in copies:
             scope, content = copy["scope"], copy["content"]["memory"]
             if (key := (scope, content["id"])) not in opened:
-                row = call.memory(content["id"], scope)
-                opened[key] = (call.load_memory(row) if row else call.start(Memory, scope), place_of(call, row))
+                opened[key] = (call.start(Memory, scope), {})
             memory, place = opened[key]
             steward = call.holds("steward", scope, write=True)
             memory.write(content | place, steward=steward, staged=copy["stream"], author=copy["actor"], **copy["facts"])

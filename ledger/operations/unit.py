@@ -1,5 +1,6 @@
 """The unit of work: one write transaction, which many operations may share."""
 
+import time
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -35,7 +36,8 @@ _DEFERRABLE = {
         ScopeNamed,
     )
 }
-_MAX_MEMOS = 20_000
+# Bounds their size, and how long they outlive a rebuild that mended the tables they came from.
+_MEMO_SECONDS = 1
 _CACHED_CLAIMS = 256
 
 
@@ -49,6 +51,7 @@ class Unit:
         self.claims: LRUCache[int, Claim] = LRUCache(_CACHED_CLAIMS)
         # Answers about rights, fences and names, which no deferrable event changes.
         self.memos: dict[Hashable, Any] = {}
+        self._memos_expire = 0.0
         self._runner = Runner(BUILT_IN)
         self._touched: set[Hashable] = set()
         # (scope, id) pairs and key pseudonyms that are known to name nothing, so need no look-up.
@@ -57,8 +60,10 @@ class Unit:
     def begin(self, sql: Sql) -> None:
         self._unused.clear()
         others = self.recorder.resume(sql)
-        if others is None or not others <= _DEFERRABLE or ScopeNamed.type in others or len(self.memos) > _MAX_MEMOS:
+        now = time.monotonic()
+        if others is None or not others <= _DEFERRABLE or ScopeNamed.type in others or now > self._memos_expire:
             self.memos.clear()
+            self._memos_expire = now + _MEMO_SECONDS
 
     def look_ahead(self, ids: dict[str, list[str]], keys: list[str]) -> None:
         """Finds which of a batch's ids (by scope) and keys are new, in a few queries instead of one each."""
