@@ -1,7 +1,9 @@
 """An operator's work on a whole ledger. What only one method needs is imported there, to keep start-up short."""
 
+import os
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.domain.errors import Invalid
@@ -15,6 +17,7 @@ from ledger.operations.methods import Method
 from projections.base import Projection
 
 if TYPE_CHECKING:
+    from ledger.maintenance.export import Exported
     from ledger.maintenance.status import Status
 
 
@@ -76,3 +79,14 @@ class UpkeepMethods:
         if scope is not None:
             return str(pseudonyms.scope(confined_to(self.caller, scope).within))
         return str(pseudonyms.account(acting_as(self.caller, account).account))
+
+    @Method
+    def export(
+        self: Any, folder: str | os.PathLike[str], *, content: bool = False, progress: Progress = silent
+    ) -> "Exported":
+        """Adds what is new to a folder of Parquet files. Only with `content` does it hold names and text."""
+        from ledger.maintenance.export.run import export
+
+        if not os.fspath(folder).strip():
+            raise Invalid("cannot be blank", "folder")
+        return export(self.engine, Path(folder).expanduser(), content, progress)

@@ -1,0 +1,30 @@
+"""`memory-ledger export`."""
+
+from typing import Annotated
+
+import typer
+
+from ledger.doors.cli.progress import progress_bar
+from ledger.doors.cli.session import needs_extra, open_ledger, options
+from ledger.doors.cli.terminal import counted, print_json, say
+
+GROUP = "Upkeep"
+EXAMPLES = ["export warehouse", "export private-warehouse --content"]
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Made if need be. Later exports add to it.")],
+    content: Annotated[bool, typer.Option("--content", help="Include names and text, now and from now on.")] = False,
+) -> None:
+    """Write the log as Parquet, for DuckDB, Polars or Spark."""
+    with open_ledger() as ledger, needs_extra("analytics"), progress_bar("Exporting") as progress:
+        done = ledger.export(folder, content=content, progress=progress)
+    if options.json:
+        print_json(done)
+        return
+    holding = "with names and text" if done.content else "without names or text"
+    say(f"Added {counted(done.events, 'event')} to {folder}, {holding}. It reaches position {done.position}.")
+    if done.files_rewritten:
+        say(f"Cleared what has been erased from {counted(done.files_rewritten, 'file')}.")

@@ -1,0 +1,42 @@
+"""`memory-ledger schemas`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import orjson
+import typer
+
+from ledger.domain.errors import Invalid
+from ledger.domain.events import EVENT_TYPES
+from ledger.doors.cli.layout import table
+from ledger.doors.cli.session import options
+from ledger.doors.cli.terminal import counted, print_json, say, write_json
+from ledger.maintenance.schemas import event_schema
+
+GROUP = "Audit"
+EXAMPLES = ["schemas", "schemas claim.admitted", "schemas --out schemas"]
+app = typer.Typer()
+
+_PRETTY = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+
+
+@app.command()
+def schemas(
+    event_type: Annotated[str | None, typer.Argument(metavar="[TYPE]", help="Print this type's schema.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a file for each type here.")] = None,
+) -> None:
+    """List the types of event, or give their JSON Schemas."""
+    if event_type is not None and event_type.lower() not in EVENT_TYPES:
+        raise Invalid(f"should be one of {', '.join(sorted(EVENT_TYPES))}", "type")
+    found = {name: event_schema(name) for name in ([event_type.lower()] if event_type else sorted(EVENT_TYPES))}
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        for name, schema in found.items():
+            (out / f"{name}.json").write_bytes(orjson.dumps(schema, option=_PRETTY))
+        print_json({"written": len(found)}) if options.json else say(f"Wrote {counted(len(found), 'schema')} to {out}.")
+    elif event_type:
+        write_json(orjson.dumps(found[event_type.lower()], option=_PRETTY))
+    elif options.json:
+        print_json(found)
+    else:
+        table(["type", "meaning"], [[name, each["description"].partition("\n")[0]] for name, each in found.items()])

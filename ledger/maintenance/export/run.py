@@ -1,0 +1,91 @@
+"""One export. It takes no lock, and a short snapshot for each batch, so it is in the way of no write or scrub."""
+
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pyarrow.parquet as pq
+
+from ledger.domain.errors import Conflict
+from ledger.domain.events import Event
+from ledger.log import reading
+from ledger.log.database import Database, Sql
+from ledger.maintenance.export import Exported
+from ledger.maintenance.export.erasing import Erased, parquet_writer
+from ledger.maintenance.export.folder import Folder, Manifest, claim_folder
+from ledger.maintenance.export.statuses import StatusChanges
+from ledger.maintenance.export.tables import TABLES, tables_of
+from ledger.maintenance.feed import ledger_urn
+from ledger.maintenance.progress import Progress
+from ledger.operations.engine import Engine
+from projections import erasures
+
+_EVENTS_PER_FILE = 200_000
+_EVENTS_PER_BATCH = 10_000
+
+
+def export(engine: Engine, path: Path, content: bool, progress: Progress) -> Exported:
+    with claim_folder(path, Manifest(ledger=ledger_urn(engine), content=content), TABLES) as folder:
+        manifest, start = folder.manifest, folder.manifest.position
+        with engine.database.reading() as sql:
+            head = reading.head(sql)
+            if start > head or _hash_at(sql, start) != manifest.last_event:
+                raise Conflict(f"{path} holds events that this ledger lacks, as after a restore; use a new folder")
+            since = reading.envelopes_at(sql, erasures.positions_after(sql, start) if start else [])
+        folder.tidy()
+        rewritten = Erased(since.values()).clear(folder) if manifest.content and since else 0
+        if folder.count_files() < manifest.files:
+            raise Conflict(f"files have been removed from {path}; export to a new folder", "folder")
+        statuses = StatusChanges(_procedures(folder))
+        while True:
+            _write_parts(engine.database, folder, statuses, head, progress)
+            if manifest.position == head:
+                return Exported(position=head, events=head - start, content=manifest.content, files_rewritten=rewritten)
+
+
+def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, head: int, progress: Progress) -> None:
+    """Adds at most one file to each table. The first part of each is written even if empty, to give its columns."""
+    manifest = folder.manifest
+    start = after = manifest.position
+    end = min(start + _EVENTS_PER_FILE, head)
+    writers: dict[str, Any] = {}
+    with ExitStack() as files:
+        while True:
+            with database.reading() as sql:
+                through = reading.batch_end(sql, after, end, _EVENTS_PER_BATCH)
+                read = reading.events_between if manifest.content else _envelopes_between
+                tables = tables_of(sql, read(sql, after, through), statuses, content=manifest.content)
+                last_event = _hash_at(sql, through)
+            for name, rows in tables.items():
+                if name not in writers and (rows.num_rows or start == 0):
+                    file = files.enter_context(folder.replacing(folder.part(name, start + 1)))
+                    writers[name] = files.enter_context(parquet_writer(file, rows.schema))
+                if rows.num_rows:
+                    writers[name].write_table(rows)
+            progress(after := through, head)
+            if after == end:
+                break
+    if end > start:
+        manifest.position, manifest.last_event, manifest.files = end, last_event, folder.count_files()
+        folder.save_manifest()
+
+
+def _envelopes_between(sql: Sql, after: int, through: int) -> list[Event]:
+    query = "SELECT envelope FROM events WHERE position > ? AND position <= ? ORDER BY position"
+    return list(map(orjson.loads, sql.column(query, [after, through])))
+
+
+def _hash_at(sql: Sql, position: int) -> str:
+    envelope = sql.value("SELECT envelope FROM events WHERE position = ?", [position])
+    return sha256(envelope).hexdigest() if envelope else ""
+
+
+def _procedures(folder: Folder) -> dict[int, str]:
+    latest: dict[int, str] = {}
+    for part in folder.parts("status_changes"):
+        with pq.ParquetFile(part) as file:
+            columns = file.read(["sort", "stream", "status"]).to_pydict().values()
+        latest.update((stream, status) for sort, stream, status in zip(*columns, strict=True) if sort == "procedure")
+    return latest

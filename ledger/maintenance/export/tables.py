@@ -1,0 +1,113 @@
+"""The exported tables: their columns, and the rows that a batch of events gives each."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ledger.domain.events import Event
+from ledger.domain.events.erasures import ERASURES
+from ledger.domain.events.graph import RequestRecorded
+from ledger.domain.scopes import pseudonym_lineage
+from ledger.log.database import Sql
+from ledger.maintenance.export.statuses import StatusChanges
+from ledger.operations.reviews import REVIEW_ROLES
+from projections import names
+
+_INT, _TEXT, _INTS = pa.int64(), pa.string(), pa.list_(pa.int64())
+_TIME = pa.timestamp("us", tz="UTC")
+_COMMON = {"position": _INT, "time": _TEXT, "type": _TEXT, "actor": _TEXT, "scope": _TEXT, "stream": _INT}
+_EVIDENCE = pa.list_(pa.struct(dict.fromkeys(("kind", "ref", "digest"), _TEXT)))
+
+# Each column of names, with the column of pseudonyms that it stands beside.
+NAMES = {"scope_name": "scope", "actor_name": "actor", "account_name": "account"}
+
+
+class Columns(NamedTuple):
+    """A table's own columns, by where in an event they come from. Only `content` can be erased."""
+
+    envelope: dict[str, Any]
+    facts: dict[str, Any]
+    content: dict[str, Any]
+
+
+TABLES = {
+    "events": Columns(
+        {"version": _INT, "facts": _TEXT, "commitment": _TEXT, "idempotency": _TEXT},
+        {"layer": _TEXT, "bucket": _TEXT, "revision": _INT, "account": _TEXT},
+        {"id": _TEXT, "text": _TEXT, "content": _TEXT},
+    ),
+    "status_changes": Columns({"sort": _TEXT, "previous": _TEXT, "status": _TEXT}, {}, {}),
+    "reviews": Columns(
+        {"role": _TEXT},
+        {"challenge": _INT, "evidenced": pa.bool_(), "by": _INT},
+        {"ground": _TEXT, "evidence_refs": _EVIDENCE},
+    ),
+    "record_requests": Columns(
+        {},
+        dict.fromkeys(("about", "dimensions", "entries", "relations", "evidence"), _INT),
+        {"about_id": _TEXT, "provenance": _TEXT, "idempotency_key": _TEXT},
+    ),
+    "erasures": Columns(
+        {},
+        {"streams": _INTS, "positions": _INTS, "account": _TEXT}
+        | dict.fromkeys(("memory", "memories", "claims", "staged", "messages"), _INT),
+        {},
+    ),
+}
+
+
+def tables_of(sql: Sql, events: Sequence[Event], statuses: StatusChanges, *, content: bool) -> dict[str, pa.Table]:
+    rare = [event for event in events if event["type"] != "memory.written"]
+    rows: dict[str, Sequence[Any]] = {
+        "events": events,
+        "status_changes": statuses.among(sql, events),
+        "reviews": [{**each, "role": REVIEW_ROLES[each["type"]]} for each in rare if each["type"] in REVIEW_ROLES],
+        "record_requests": [event for event in rare if event["type"] == RequestRecorded.type],
+        "erasures": [event for event in rare if event["type"] in ERASURES],
+    }
+    return {name: _table(sql, rows[name], columns, content) for name, columns in TABLES.items()}
+
+
+def _table(sql: Sql, events: Sequence[Any], own: Columns, content: bool) -> pa.Table:
+    columns = _columns(events, _COMMON)
+    columns["time"] = columns["time"].cast(_TIME)
+    scopes = columns["scope"].dictionary_encode()
+    lineages = [pseudonym_lineage(scope)[::-1] for scope in scopes.dictionary.to_pylist()]
+    columns["ancestors"] = pa.array(lineages, pa.list_(_TEXT)).take(scopes.indices)
+    columns |= _columns(events, own.envelope) | _columns([event["facts"] for event in events], own.facts)
+    if content:
+        columns |= {name: _names(sql, of, columns[of]) for name, of in NAMES.items() if of in columns}
+        columns |= _columns([_words(event["content"]) for event in events], own.content)
+    return pa.table(columns)
+
+
+def _columns(rows: Sequence[Any], types: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: pa.array(_as_json(rows, name) if name in _JSON else [row.get(name) for row in rows], kind)
+        for name, kind in types.items()
+    }
+
+
+_JSON = {"facts", "idempotency", "content", "provenance"}
+
+
+def _as_json(rows: Sequence[Any], name: str) -> list[str | None]:
+    # Decoded at once, since each of orjson's results keeps a far larger buffer.
+    return [None if (value := row.get(name)) is None else orjson.dumps(value).decode() for row in rows]
+
+
+def _words(content: Any) -> dict[str, Any]:
+    if content is None:
+        return {}
+    return {**content.get("memory", content), "about_id": content.get("about"), "content": content}
+
+
+def _names(sql: Sql, column: str, pseudonyms: Any) -> Any:
+    """Null where the ledger no longer has the name."""
+    distinct = pc.unique(pseudonyms).drop_null()
+    known = (names.scope_names if column == "scope" else names.account_names)(sql, listed := distinct.to_pylist())
+    found = [known[each] if known[each] != each or each in ("/", "owner") else None for each in listed]
+    return pa.array(found, _TEXT).take(pc.index_in(pseudonyms, distinct))
