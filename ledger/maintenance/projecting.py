@@ -76,13 +76,13 @@ def _prepare(database: Database, projection: Projection, progress: Progress) -> 
 
 
 def _step(folder: Folder, projection: Projection) -> bool:
-    caught_up = False
+    """Whether it has caught up. A hold that was undone has not."""
     with folder.hold() as sql:
         if not (cursor := cursors.of_kind(sql, "live").get(projection.name)):
             raise Conflict(f"the projection {projection.name} has been dropped")
         require_version(projection, cursor)
-        caught_up = folder.fold(sql, [(projection, cursor)])
-    return caught_up
+        return folder.fold(sql, [(projection, cursor)])
+    return False
 
 
 def _wait_for_events(engine: Engine, position: int, stop: threading.Event) -> None:

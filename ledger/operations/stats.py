@@ -151,7 +151,7 @@ def _writes(call: Call) -> tuple[list[AccountWrites], int]:
         "AND type NOT IN [?] GROUP BY actor ORDER BY 2 DESC, 1",
         [*subtree(call.scope), call.position, _NOT_WRITES],
     )
-    most = dict(counted[:_MOST_ACCOUNTS])
+    most: dict[str, int] = dict(counted[:_MOST_ACCOUNTS])
     named = names.account_names(call.sql, most)
     writes = [AccountWrites(account=named[actor], events=events) for actor, events in most.items()]
     return writes, sum(events for _, events in counted[_MOST_ACCOUNTS:])

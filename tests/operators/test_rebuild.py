@@ -1,0 +1,133 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from ledger import Invalid, Ledger
+from ledger.log import tables
+from ledger.maintenance import folding
+from projections.registry import BUILT_IN
+from projections.status import MemoryStatus
+
+
+@pytest.fixture
+def short_holds(monkeypatch):
+    monkeypatch.setattr(folding, "HOLD_SECONDS", 0.002)
+    monkeypatch.setattr(folding, "_LARGEST_BATCH", 10)
+    monkeypatch.setattr(folding, "_BUSY_GAP_SECONDS", 0)
+    monkeypatch.setattr(tables, "_ROWS_PER_PIECE", 3)
+
+
+def answers(ledger):
+    return [ledger.inventory_page("acme", subtree=True), ledger.grants("/"), ledger.batches("acme")]
+
+
+def table_names(ledger):
+    with ledger.engine.database.reading() as sql:
+        return sql.tables()
+
+
+class Killed(BaseException):
+    pass
+
+
+def die(done, total):
+    raise Killed
+
+
+def test_tables_dropped_by_hand_are_rebuilt_to_the_same_answers(ledger, story, short_holds):
+    story(ledger)
+    before, names = answers(ledger), table_names(ledger)
+    with ledger.engine.database.writing() as sql:
+        for table in (table for projection in BUILT_IN for table in projection.tables):
+            sql.execute(f"DROP TABLE {table.name}")
+    ledger.rebuild()
+    ledger.rebuild()
+    assert (answers(ledger), table_names(ledger)) == (before, names)
+
+
+def test_reads_writes_and_an_erasure_go_on_during_a_rebuild(ledger, story, short_holds, stored_bytes):
+    story(ledger)
+    seen = []
+
+    def meanwhile(done, total):
+        seen.append(len(ledger.claims("acme").items))
+        if len(seen) == 1:
+            ledger.remember("acme", id="late", text="Written meanwhile")
+            assert not ledger.forget("acme/canary").complete
+
+    ledger.rebuild(progress=meanwhile)
+    assert set(seen) == {5} and ledger.get_record("acme", id="late")
+    assert ledger.scrub() and b"canary" not in stored_bytes(ledger)
+    assert ledger.verify().ok
+
+
+def test_an_interrupted_rebuild_harms_nothing_and_keeps_no_erased_bytes(ledger, story, short_holds, stored_bytes):
+    story(ledger)
+    before, names = answers(ledger), table_names(ledger)
+    with pytest.raises(Killed):
+        ledger.rebuild(progress=die)
+    assert answers(ledger) == before
+    time.sleep(1.05)
+    assert "stalled" in {each.state for each in ledger.status().projections}
+    assert ledger.forget("acme/canary").complete
+    assert b"canary" not in stored_bytes(ledger) and table_names(ledger) == names
+
+
+def test_rebuilds_at_once_do_not_harm_each_other(ledger, db, story, short_holds):
+    story(ledger)
+    before, names = answers(ledger), table_names(ledger)
+
+    def rebuild(wanted):
+        with Ledger.open(db) as own:
+            own.rebuild(*wanted)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(rebuild, [(), ("status", "names"), ()]))
+    assert (answers(ledger), table_names(ledger)) == (before, names) and ledger.verify().ok
+
+
+def test_a_changed_projection_rebuilds_itself_on_open(ledger, db, story, monkeypatch):
+    story(ledger)
+    before = answers(ledger)
+    with ledger.engine.database.writing() as sql:
+        sql.execute("DELETE FROM memories")
+    monkeypatch.setattr(MemoryStatus, "version", 99)
+    with Ledger.open(db) as reopened:
+        assert answers(reopened) == before
+        assert {each.name: each.version for each in reopened.status().projections}["status"] == 99
+
+
+def test_a_reader_from_before_the_swap_keeps_its_snapshot(ledger, story):
+    story(ledger)
+    count = len(ledger.inventory_page("/", subtree=True).items)
+    rebuilding = threading.Thread(target=ledger.rebuild)
+    with ledger.engine.database.reading() as sql:
+        sql.value("SELECT max(position) FROM events")
+        rebuilding.start()
+        rebuilding.join(1)
+        ledger.remember("acme", text="A writer is not kept out")
+        assert sql.value("SELECT count(*) FROM memories") == count
+    rebuilding.join()
+
+
+def test_a_view_still_shows_the_live_table_after_a_rebuild(ledger):
+    with ledger.engine.database.writing() as sql:
+        sql.execute("CREATE VIEW my_ids AS SELECT id FROM memories")
+    ledger.rebuild("status")
+    ledger.remember("acme", id="new", text="x")
+    assert ledger.query("SELECT id FROM my_ids") == [("new",)]
+
+
+def test_postgres_grants_survive_a_rebuild(postgres_db):
+    with Ledger.open(postgres_db) as ledger, psycopg.connect(postgres_db, autocommit=True) as admin:
+        admin.execute("GRANT SELECT ON memories TO PUBLIC")
+        ledger.rebuild("status")
+        assert admin.execute("SELECT has_table_privilege('public', 'memories', 'SELECT')").fetchone() == (True,)
+
+
+def test_an_unknown_name_lists_the_read_models(ledger):
+    with pytest.raises(Invalid, match="names, rights"):
+        ledger.rebuild("nothing")
