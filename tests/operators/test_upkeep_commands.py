@@ -36,7 +36,7 @@ def test_cloud_events_carry_data_that_meets_its_schema_before_and_after_erasure(
         schema["$id"]: Draft202012Validator(schema) for schema in json.loads(command("schemas", "--json")).values()
     }
     lines = command("tail", "--after", "0", "--format", "cloudevents")
-    command("forget", "acme", "--yes")
+    command("forget", "acme")
     for event in map(json.loads, (lines + command("tail", "--after", "0", "--format", "cloudevents")).splitlines()):
         assert (event["specversion"], event["id"]) == ("1.0", str(event["data"]["position"]))
         schemas[event["dataschema"]].validate(event["data"])
