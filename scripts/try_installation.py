@@ -1,7 +1,6 @@
 """Tries an installed Memory Ledger in the current folder. The arguments are its extras. See scripts/check_install."""
 
 import asyncio
-import os
 import re
 import subprocess
 import sys
@@ -75,11 +74,9 @@ def try_semantic() -> None:
 
 def try_server() -> None:
     port = free_port()
-    console = [PROGRAM, "--db", DB, "console", "--port", str(port)]
-    # `true` stands in for the browser that the command opens.
-    options = {"env": {**os.environ, "BROWSER": "true"}, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with listening(console, port, text=True, **options) as server:
-        link = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+code=\S+", line)))
+    console = [PROGRAM, "--db", DB, "console", "--no-open", "--port", str(port)]
+    with listening(console, port, text=True, stdout=subprocess.PIPE) as server:
+        link = server.stdout.readline().strip()
         browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
         page = browser.open(link)
         assert "/inbox" in page.url, page.url
