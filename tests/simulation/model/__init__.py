@@ -38,7 +38,7 @@ def _check_role(call):
     _, needs, writes, from_below = HANDLERS[call.op]
     if "as_of" in call.fields or call.get("all") or (call.op == "delete_record" and call["id"].startswith("sys:")):
         needs, from_below = STEWARD, False
-    if call.role(writing=writes, from_below=from_below) < needs:
+    if call.role(writing=writes and not call.get("dry_run"), from_below=from_below) < needs:
         raise Refused("forbidden")
 
 

@@ -76,8 +76,14 @@ def _chosen(call):
 @handles("publish", needs=WRITER, writes=True)
 def publish(call):
     chosen, staged = _chosen(call), call.state.staged
+    corrected = set()
     for key in chosen:
-        guard_correction(call, key[0], staged[key]["fields"]["id"])
+        scope, fields = key[0], staged[key]["fields"]
+        guard_correction(call, scope, fields["id"])
+        if (scope, fields["id"]) in corrected and not call.is_steward(scope):
+            raise Refused("forbidden")
+        if fields["edited_by"]:
+            corrected.add((scope, fields["id"]))
     for key in chosen:
         memory = revise(call, key[0], staged[key]["fields"] | {"batch": staged.pop(key)["batch"]})
         call.state.overwritten.memories[key[0], memory["id"], memory["revision"]] = memory
