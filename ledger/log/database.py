@@ -5,10 +5,11 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from ledger.domain.errors import LedgerError, Unavailable
+from ledger.log.forking import ForkGate
 
 Row = tuple[Any, ...]
 
@@ -72,6 +73,16 @@ class Sql(ABC):
     def close(self) -> None:
         """Closes the connection, and so rolls back whatever is open."""
 
+    def is_outdated(self) -> bool:
+        """Whether an idle connection would no longer see the ledger as it is."""
+        return False
+
+    def disown(self) -> None:
+        """In a forked child: keeps the parent's connection open for good, since closing it here would harm it there."""
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
 
 class Database(ABC):
     """One ledger's storage. Safe across threads: readers get a connection each, and writers take turns on one."""
@@ -90,7 +101,6 @@ class Database(ABC):
         self._writer: Sql | None = None
         self._write_turn = threading.Lock()
         self._busy: set[Sql] = set()
-        self._inherited: list[Sql] = []
         _OPEN.add(self)
 
     @abstractmethod
@@ -120,44 +130,68 @@ class Database(ABC):
     @contextmanager
     def reading(self) -> Iterator[Sql]:
         """A snapshot, which holds up no writer."""
+        call = _GATE.enter(self)
         try:
-            idle = self._idle.pop()
-        except IndexError:
-            idle = None
-        sql = self._begin(idle, write=False)
-        refusal = None
-        try:
+            sql = self._begin(self._take_idle(), write=False)
+            refusal = None
             try:
-                yield sql
-            except LedgerError as error:
-                # A refusal says nothing against the connection, and a new one is dear.
-                refusal = error
-            sql.commit()
-        except BaseException as error:
-            self._abandon(sql, error)
-            raise
-        self._release(sql)
+                try:
+                    yield sql
+                except LedgerError as error:
+                    # A refusal says nothing against the connection, and a new one is dear.
+                    refusal = error
+                sql.commit()
+            except BaseException as error:
+                self._abandon(sql, error)
+                raise
+            self._release(sql)
+        finally:
+            _GATE.leave(call)
         if refusal:
             raise refusal
 
     @contextmanager
     def writing(self) -> Iterator[Sql]:
         """A transaction under the ledger's write lock. It is durable once the block ends."""
-        if not self._write_turn.acquire(timeout=BUSY_SECONDS):
-            raise self.busy()
+        call, turn = _GATE.enter(self), self._write_turn
         try:
-            idle, self._writer = self._writer, None
-            sql = self._begin(idle, write=True)
+            if not turn.acquire(timeout=BUSY_SECONDS):
+                raise self.busy()
             try:
-                yield sql
-                sql.commit()
-            except BaseException as error:
-                self._abandon(sql, error)
-                raise
-            self._writer = sql
-            self._busy.discard(sql)
+                idle, self._writer = self._writer, None
+                sql = self._begin(idle, write=True)
+                try:
+                    yield sql
+                    sql.commit()
+                except BaseException as error:
+                    self._abandon(sql, error)
+                    raise
+                self._writer = sql
+                self._busy.discard(sql)
+            finally:
+                turn.release()
         finally:
-            self._write_turn.release()
+            _GATE.leave(call)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """For brief work outside `reading` and `writing`: a fork waits for it, and its errors are translated."""
+        call = _GATE.enter(self)
+        try:
+            with self.translating():
+                yield
+        finally:
+            _GATE.leave(call)
+
+    @contextmanager
+    def holding(self, sql: Sql) -> Iterator[None]:
+        """Closes a connection of the caller's own after the block. A child forked meanwhile leaves it alone."""
+        self._busy.add(sql)
+        try:
+            with closing(sql):
+                yield
+        finally:
+            self._busy.discard(sql)
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -173,14 +207,21 @@ class Database(ABC):
 
     def close(self) -> None:
         self.closed = True
-        with self._write_turn:
+        with self.working(), self._write_turn:
             self._close_idle()
+
+    def _take_idle(self) -> Sql | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
 
     def _begin(self, idle: Sql | None, *, write: bool) -> Sql:
         if self.closed:
             raise Unavailable(f"this handle on {self.location} is closed")
-        if self._inherited:
-            raise Unavailable("this process was forked in the middle of a call; start it with `spawn` instead")
+        if idle and idle.is_outdated():
+            idle.close()
+            idle = None
         with self.translating():
             sql = idle or self.connect()
         self._busy.add(sql)
@@ -207,31 +248,42 @@ class Database(ABC):
         if refusal := self.refusal(error):
             raise refusal from None
 
-    def _close_idle(self) -> None:
-        idle, self._idle = self._idle, []
+    def _drain(self) -> list[Sql]:
         writer, self._writer = self._writer, None
-        for sql in (*idle, *([writer] if writer else [])):
+        return [*iter(self._take_idle, None), *([writer] if writer else [])]
+
+    def _close_idle(self) -> None:
+        for sql in self._drain():
             sql.close()
 
-    def _after_fork(self) -> None:
-        # Closing the parent's connections here would end them for the parent too, so they are only kept.
-        self._inherited += self._busy
-        self._write_turn = threading.Lock()
+    def _after_fork(self, *, mid_call: bool) -> None:
+        for sql in (*self._busy, *self._drain()):
+            sql.disown()
+        self._busy, self._write_turn = set(), threading.Lock()
 
 
 _OPEN: weakref.WeakSet[Database] = weakref.WeakSet()
+_GATE: ForkGate[Database] = ForkGate()
+_MID_CALL: set[Database] = set()
 
 
 def _before_fork() -> None:
     """Neither driver's connections survive a fork, so both processes start again with none."""
-    for database in list(_OPEN):
+    _MID_CALL.update(_GATE.shut())
+    for database in set(_OPEN) - _MID_CALL:
         database._close_idle()
 
 
-def _after_fork() -> None:
-    for database in list(_OPEN):
-        database._after_fork()
+def _after_fork(*, in_child: bool) -> None:
+    for database in list(_OPEN) if in_child else ():
+        database._after_fork(mid_call=database in _MID_CALL)
+    _MID_CALL.clear()
+    _GATE.open(in_child=in_child)
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=lambda: _after_fork(in_child=False),
+        after_in_child=lambda: _after_fork(in_child=True),
+    )

@@ -1,6 +1,5 @@
 """A ledger in a SQLite file."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 import orjson
 
 from ledger.domain.errors import Invalid, Unavailable
+from ledger.log import sqlite_files as files
 from ledger.log.database import BUSY_SECONDS, SCAN_ROWS, Database, Row, Sql
 
 _SETTINGS = (
@@ -39,6 +39,18 @@ _STORAGE_FAULTS = {
     sqlite3.SQLITE_READONLY,
 }
 
+# What SQLite says, with no code of its own, of a file whose header, schema or text has been altered.
+_DAMAGE = ("unsupported file format", "Could not decode to UTF-8")
+
+# The files that were in use when this process was forked. SQLite believes that it still holds their locks.
+_STRANDED: set[Path] = set()
+
+
+def _failure(code: int, message: str) -> sqlite3.Error:
+    error = sqlite3.OperationalError(message)
+    error.sqlite_errorcode = code
+    return error
+
 
 def _code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
@@ -51,8 +63,10 @@ def _insert_statement(table: str, columns: int, rows: int) -> str:
 
 
 class SqliteSql(Sql):
-    def __init__(self, target: str) -> None:
-        """`target` is a `file:` URI, or "" for a scratch database that vanishes on close."""
+    def __init__(self, target: str, path: Path | None = None) -> None:
+        """`target` is the `file:` URI of `path`, or "" for a scratch database that vanishes on close."""
+        self._log_lock = files.LogLock(path)
+        self._writing = False
         self._connection = sqlite3.connect(
             target,
             uri=True,
@@ -81,6 +95,9 @@ class SqliteSql(Sql):
                 if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.0005)
+            except UnicodeDecodeError:
+                # The driver could not decode SQLite's own message, which quotes a damaged schema.
+                raise _failure(sqlite3.SQLITE_CORRUPT, "malformed database schema") from None
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         return self._run(statement, parameters).fetchall()
@@ -109,21 +126,77 @@ class SqliteSql(Sql):
         return set(self.column("SELECT name FROM sqlite_master WHERE type = 'table'"))
 
     def begin(self, *, write: bool) -> None:
+        if write:
+            self._lock_log()
         self._run("BEGIN IMMEDIATE" if write else "BEGIN", ())
 
     def commit(self) -> None:
-        self._run("COMMIT", ())
+        try:
+            self._run("COMMIT", ())
+        except sqlite3.OperationalError as error:
+            # The commit's last frame is then in the log, and recovery may find it whole.
+            if self._writing and error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+                raise Unavailable(
+                    "the disk failed to flush the commit, so the write may or may not be in the ledger; "
+                    "a retry with the same idempotency key is safe"
+                ) from None
+            raise
+        self._unlock_log()
 
     def close(self) -> None:
         self._connection.close()
+        self._unlock_log()
+        self._log_lock.close()
+
+    def disown(self) -> None:
+        super().disown()
+        # Or else the lock would outlive a parent that died holding it.
+        self._log_lock.close()
+
+    def alone(self, statement: str) -> Any:
+        """Runs a statement that writes or checkpoints outside a transaction."""
+        self._lock_log()
+        try:
+            return self.value(statement)
+        finally:
+            self._unlock_log()
 
     def empty_write_ahead_log(self, patience: float) -> bool:
         deadline = time.monotonic() + patience
-        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+        while self.alone("PRAGMA wal_checkpoint(TRUNCATE)"):
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.002)
+            time.sleep(0.005)
         return True
+
+    def _lock_log(self) -> None:
+        try:
+            self._writing = self._log_lock.acquire(BUSY_SECONDS)
+        except OSError as error:
+            raise _failure(sqlite3.SQLITE_IOERR, error.strerror or "cannot lock it") from None
+        if not self._writing:
+            raise _failure(sqlite3.SQLITE_BUSY, "database is locked")
+
+    def _unlock_log(self) -> None:
+        if self._writing:
+            self._writing = False
+            self._log_lock.release()
+
+
+class _RestingSql(SqliteSql):
+    """Reads a read-only file that no one has open. That takes no locks, so it checks that the file kept still."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._stamp = path, files.stamp(path)
+        super().__init__(f"{path.as_uri()}?mode=ro&immutable=1")
+
+    def is_outdated(self) -> bool:
+        return not files.is_at_rest_and_read_only(self._path) or files.stamp(self._path) != self._stamp
+
+    def commit(self) -> None:
+        super().commit()
+        if files.stamp(self._path) != self._stamp:
+            raise Unavailable(f"{self._path} was changed while it was being read; try again")
 
 
 class SqliteDatabase(Database):
@@ -143,33 +216,52 @@ class SqliteDatabase(Database):
     def __init__(self, path: str) -> None:
         super().__init__()
         self.location = path
-        self.path = Path(path).expanduser().absolute()
+        self.path = Path(path).absolute()
+        # A name such as ~draft.db is no user's home.
+        with suppress(RuntimeError):
+            self.path = Path(path).expanduser().absolute()
 
     def connect(self) -> SqliteSql:
-        return SqliteSql(f"{self.path.as_uri()}?mode=rw")
+        if _STRANDED and self.path.resolve() in _STRANDED:
+            raise Unavailable(
+                f"this process was forked in the middle of a call on {self.location}; start it with `spawn` instead"
+            )
+        if files.is_at_rest_and_read_only(self.path):
+            return _RestingSql(self.path)
+        return SqliteSql(f"{self.path.as_uri()}?mode=rw", self.path)
 
     def refusal(self, error: BaseException) -> Exception | None:
         code = _code(error)
         if code == sqlite3.SQLITE_NOTADB:
             return Invalid(f"{self.location} is not a ledger")
-        if code == sqlite3.SQLITE_CORRUPT:
+        if code == sqlite3.SQLITE_CORRUPT or (isinstance(error, sqlite3.Error) and str(error).startswith(_DAMAGE)):
             return Unavailable(f"{self.location} is damaged or cut short; restore it from a backup")
         if code == sqlite3.SQLITE_BUSY:
             return self.busy()
         if code == sqlite3.SQLITE_ERROR and str(error).startswith("no such table"):
             return Unavailable(f"{self.location}: {error}; run `memory-ledger rebuild`")
-        return Unavailable(f"{self.location}: {error}") if code in _STORAGE_FAULTS else None
+        if code in _STORAGE_FAULTS:
+            return Unavailable(f"{self.location}: {files.obstacle(self.path) or error}")
+        return None
 
     def holds_ledger(self) -> bool:
+        try:
+            with self.working():
+                size = files.size_of(self.path)
+        except OSError as error:
+            raise Unavailable(f"cannot open {self.location}: {error.strerror}") from None
+        if size is None:
+            return False
         if self.path.is_dir():
             raise Invalid(f"{self.location} is a folder, not a ledger")
-        if not self.path.exists():
-            return False
         # SQLite takes a file of one byte for an empty database, and would write over it.
-        if self.path.stat().st_size == 1:
+        if size == 1 or not self.path.is_file():
             raise Invalid(f"{self.location} is not a ledger")
         with self.reading() as sql:
             tables = sql.tables()
+            # SQLite misses a cut within the last page, and reads zeros there.
+            if not files.size_of(files.beside(self.path, "-wal")) and (files.size_of(self.path) or 0) < _size(sql):
+                raise _failure(sqlite3.SQLITE_CORRUPT, "the file is cut short")
         if tables and "ledger_meta" not in tables:
             raise Invalid(f"{self.location} is a SQLite database, but not a ledger")
         return bool(tables)
@@ -177,27 +269,41 @@ class SqliteDatabase(Database):
     @contextmanager
     def founding(self) -> Iterator[Sql]:
         try:
-            # The file holds the ledger's secret. SQLite gives its side files the same mode.
-            with suppress(FileExistsError):
-                os.close(os.open(self.path.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
-            if self.path.stat().st_size == 0:
-                self.path.chmod(0o600)
+            with self.working():
+                files.create_private(self.path)
         except OSError as error:
             raise Unavailable(f"cannot create {self.location}: {error.strerror}") from None
-        with self.translating(), closing(self.connect()) as sql:
+        with self.working(), self.holding(sql := self.connect()):
             sql.rows("PRAGMA journal_mode=WAL")
         with self.writing() as transaction:
             yield transaction
 
     def size(self) -> int:
         with self.reading() as sql:
-            return int(sql.value("PRAGMA page_count") * sql.value("PRAGMA page_size"))
+            return _size(sql)
 
     def scrub(self, patience: float) -> bool:
         # Even with secure_delete, moving cells between pages leaves copies in slack space. Only VACUUM clears those.
-        with self.translating(), closing(self.connect()) as sql:
+        with self.working(), self.holding(sql := self.connect()):
             # Behind a long reader, VACUUM would only add a whole copy of the ledger to the write-ahead log.
             if not sql.empty_write_ahead_log(patience):
                 return False
-            sql.execute("VACUUM")
+            sql.alone("VACUUM")
             return sql.empty_write_ahead_log(patience)
+
+    def _translate(self, error: BaseException) -> None:
+        super()._translate(error)
+        # Not in `refusal`, which also judges users' own SQL. The ledger's own names no column that it did not make.
+        if _code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such column"):
+            raise Unavailable(
+                f"{self.location} is damaged ({error}); rebuild it, or restore it from a backup"
+            ) from None
+
+    def _after_fork(self, *, mid_call: bool) -> None:
+        super()._after_fork(mid_call=mid_call)
+        if mid_call:
+            _STRANDED.add(self.path.resolve())
+
+
+def _size(sql: Sql) -> int:
+    return int(sql.value("PRAGMA page_count") * sql.value("PRAGMA page_size"))

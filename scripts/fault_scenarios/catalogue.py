@@ -1,14 +1,23 @@
 """Every scenario, with the databases that it applies to."""
 
-from scripts.fault_scenarios import kills, races
+from scripts.fault_scenarios import disk, files, forks, kills, limits, races, readers, servers
 
 SQLITE, POSTGRES = ("sqlite",), ("postgres",)
 BOTH = SQLITE + POSTGRES
 
 SCENARIOS = {
     "kills": (kills.kill_at_random_moments, BOTH),
+    "full-disk": (disk.fill_the_disk, SQLITE),
+    "read-only": (files.make_read_only, SQLITE),
+    "damage": (files.cut_or_damage, SQLITE),
+    "long-reader": (readers.erase_under_a_long_reader, BOTH),
+    "restart": (servers.restart, POSTGRES),
+    "cut-commit": (servers.drop_at_commit, POSTGRES),
     "creation": (races.create_at_once, BOTH),
     "keys": (races.race_on_keys, BOTH),
     "revokes": (races.revoke_against_verdicts, BOTH),
     "turns": (races.forget_against_turns, BOTH),
+    "fork": (forks.fork_among_busy_threads, BOTH),
+    "fork-inside": (forks.fork_inside_a_call, BOTH),
+    "limits": (limits.exceed_every_limit, SQLITE),
 }

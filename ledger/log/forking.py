@@ -1,0 +1,53 @@
+"""Making `fork` wait for the calls that other threads are in, since no database connection survives one."""
+
+import threading
+import time
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 5.0
+
+
+class ForkGate(Generic[T]):
+    """Knows which calls are under way, and on what. While no fork is waiting, passing it takes no lock."""
+
+    def __init__(self) -> None:
+        self._calls: dict[object, tuple[int, T]] = {}
+        self._shut = threading.Lock()
+        self._forker: int | None = None
+
+    def enter(self, subject: T) -> object:
+        """Returns what to give to `leave`."""
+        call, thread = object(), threading.get_ident()
+        while True:
+            # Entered before the look, so that either this thread sees the fork, or the fork sees this call.
+            self._calls[call] = thread, subject
+            if self._forker in (None, thread) or self._threads().count(thread) > 1:
+                return call
+            del self._calls[call]
+            with self._shut:
+                pass
+
+    def leave(self, call: object) -> None:
+        self._calls.pop(call, None)
+
+    def shut(self) -> set[T]:
+        """Holds back new calls and waits for other threads' to end. Returns what is still in use after that."""
+        self._shut.acquire()
+        self._forker, deadline = threading.get_ident(), time.monotonic() + PATIENCE_SECONDS
+        while True:
+            calls = list(self._calls.copy().values())
+            if all(thread == self._forker for thread, _ in calls) or time.monotonic() > deadline:
+                return {subject for _, subject in calls}
+            time.sleep(0.001)
+
+    def open(self, *, in_child: bool) -> None:
+        if in_child:
+            self._calls, self._shut, self._forker = {}, threading.Lock(), None
+        elif self._forker == threading.get_ident():
+            self._forker = None
+            self._shut.release()
+
+    def _threads(self) -> list[int]:
+        return [thread for thread, _ in self._calls.copy().values()]
