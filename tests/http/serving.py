@@ -1,7 +1,6 @@
 """Real servers for the tests: in a thread where that is enough, and as a process where it matters."""
 
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -51,9 +50,8 @@ class Process:
         self.greeting = popen.stderr.readline()
         self.url = re.search(r" on (http://\S+)", self.greeting)[1]
 
-    def stop(self, how=signal.SIGTERM):
+    def ended(self):
         """The exit status, and all that it printed after its greeting."""
-        self.popen.send_signal(how)
         status = self.popen.wait(20)
         return status, self.popen.stdout.read() + self.popen.stderr.read()
 
@@ -75,3 +73,13 @@ def bearer(token):
 def token_for(ledger, account, role, scope, **options):
     ledger.grant(scope, account=account, role=role)
     return ledger.create_token(account, scope=scope, **options).token
+
+
+def messages(reply):
+    """A response's server-sent events, less the comments."""
+    unread = b""
+    for chunk in reply.iter_bytes():
+        *blocks, unread = (unread + chunk).split(b"\n\n")
+        for block in blocks:
+            if not block.startswith(b":"):
+                yield dict(line.split(": ", 1) for line in block.decode().split("\n"))

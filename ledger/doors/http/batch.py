@@ -17,7 +17,7 @@ from ledger.operations.catalogue import OPERATIONS
 BATCH = "apply"
 
 
-class Batch(BaseModel):
+class BatchRequest(BaseModel):
     """Run up to 1,000 writes in order, in one commit. Each succeeds or fails alone."""
 
     model_config = ConfigDict(extra="forbid")
@@ -36,8 +36,8 @@ class Refusal(BaseModel):
 
 class Outcome(BaseModel):
     ok: bool
-    result: dict[str, Any] | None = None
-    error: Refusal | None = None
+    result: dict[str, Any] | None
+    error: Refusal | None
 
 
 class BatchResult(BaseModel):
@@ -51,17 +51,17 @@ def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | N
     batch = _parse(fields)
     outcomes = Ledger(gate.engine, caller).apply(batch.requests, keep_going=batch.keep_going)
     encoded = (
-        json.dumps({"ok": False, "error": gate.without_location(outcome).as_json()})
+        json.dumps({"ok": False, "result": None, "error": gate.without_location(outcome).as_json()})
         if isinstance(outcome, LedgerError)
-        else f'{{"ok":true,"result":{outcome.model_dump_json()}}}'
+        else f'{{"ok":true,"result":{outcome.model_dump_json()},"error":null}}'
         for outcome in outcomes
     )
     return f'{{"outcomes":[{",".join(encoded)}]}}'
 
 
-def _parse(fields: dict[str, Any]) -> Batch:
+def _parse(fields: dict[str, Any]) -> BatchRequest:
     try:
-        batch = Batch.model_validate(without_nulls(fields))
+        batch = BatchRequest.model_validate(without_nulls(fields))
     except ValidationError as error:
         raise first_fault(error) from None
     for index, request in enumerate(batch.requests):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 from pydantic_core import core_schema
 
-from ledger.doors.http.batch import BATCH, Batch, BatchResult
+from ledger.doors.http.batch import BATCH, BatchRequest, BatchResult
 from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.problems import MEDIA_TYPE, STATUSES, Problem
 from ledger.operations.base import Operation
@@ -37,7 +37,7 @@ class _Schemas(GenerateJsonSchema):
 
 def document() -> Json:
     models: list[tuple[Any, JsonSchemaMode]] = [
-        *((model, "validation") for model in (*OPERATIONS.values(), Batch)),
+        *((model, "validation") for model in (*OPERATIONS.values(), BatchRequest)),
         *((operation.result_type(), "serialization") for operation in OPERATIONS.values()),
         *((model, "serialization") for model in (BatchResult, Problem, EventView)),
     ]
@@ -56,7 +56,7 @@ def document() -> Json:
         "security": [{"token": []}],
         "paths": {
             **{f"/v1/{op}": {"post": _operation(operation, refs)} for op, operation in OPERATIONS.items()},
-            f"/v1/{BATCH}": {"post": _post(BATCH, Batch, BatchResult, example, refs) | {"tags": ["batch"]}},
+            f"/v1/{BATCH}": {"post": _post(BATCH, BatchRequest, BatchResult, example, refs) | {"tags": ["batch"]}},
             "/v1/feed": {"get": _FEED},
             "/healthz": {"get": _open("healthz", "Check that the server can read its database.", _JSON, "object")},
             "/metrics": {"get": _open("metrics", "Read the Prometheus metrics.", "text/plain", "string")},
@@ -111,6 +111,7 @@ _FEED = {
         {"name": "scope", "in": "query", "required": True, "schema": {"type": "string"}, "example": "acme"},
         {"name": "after", "in": "query", "description": "Only events after this position.", "schema": _POSITION},
         {"name": "types", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}},
+        {"name": "actor", "in": "query", "description": "Only what this account did.", "schema": {"type": "string"}},
         {"name": "Last-Event-ID", "in": "header", "description": "Takes the place of `after`.", "schema": _POSITION},
     ],
     "responses": {

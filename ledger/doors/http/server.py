@@ -22,6 +22,11 @@ _KEEP_ALIVE_SECONDS = 75
 class DiscreetFormatter(logging.Formatter):
     """Shows where an exception arose but not its message, which may quote what a caller sent."""
 
+    def format(self, record: logging.LogRecord) -> str:
+        # Another handler may have left its own rendering of the exception there.
+        record.exc_text = None
+        return super().format(record)
+
     def formatException(self, ei: Any) -> str:
         kind, _, trace = ei
         return "".join([*traceback.format_tb(trace), kind.__qualname__ if kind else ""])
@@ -67,7 +72,7 @@ class Server(Listener):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for every response to end, and a feed never would.
-        self.app.state.feeds.close()
+        await self.app.state.feeds.close()
         await super().shutdown(sockets)
 
 

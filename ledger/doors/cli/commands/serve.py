@@ -28,7 +28,7 @@ def serve(
         with needs_extra("server"):
             server = Server(ledger, host, port)
         server.take_over_process()
-        warn(f"Serving {ledger.engine.database.location} on {server.url}")
+        warn(f"Serving {ledger.engine.database.location} on {server.url} (console: {server.url}/console/)")
         if not server.is_local:
             warn("Tokens and memories travel in the clear: put a proxy that speaks TLS in front of this address.")
         if all(token.expired for token in ledger.tokens().items):
