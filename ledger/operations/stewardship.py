@@ -1,17 +1,20 @@
 """The reads behind a steward's daily work."""
 
+from typing import Annotated
+
 from pydantic import Field
 
+from ledger.domain.fields import Count
 from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import ROOT, lineage
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Result
+from ledger.operations.base import HistoricalRead, Model, Read, Result
 from ledger.operations.call import Call
 from ledger.operations.methods import method
 from ledger.operations.paging import Listing, Page
 from ledger.operations.stewardship_inbox import Dossier, Inbox
 from ledger.operations.stewardship_trends import StatusCounts
-from projections import stewardship_queries
+from projections import memories, stewardship_queries
 
 MOST_COUNTED = 1_000
 MOST_ENTRANCES = 100
@@ -97,9 +100,33 @@ class Standing(HistoricalRead):
         )
 
 
+class NamedStream(Model):
+    stream: int
+    id: str
+
+
+class Identified(Result):
+    items: list[NamedStream] = Field(description="By stream. One that is no memory here or below is left out.")
+
+
+class Identify(Read):
+    """Give the ids of the memories, here and below, that the log names by stream."""
+
+    needs = "steward"
+    example = {"scope": "acme", "streams": [7, 12]}
+
+    streams: Annotated[list[Count], Field(max_length=1_000)] = Field(description="Up to 1,000 streams.")
+
+    def run(self, call: Call) -> Identified:
+        rows = sorted(memories.by_streams(call.sql, self.streams).values())
+        items = [NamedStream(stream=row.stream, id=row.id) for row in rows if row.scope.startswith(call.scope)]
+        return Identified(position=call.position, items=items)
+
+
 class StewardshipMethods:
     inbox = method(Inbox)
     dossier = method(Dossier)
     scopes = method(Scopes)
     status_counts = method(StatusCounts)
     standing = method(Standing)
+    identify = method(Identify)

@@ -157,6 +157,12 @@ def test_another_tenants_steward_is_refused(ledger, scope):
     assert all(isinstance(outcome, LedgerError) and outcome.code == "forbidden" for outcome in outcomes)
 
 
+def test_streams_are_identified_only_within_the_subtree_and_until_erased(ledger):
+    streams = [ledger.remember(scope, id=scope, text="Here").position for scope in ("acme/a", "acme/gone", "acme-corp")]
+    ledger.forget("acme/gone")
+    assert [(each.stream, each.id) for each in ledger.identify("acme", streams=streams).items] == [(streams[0], "acme/a")]
+
+
 def test_a_writer_has_no_inbox_and_no_past(ledger):
     ledger.grant("acme", account="bot", role="writer")
     bot = ledger.as_account("bot")

@@ -5,7 +5,6 @@ from starlette.responses import Response
 from ledger.domain.events import EVENT_TYPES
 from ledger.doors.console.visit import Visit
 from ledger.doors.console.wording import memory_stream
-from ledger.operations.events import EventView
 
 _EVENTS_A_PAGE = 50
 # The log has no index by account, so one page looks this far back for an account's events and offers to go on.
@@ -27,18 +26,9 @@ def log(visit: Visit) -> Response:
         limit=_EVENTS_A_PAGE,
     )
     older = page.items[-1].position - 1 if page.next_cursor else after
-    ids = _memory_ids(visit, page.items)
+    named = visit.ledger.identify(visit.scope, streams=list(filter(None, map(memory_stream, page.items))))
+    ids = {each.stream: each.id for each in named.items}
     return visit.render("log.html", events=page.items, ids=ids, older=older, types=sorted(EVENT_TYPES))
-
-
-def _memory_ids(visit: Visit, events: list[EventView]) -> dict[int, str]:
-    """By stream. A review names its memory only by stream; the id is in that stream's first event."""
-    ids = {event.stream: event.content["id"] for event in events if event.content and "id" in event.content}
-    for stream in {event.stream for event in events if memory_stream(event) == event.stream} - ids.keys():
-        for first in visit.ledger.log(visit.scope, after=stream - 1, through=stream).items:
-            if first.content:
-                ids[stream] = first.content["id"]
-    return ids
 
 
 def changes(visit: Visit) -> Response:
