@@ -160,7 +160,9 @@ def test_another_tenants_steward_is_refused(ledger, scope):
 def test_streams_are_identified_only_within_the_subtree_and_until_erased(ledger):
     streams = [ledger.remember(scope, id=scope, text="Here").position for scope in ("acme/a", "acme/gone", "acme-corp")]
     ledger.forget("acme/gone")
-    assert [(each.stream, each.id) for each in ledger.identify("acme", streams=streams).items] == [(streams[0], "acme/a")]
+    assert [(each.stream, each.id) for each in ledger.identify("acme", streams=streams).items] == [
+        (streams[0], "acme/a")
+    ]
 
 
 def test_a_writer_has_no_inbox_and_no_past(ledger):
