@@ -13,7 +13,7 @@ from scripts.fault_scenarios.children import command, in_child
 from scripts.fault_scenarios.harness import EVIDENCE, Broken, Figures, Site, refusal, require
 
 SPARE_MIB = 512
-CPU_SECONDS = 3.0
+CPU_SECONDS = 5.0
 _MIB = 2**20
 
 

@@ -4,6 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pyarrow.parquet import ParquetFile
+
 from ledger import Forgotten, Ledger, NotFound
 from ledger.maintenance.restore import restore
 from scripts.fault_scenarios.harness import Site, files_hold, fill, listed, refusal, require, revisions
@@ -193,4 +195,34 @@ class Restore(Victim):
         return super().check_unanswered(ledger, step)
 
 
-VICTIMS = (Write, Publish, Forget, Scrub, Rebuild, Backup, Restore)
+class Export(Victim):
+    """Each export has new events to add, and text that an earlier one wrote to take out."""
+
+    def prepare(self, ledger: Ledger, step: int) -> None:
+        fill(ledger, f"step/{step}", _ITEMS, _canary(step))
+        for earlier in range(max(step - 3, 0), step):
+            ledger.forget(f"step/{earlier}")
+
+    def act(self, ledger: Ledger, step: int) -> int:
+        return int(ledger.export(self.folder, content=True).position)
+
+    def _rows(self, table: str = "*") -> list[dict[str, Any]]:
+        parts = sorted(self.folder.glob(f"{table}/*.parquet"))
+        return [row for part in parts for row in ParquetFile(part).read(use_threads=False).to_pylist()]
+
+    def check_answered(self, ledger: Ledger, step: int, answer: Any) -> None:
+        positions = [row["position"] for row in self._rows("events")]
+        require(positions == list(range(1, len(positions) + 1)), "an export misses an event, or holds one twice")
+        require(len(positions) >= answer, "an answered export was lost")
+
+    def check_unanswered(self, ledger: Ledger, step: int) -> bool:
+        done = len(self._rows("events")) == ledger.position("/").position
+        require(done == (_canary(step) in str(self._rows("events"))), "the export holds no text to erase")
+        ledger.forget("step")
+        super().check_unanswered(ledger, step)
+        require("canary" not in str(self._rows()), "erased text is in the export")
+        require(not list(self.folder.glob(".*")), "a killed export's unfinished file outlived the next")
+        return done
+
+
+VICTIMS = (Write, Publish, Forget, Scrub, Rebuild, Backup, Restore, Export)
