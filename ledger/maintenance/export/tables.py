@@ -19,6 +19,7 @@ from projections import names
 _INT, _TEXT, _INTS = pa.int64(), pa.string(), pa.list_(pa.int64())
 _TIME = pa.timestamp("us", tz="UTC")
 _COMMON = {"position": _INT, "time": _TEXT, "type": _TEXT, "actor": _TEXT, "scope": _TEXT, "stream": _INT}
+_JSON = {"facts", "idempotency", "content", "provenance"}
 _EVIDENCE = pa.list_(pa.struct(dict.fromkeys(("kind", "ref", "digest"), _TEXT)))
 
 # Each column of names, with the column of pseudonyms that it stands beside.
@@ -85,13 +86,10 @@ def _table(sql: Sql, events: Sequence[Any], own: Columns, content: bool) -> pa.T
 
 
 def _columns(rows: Sequence[Any], types: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: pa.array(_as_json(rows, name) if name in _JSON else [row.get(name) for row in rows], kind)
-        for name, kind in types.items()
-    }
-
-
-_JSON = {"facts", "idempotency", "content", "provenance"}
+    plain = {name: kind for name, kind in types.items() if name not in _JSON}
+    # As structs, Arrow picks the fields out of each dict itself.
+    picked = dict(zip(plain, pa.array(rows, pa.struct(plain)).flatten(), strict=True)) if plain else {}
+    return {name: picked[name] if name in plain else pa.array(_as_json(rows, name), _TEXT) for name in types}
 
 
 def _as_json(rows: Sequence[Any], name: str) -> list[str | None]:
