@@ -35,6 +35,8 @@ def simulate(db: str, seed: int) -> Counts:
                 simulation.reopen()
             elif generator.chance(0.0003):
                 invariants.check_everything(simulation)
+            elif generator.chance(0.04):
+                simulation.repeat_across_a_change()
             size = 1 if generator.chance(0.7) else random.randint(2, 20)
             simulation.run([generator.any_request() for _ in range(size)], keep_going=generator.chance(0.9))
             if simulation.erased and generator.chance(0.05):

@@ -56,26 +56,34 @@ class Simulation:
         self.handles.pop(0).close()
         self.handles.append(self._open())
 
-    def run(self, requests, *, keep_going=True):
+    def repeat_across_a_change(self):
+        requests = self.generator.repeat_across_a_change()
+        if self.generator.chance(0.3):
+            self.run(requests)
+            return
+        for request, handle in zip(requests, (*self.handles, self.handles[0]), strict=True):
+            self.run([request], handle=handle)
+
+    def run(self, requests, *, keep_going=True, handle=None):
         """Runs requests as one batch, on either handle, with a clock that sometimes stalls or goes back."""
         self.time += timedelta(seconds=self.generator.pick((1, 1, 1, 1, 0, -2)))
-        outcomes = self.check(requests, keep_going=keep_going)
+        outcomes = self.check(requests, keep_going=keep_going, handle=handle)
         self.counts.update((request["op"], outcome) for request, outcome in zip(requests, outcomes, strict=False))
 
-    def check(self, requests, *, keep_going=True):
-        answers = self._send(requests, keep_going)
+    def check(self, requests, *, keep_going=True, handle=None):
+        answers = self._send(requests, keep_going, handle)
         refusals = [index for index, answer in enumerate(answers) if isinstance(answer, LedgerError)]
         if len(answers) != (len(requests) if keep_going or not refusals else refusals[0] + 1):
             self.fail(f"{len(answers)} answers came for {len(requests)} requests")
         alone = len(requests) == 1
         return [self._compare(request, answer, alone) for request, answer in zip(requests, answers, strict=False)]
 
-    def _send(self, requests, keep_going=True):
+    def _send(self, requests, keep_going=True, handle=None):
         wire = [
             each | {"as_of": each["as_of"].isoformat()} if isinstance(each.get("as_of"), datetime) else each
             for each in requests
         ]
-        answers = self.generator.pick(self.handles).apply(wire, keep_going=keep_going)
+        answers = (handle or self.generator.pick(self.handles)).apply(wire, keep_going=keep_going)
         return [
             each if isinstance(each, LedgerError) else each.model_dump(mode="json", by_alias=True) for each in answers
         ]

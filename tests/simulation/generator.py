@@ -88,6 +88,20 @@ class Generator(Dice):
             requests.append(claim | {"op": "challenge", "ground": self.canary(), "as": account})
         return requests
 
+    def repeat_across_a_change(self):
+        """A request, something that may change its answer, and the request again: a trap for stale caches."""
+        request = self.request(self.pick(("remember", "stage", "record", "challenge", "record_page", "recall")))
+        scope, account = request["scope"], request["as"]
+        held = [at for at, name in self.state.grants if name == account and within(scope, at)]
+        changes = [
+            {"op": "revoke", "scope": self.pick(held or [scope]), "account": account},
+            {"op": "grant", "scope": scope, "account": account, "role": "writer"},
+            {"op": "forget", "scope": scope},
+            {"op": "delete_record", "scope": scope, "id": request.get("id") or self.pick(words.IDS)},
+            request,
+        ]
+        return [request, self.pick(changes), request]
+
     def _since(self):
         return self.state.position if self.chance(0.6) else self.position() if self.chance(0.95) else 10**9
 

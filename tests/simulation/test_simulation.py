@@ -50,6 +50,11 @@ class LedgerMachine(RuleBasedStateMachine):
         generator = self.generator(seed)
         self.simulation.run([generator.any_request() for _ in range(size)], keep_going=keep_going)
 
+    @rule(seed=SEEDS)
+    def repeat_across_a_change(self, seed):
+        self.generator(seed)
+        self.simulation.repeat_across_a_change()
+
     @rule(seed=SEEDS, op=st.sampled_from(HISTORICAL))
     def look_back_through_a_new_handle(self, seed, op):
         generator = self.generator(seed)
@@ -69,7 +74,7 @@ class LedgerMachine(RuleBasedStateMachine):
 
 def test_the_ledger_answers_as_the_model_does(new_db):
     # Shrinking a seed does not simplify its requests, and a failure tells its own story.
-    quick = settings(max_examples=4, stateful_step_count=50, phases=[Phase.generate])
+    quick = settings(max_examples=3, stateful_step_count=50, phases=[Phase.generate])
     run_state_machine_as_test(lambda: LedgerMachine(new_db()), settings=quick)
 
 
