@@ -48,9 +48,9 @@ class Ledger(Handle, Methods):
     @classmethod
     def connect(cls, url: str, *, token: str) -> Self:
         """The same API, over HTTP. The token decides the account."""
-        from ledger.api.remote import Remote
+        from ledger.api.remote import TOKEN_HOLDER, Remote
 
-        return cls(Remote(url, token), Caller())
+        return cls(Remote(url, token), TOKEN_HOLDER)
 
     def as_account(self, name: str) -> Self:
         """A handle on the same ledger that acts as another account. Closing either closes both."""

@@ -22,6 +22,9 @@ _TIMEOUT = httpx.Timeout(4 * BUSY_SECONDS, connect=10)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _BATCH_BYTES = MAX_OPERATION_BYTES // 2
 
+# No account has this name, so no `as_account` can be mistaken for it.
+TOKEN_HOLDER = Caller(account="")
+
 
 class Remote:
     """Safe across threads. It connects on the first call, and never repeats one by itself."""
@@ -44,14 +47,14 @@ class Remote:
         self._client.close()
 
     def perform(self, caller: Caller, operation: Operation) -> Result:
-        if caller != Caller():
+        if caller != TOKEN_HOLDER:
             raise Forbidden("over HTTP the token decides the account; connect with that account's token", "as")
         reply = self._post(operation.op, _encode(operation), writes=operation.writes)
         return operation.result_type().model_validate_json(reply.content)
 
     def perform_many(self, requests: Sequence[Request], *, keep_going: bool) -> Iterator[Result | LedgerError]:
         """Consecutive writes travel together, and share a commit."""
-        for together, run in groupby(requests, lambda request: request[1].writes and request[0] == Caller()):
+        for together, run in groupby(requests, lambda request: request[1].writes and request[0] == TOKEN_HOLDER):
             outcomes = self._write(run, keep_going) if together else map(self._attempt, run)  # noqa: B031
             for outcome in outcomes:
                 yield outcome
@@ -67,7 +70,7 @@ class Remote:
     def _write(self, run: Iterable[Request], keep_going: bool) -> Iterator[Result | LedgerError]:
         for batch in _batches(operation for _, operation in run):
             if len(batch) == 1:
-                yield self._attempt((Caller(), batch[0][0]))
+                yield self._attempt((TOKEN_HOLDER, batch[0][0]))
                 continue
             requests = b",".join(body for _, body in batch)
             body = b'{"keep_going":%b,"requests":[%b]}' % (b"true" if keep_going else b"false", requests)

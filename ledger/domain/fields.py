@@ -20,10 +20,15 @@ MAX_JSON_DEPTH = 16
 MAX_ITEMS = 10_000
 MAX_POSITION = 2**63 - 2
 CLAIM_PREFIX = "sys:"
+_MOST_FIELDS = 100
 
 
 def without_nulls(value: Any) -> Any:
-    return {name: field for name, field in value.items() if field is not None} if isinstance(value, dict) else value
+    """Of more fields than any shape has, the first few hold an unknown one. Reporting them all would take gigabytes."""
+    if not isinstance(value, dict):
+        return value
+    given = {name: field for name, field in value.items() if field is not None}
+    return given if len(given) <= _MOST_FIELDS else dict(islice(given.items(), _MOST_FIELDS))
 
 
 def _lower(value: Any) -> Any:
@@ -92,14 +97,22 @@ def _position_or_time(value: Any) -> int | str:
     raise ValueError("should be a whole number from 0, or an RFC 3339 time")
 
 
-def _depth(value: Any) -> int:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
+def _require_few_levels_and_values(value: Any) -> None:
+    """Before encoding, for which orjson sets aside 200 bytes a value, and crashes if it cannot."""
+    level, values = [value], 0
+    for _ in range(MAX_JSON_DEPTH + 1):
+        if not (level := [each for each in level if isinstance(each, (dict, list))]):
+            return
+        if (values := values + sum(map(len, level))) > MAX_JSON_BYTES:
+            raise ValueError(f"is over {values:,} bytes of JSON; the most is {MAX_JSON_BYTES:,}")
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+    raise ValueError(f"is nested more than {MAX_JSON_DEPTH} deep")
 
 
 def _exact_json(value: Any) -> Any:
     """A private copy of the value, if it would come back from storage unchanged."""
+    if value:
+        _require_few_levels_and_values(value)
     try:
         encoded = orjson.dumps(value)
     except orjson.JSONEncodeError as error:
@@ -107,8 +120,6 @@ def _exact_json(value: Any) -> Any:
     if len(encoded) > MAX_JSON_BYTES:
         raise ValueError(f"is {len(encoded):,} bytes of JSON; the most is {MAX_JSON_BYTES:,}")
     copy = orjson.loads(encoded)
-    if len(encoded) > 2 * MAX_JSON_DEPTH and _depth(copy) > MAX_JSON_DEPTH:
-        raise ValueError(f"is nested more than {MAX_JSON_DEPTH} deep")
     if copy != value:
         raise ValueError("holds a value that JSON cannot give back exactly, such as NaN, a tuple or a date")
     return copy
@@ -154,7 +165,7 @@ Moment = Annotated[int | str | datetime, PlainValidator(_position_or_time, json_
 Json = Annotated[Any, AfterValidator(_exact_json)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(_exact_json)]
 Metadata = Annotated[JsonObject, NO_AUTHORITY]
-Labels = Annotated[dict[AnyText, AnyText], AfterValidator(_exact_json)]
+Labels = Annotated[dict[AnyText, AnyText], Field(fail_fast=True), AfterValidator(_exact_json)]
 
 LayerName = Literal["semantic", "episodic", "procedural", "prospective", "working"]
 ClaimStatus = Literal["candidate", "admitted", "rejected", "suspended", "superseded", "retracted", "promoted"]

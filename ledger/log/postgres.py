@@ -35,6 +35,18 @@ _CHANNEL = "'memory_ledger_' || 'ledger_meta'::regclass::oid"
 _LOCK = f"SELECT pg_notify({_CHANNEL}, ''); LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
 _FOUNDING_LOCK = 0x6D656D6C65646772
 _COPY_FROM_ROWS = 20
+# A server that vanishes sends no reset, and the system's own limits are a quarter of an hour or more.
+_PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
+}
+# psycopg files a session that the server ended for idling, and a damaged page, under InternalError.
+_STORAGE_FAULTS = (
+    psycopg.OperationalError | psycopg.InterfaceError | psycopg.InternalError | errors.InsufficientPrivilege
+)
 
 
 @lru_cache(maxsize=1024)
@@ -141,7 +153,7 @@ class PostgresDatabase(Database):
             raise malformed from None
         if "@" in given.get("host", "")[1:] + given.get("dbname", "") or re.search(r"[^\d,]", given.get("port", "")):
             raise malformed
-        self._parameters = {"connect_timeout": "10", **given, "client_encoding": "UTF8"}
+        self._parameters = {**_PATIENCE, **given, "client_encoding": "UTF8"}
         port = f":{given['port']}" if "port" in given else ""
         self.location = f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
 
@@ -153,9 +165,17 @@ class PostgresDatabase(Database):
             return self.busy()
         if isinstance(error, errors.ReadOnlySqlTransaction):
             return Unavailable(f"{self.location} is read-only or a replica; write to the primary")
-        if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError | errors.InsufficientPrivilege):
+        if isinstance(error, _STORAGE_FAULTS):
             return Unavailable(f"{self.location}: {' '.join(str(error).partition(chr(10))[0].split())}")
         return None
+
+    def _begin(self, idle: Sql | None, *, write: bool) -> Sql:
+        sql = super()._begin(idle, write=write)
+        assert isinstance(sql, PostgresSql)
+        # From version 14 the server announces a promotion, and a new connection may have reached another server.
+        if standby := sql.connection.pgconn.parameter_status(b"in_hot_standby"):
+            self.is_replica = standby == b"on"
+        return sql
 
     def holds_ledger(self) -> bool:
         # Outside `reading`, which locks a table that may not exist yet.

@@ -31,6 +31,9 @@ def refusing(field: str) -> Iterator[None]:
 @contextmanager
 def opened(path: StrPath) -> Iterator[BinaryIO]:
     try:
+        # Closing it again would drop this process's SQLite locks, and others would then delete the log under it.
+        if Path(f"{Path(path).expanduser().resolve()}".removesuffix("-shm") + "-shm").exists():
+            raise Conflict(f"{path} is a ledger's own file; name another")
         with Path(path).expanduser().open("rb") as file:
             yield file
     except FileNotFoundError:

@@ -8,12 +8,28 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ledger.domain.errors import Invalid, first_fault
-from ledger.domain.fields import Count, Moment, Scope
+from ledger.domain.fields import Count, Moment, Scope, without_nulls
 from ledger.domain.roles import Role
 from ledger.domain.scopes import ROOT
 from ledger.operations.call import Call
 
 MAX_OPERATION_BYTES = 16 * 2**20
+_ITEMS_MEASURED_AT_ONCE = 100
+
+
+def _json_size(value: Any) -> int:
+    return len(orjson.dumps(value, default=repr, option=orjson.OPT_NON_STR_KEYS))
+
+
+def _is_too_large(fields: dict[str, Any]) -> bool:
+    """Measures lists a piece at a time, since a whole one may be gigabytes."""
+    lists = {name: value for name, value in fields.items() if isinstance(value, list) and value}
+    size = _json_size(fields | {name: [] for name in lists}) - len(lists)
+    for items in lists.values():
+        for start in range(0, len(items), _ITEMS_MEASURED_AT_ONCE):
+            if (size := size + _json_size(items[start : start + _ITEMS_MEASURED_AT_ONCE]) - 1) > MAX_OPERATION_BYTES:
+                return True
+    return size > MAX_OPERATION_BYTES
 
 
 class Model(BaseModel):
@@ -49,14 +65,14 @@ class Operation(Model):
     @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
         """Checks the shape. A null field counts as absent."""
-        given = {name: value for name, value in fields.items() if value is not None}
+        given = without_nulls(fields if isinstance(fields, dict) else dict(fields))
         try:
             operation: Self = cls.__pydantic_validator__.validate_python(given)
         except ValidationError as error:
             raise first_fault(error) from None
         if operation.scope == ROOT and not cls.at_root:
             raise Invalid(f"{cls.op} needs a scope below the root, which holds only claims and grants", "scope")
-        if cls.bulky and len(orjson.dumps(given, default=repr, option=orjson.OPT_NON_STR_KEYS)) > MAX_OPERATION_BYTES:
+        if cls.bulky and _is_too_large(given):
             raise Invalid("an operation is at most 16 MiB of JSON")
         operation.check()
         return operation

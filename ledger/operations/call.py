@@ -106,6 +106,8 @@ class Call:
         if self.caller.token is not None and not self._token_works(self.caller.token):
             raise Forbidden("this token has expired or been revoked")
         if not (self.holds(role, write=write) or (upward and self.inherits(role, write=write))):
+            if not self.scope.startswith(self._confinement()):
+                raise Forbidden(f"this token or session is confined to a subtree that does not hold {self.path!r}")
             lack = "has only a read-only grant" if write and self.holds(role) else f"needs the role {role}"
             raise Forbidden(f"{self.caller.account!r} {lack} on {self.path!r}")
 

@@ -60,6 +60,9 @@ class Unit:
     def begin(self, sql: Sql) -> None:
         self._unused.clear()
         others = self.recorder.resume(sql)
+        if others is None:
+            # After a failover to a lagging replica, the events that they were folded from may be gone.
+            self.claims = LRUCache(_CACHED_CLAIMS)
         now = time.monotonic()
         if others is None or not others <= _DEFERRABLE or ScopeNamed.type in others or now > self._memos_expire:
             self.memos.clear()

@@ -37,5 +37,11 @@ class Cache:
             self._entries[key] = version, value, size
 
 
+def _renew_lock() -> None:
+    """Holding it across a fork would stall the calls that the fork waits for."""
+    global _lock
+    _lock = threading.Lock()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+    os.register_at_fork(after_in_child=_renew_lock)

@@ -20,7 +20,7 @@ def remote(url, token):
 
 def test_a_handle_for_another_account_is_refused_rather_than_run_as_the_tokens(remote, direct):
     before = head(direct)
-    for name in ("bot", "boss"):
+    for name in ("bot", "boss", "owner"):
         assert code(remote.as_account(name).remember, "shop", text="x") == "forbidden"
         outcomes = remote.apply([WRITE | {"as": name}] * 2, keep_going=True)
         assert [outcome.code for outcome in outcomes] == ["forbidden"] * 2
