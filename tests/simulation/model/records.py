@@ -69,13 +69,19 @@ def _under(table, scope, about):
     return [{name: value for name, value in each.items() if name != "request"} for each in found]
 
 
+def _relations(world, scope, about):
+    """In a past where one end was a version of evidence that has since been erased, a relation does not show."""
+    ends = {about, *held_under(world, scope, about)}
+    return [each for each in _under(world.relations, scope, about) if {each["from"], each["to"]} <= ends]
+
+
 @handles("inspect", needs=READER, from_below=True)
 def inspect(call):
     id, world = call["id"], call.world
     memory = call.find(id)
     here = (call.scope, memory["about"])
     evidence = [each for each in _under(world.evidence, *here) if id in each["supports"]]
-    relations = [each for each in _under(world.relations, *here) if id in (each["from"], each["to"])]
+    relations = [each for each in _relations(world, *here) if id in (each["from"], each["to"])]
     provenance = (memory["request"] or {}).get("provenance")
     if not call.role():
         hidden = {each["id"] for each in call.owned() if each["about"] == memory["about"] and not is_visible(each)}
@@ -106,7 +112,7 @@ def timeline(call):
 
 @handles("trace", needs=READER)
 def trace(call):
-    relations = _under(call.world.relations, call.scope, call["about"])
+    relations = _relations(call.world, call.scope, call["about"])
     if call["from"] == call["to"]:
         return {"path": Such("no relations", lambda path: not path)}
     reached, length = {call["from"]}, 0
