@@ -1,31 +1,16 @@
 """A ledger in a SQLite file."""
 
 import sqlite3
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import orjson
 
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.log import sqlite_files as files
-from ledger.log.database import BUSY_SECONDS, SCAN_ROWS, Database, Row, Sql
+from ledger.log.database import Database, Sql
+from ledger.log.sqlite_connection import RestingSql, SqliteSql, driver_error, primary_code
 
-_SETTINGS = (
-    "PRAGMA synchronous=FULL",
-    "PRAGMA fullfsync=ON",
-    "PRAGMA secure_delete=ON",
-    "PRAGMA cache_size=-32768",
-    "PRAGMA wal_autocheckpoint=4000",
-    "PRAGMA journal_size_limit=33554432",
-)
-# SQLite's own back-off grows to 100 ms, which lets a bulk load starve other writers. Short waits, repeated, do not.
-_WAIT_SECONDS = 0.003
-_ROWS_PER_INSERT = 40
+__all__ = ["SqliteDatabase", "SqliteSql"]
 
 _STORAGE_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -44,159 +29,6 @@ _DAMAGE = ("unsupported file format", "Could not decode to UTF-8")
 
 # The files that were in use when this process was forked. SQLite believes that it still holds their locks.
 _STRANDED: set[Path] = set()
-
-
-def _failure(code: int, message: str) -> sqlite3.Error:
-    error = sqlite3.OperationalError(message)
-    error.sqlite_errorcode = code
-    return error
-
-
-def _code(error: BaseException) -> int:
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-@lru_cache(maxsize=256)
-def _insert_statement(table: str, columns: int, rows: int) -> str:
-    # OR FAIL spares SQLite a statement journal for each row; any failure rolls the whole transaction back anyway.
-    return f"INSERT OR FAIL INTO {table} VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
-
-
-class SqliteSql(Sql):
-    def __init__(self, target: str, path: Path | None = None) -> None:
-        """`target` is the `file:` URI of `path`, or "" for a scratch database that vanishes on close."""
-        self._log_lock = files.LogLock(path)
-        self._writing = False
-        self._connection = sqlite3.connect(
-            target,
-            uri=True,
-            timeout=_WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            cached_statements=512,
-        )
-        try:
-            for setting in _SETTINGS:
-                self.execute(setting)
-        except BaseException:
-            self.close()
-            raise
-
-    def _run(self, statement: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
-        if "[?]" in statement:
-            statement = statement.replace("[?]", "(SELECT value FROM json_each(?))")
-            parameters = [orjson.dumps(value).decode() if type(value) is list else value for value in parameters]
-        deadline = None
-        while True:
-            try:
-                return self._connection.execute(statement, parameters)
-            except sqlite3.OperationalError as error:
-                deadline = deadline or time.monotonic() + BUSY_SECONDS
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.0005)
-            except UnicodeDecodeError:
-                # The driver could not decode SQLite's own message, which quotes a damaged schema.
-                raise _failure(sqlite3.SQLITE_CORRUPT, "malformed database schema") from None
-
-    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self._run(statement, parameters).fetchall()
-
-    def scan(self, statement: str) -> Iterator[list[Row]]:
-        with closing(self._run(statement, ())) as cursor:
-            while rows := cursor.fetchmany(SCAN_ROWS):
-                yield rows
-
-    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        return self._run(statement, parameters).rowcount
-
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
-        if whole:
-            starts = range(0, whole, _ROWS_PER_INSERT)
-            groups = (list(chain.from_iterable(rows[start : start + _ROWS_PER_INSERT])) for start in starts)
-            self._connection.executemany(_insert_statement(table, len(rows[0]), _ROWS_PER_INSERT), groups)
-        if whole < len(rows):
-            self._connection.executemany(_insert_statement(table, len(rows[0]), 1), rows[whole:])
-
-    def define(self, statement: str) -> None:
-        self.execute(statement)
-
-    def tables(self) -> set[str]:
-        return set(self.column("SELECT name FROM sqlite_master WHERE type = 'table'"))
-
-    def begin(self, *, write: bool) -> None:
-        if write:
-            self._lock_log()
-        self._run("BEGIN IMMEDIATE" if write else "BEGIN", ())
-
-    def commit(self) -> None:
-        try:
-            self._run("COMMIT", ())
-        except sqlite3.OperationalError as error:
-            # The commit's last frame is then in the log, and recovery may find it whole.
-            if self._writing and error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
-                raise Unavailable(
-                    "the disk failed to flush the commit, so the write may or may not be in the ledger; "
-                    "a retry with the same idempotency key is safe"
-                ) from None
-            raise
-        self._unlock_log()
-
-    def close(self) -> None:
-        self._connection.close()
-        self._unlock_log()
-        self._log_lock.close()
-
-    def disown(self) -> None:
-        super().disown()
-        # Or else the lock would outlive a parent that died holding it.
-        self._log_lock.close()
-
-    def alone(self, statement: str) -> Any:
-        """Runs a statement that writes or checkpoints outside a transaction."""
-        self._lock_log()
-        try:
-            return self.value(statement)
-        finally:
-            self._unlock_log()
-
-    def empty_write_ahead_log(self, patience: float) -> bool:
-        deadline = time.monotonic() + patience
-        while self.alone("PRAGMA wal_checkpoint(TRUNCATE)"):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.005)
-        return True
-
-    def _lock_log(self) -> None:
-        try:
-            self._writing = self._log_lock.acquire(BUSY_SECONDS)
-        except OSError as error:
-            raise _failure(sqlite3.SQLITE_IOERR, error.strerror or "cannot lock it") from None
-        if not self._writing:
-            raise _failure(sqlite3.SQLITE_BUSY, "database is locked")
-
-    def _unlock_log(self) -> None:
-        if self._writing:
-            self._writing = False
-            self._log_lock.release()
-
-
-class _RestingSql(SqliteSql):
-    """Reads a read-only file that no one has open. That takes no locks, so it checks that the file kept still."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._stamp = path, files.stamp(path)
-        super().__init__(f"{path.as_uri()}?mode=ro&immutable=1")
-
-    def is_outdated(self) -> bool:
-        return not files.is_at_rest_and_read_only(self._path) or files.stamp(self._path) != self._stamp
-
-    def commit(self) -> None:
-        super().commit()
-        if files.stamp(self._path) != self._stamp:
-            raise Unavailable(f"{self._path} was changed while it was being read; try again")
 
 
 class SqliteDatabase(Database):
@@ -227,11 +59,11 @@ class SqliteDatabase(Database):
                 f"this process was forked in the middle of a call on {self.location}; start it with `spawn` instead"
             )
         if files.is_at_rest_and_read_only(self.path):
-            return _RestingSql(self.path)
+            return RestingSql(self.path)
         return SqliteSql(f"{self.path.as_uri()}?mode=rw", self.path)
 
     def refusal(self, error: BaseException) -> Exception | None:
-        code = _code(error)
+        code = primary_code(error)
         if code == sqlite3.SQLITE_NOTADB:
             return Invalid(f"{self.location} is not a ledger")
         if code == sqlite3.SQLITE_CORRUPT or (isinstance(error, sqlite3.Error) and str(error).startswith(_DAMAGE)):
@@ -261,7 +93,7 @@ class SqliteDatabase(Database):
             tables = sql.tables()
             # SQLite misses a cut within the last page, and reads zeros there.
             if not files.size_of(files.beside(self.path, "-wal")) and (files.size_of(self.path) or 0) < _size(sql):
-                raise _failure(sqlite3.SQLITE_CORRUPT, "the file is cut short")
+                raise driver_error(sqlite3.SQLITE_CORRUPT, "the file is cut short")
         if tables and "ledger_meta" not in tables:
             raise Invalid(f"{self.location} is a SQLite database, but not a ledger")
         return bool(tables)
@@ -294,7 +126,7 @@ class SqliteDatabase(Database):
     def _translate(self, error: BaseException) -> None:
         super()._translate(error)
         # Not in `refusal`, which also judges users' own SQL. The ledger's own names no column that it did not make.
-        if _code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such column"):
+        if primary_code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such column"):
             raise Unavailable(
                 f"{self.location} is damaged ({error}); rebuild it, or restore it from a backup"
             ) from None

@@ -1,7 +1,7 @@
 """PostgreSQL restarted, cut off and replaced, under handles that stay open throughout."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -11,15 +11,18 @@ from threading import Event
 import psycopg
 
 from ledger import Invalid, Ledger, Unavailable
-from scripts.fault_scenarios.children import refused_command
+from scripts.fault_scenarios.children import PATIENCE_SECONDS, refused_command
 from scripts.fault_scenarios.harness import EVIDENCE, Figures, Site, refusal, require, require_sound
 from scripts.fault_scenarios.proxy import Proxy
 from scripts.scratch_postgres import scratch_cluster
 
 
 @contextmanager
-def _retrying_writers(ledger: Ledger, figures: Figures) -> Iterator[None]:
-    """Four threads write all through the block, each retrying under one key. Then every answer is looked for."""
+def _retrying_writers(ledger: Ledger, figures: Figures) -> Iterator[Callable[[int], None]]:
+    """Four threads write all through the block, each retrying under one key. Then every answer is looked for.
+
+    The block is given a function that waits for so many more answers.
+    """
     stop, answered, refused = Event(), [], []
 
     def write(writer: int) -> None:
@@ -32,15 +35,20 @@ def _retrying_writers(ledger: Ledger, figures: Figures) -> Iterator[None]:
                     break
                 except Unavailable as error:
                     refused.append(str(error))
-                finally:
                     time.sleep(0.01)
             else:
                 return
 
+    def wait_for(more: int) -> None:
+        wanted, deadline = len(answered) + more, time.monotonic() + PATIENCE_SECONDS
+        while len(answered) < wanted and not any(writer.done() for writer in writers):
+            require(time.monotonic() < deadline, f"the handle does not recover: {refused[-1:]}")
+            time.sleep(0.003)
+
     with ThreadPoolExecutor() as pool:
         writers = [pool.submit(write, writer) for writer in range(4)]
         try:
-            yield
+            yield wait_for
         finally:
             stop.set()
     for writer in writers:
@@ -56,9 +64,9 @@ def _retrying_writers(ledger: Ledger, figures: Figures) -> Iterator[None]:
 def restart(site: Site) -> Figures:
     figures = {"restarts, half of them crashes": (restarts := site.size(20, 2))}
     with scratch_cluster(durable=not site.quick) as cluster, Ledger.open(db := cluster.new_ledger_url()) as ledger:
-        with _retrying_writers(ledger, figures):
+        with _retrying_writers(ledger, figures) as wait_for:
             for number in range(restarts):
-                time.sleep(site.chance.uniform(0.1, 0.3))
+                wait_for(site.chance.randrange(10, 50))
                 cluster.stop("immediate" if number % 2 else "fast")
                 cluster.start()
         cluster.stop()
@@ -105,13 +113,13 @@ def promote_a_synchronous_replica(site: Site) -> Figures:
             ledger.admit("shop", id=claim, ground="seen")
             replica.catch_up_with(primary)
             with Ledger.open(db.replace(f":{primary.port}/", f":{replica.port}/")) as on_replica:
-                with _retrying_writers(ledger, figures):
-                    time.sleep(site.size(3, 0) + 0.2)
+                with _retrying_writers(ledger, figures) as wait_for:
+                    wait_for(site.size(200, 10))
                     primary.stop("immediate")
                     proxy.cluster = replica
                     time.sleep(0.1)
                     replica.promote()
-                    time.sleep(site.size(3, 0) + 0.2)
+                    wait_for(site.size(200, 10))
                 on_replica.recall("shop", query="refunds")
                 require(on_replica.exposure("shop", id=claim).items, "a promoted replica's handle writes no receipts")
                 refusal(Invalid, "beyond the log", lambda: on_replica.record_page("shop", min_position=10**9))
