@@ -22,8 +22,6 @@ Kind = Literal["live", "new", "old"]
 NEW_SUFFIX = "__new"
 _PREFIX = "cursor:"
 _SWAPPED = "swapped:"
-LAST_SWAP = "last_swap"
-"""The entry of `ledger_meta` that changes whenever a rebuild ends. What is cached from a read model depends on it."""
 
 
 @dataclass
@@ -96,9 +94,7 @@ def set_aside(sql: Sql, tables: Sequence[str], clean_through: int) -> None:
 
 
 def note_swap(sql: Sql, name: str) -> None:
-    mark = secrets.token_hex(8)
-    put_setting(sql, _SWAPPED + name, mark)
-    put_setting(sql, LAST_SWAP, mark)
+    put_setting(sql, _SWAPPED + name, secrets.token_hex(8))
 
 
 def swaps(sql: Sql) -> dict[str, str]:

@@ -194,7 +194,7 @@ def _shortest_route(call: Call, start: int, goal: int) -> list[Link] | None:
     frontier = [start]
     while frontier and goal not in reached_by:
         onward, frontier = graph_queries.links(call.sql, "source IN [?]", [frontier], call.position), []
-        for link in onward:
+        for link in _leading_somewhere(call, onward):
             if link.target not in reached_by:
                 reached_by[link.target] = link
                 frontier.append(link.target)
@@ -205,6 +205,16 @@ def _shortest_route(call: Call, start: int, goal: int) -> list[Link] | None:
         route.append(step)
         goal = step.source
     return route[::-1]
+
+
+def _leading_somewhere(call: Call, links: list[Link]) -> list[Link]:
+    """In the past, a relation may lead to a version of evidence that has since been erased."""
+    if call.as_of is None:
+        return links
+    targets = list({link.target for link in links})
+    left = {node.stream for node in graph_queries.nodes(call.sql, "stream IN [?]", [targets], call.position)}
+    left.update(memories.by_streams(call.sql, targets, call.as_of))
+    return [link for link in links if link.target in left]
 
 
 class GraphMethods:

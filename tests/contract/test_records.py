@@ -176,3 +176,12 @@ def test_a_trace_is_a_shortest_directed_route(ledger):
     assert (route(ledger, "a", "d"), route(ledger, "a", "d", as_of=before)) == (["d"], ["b", "c", "d"])
     assert route(ledger, "outage", "mon") == ["a", "d", "mon"]
     assert [route(ledger, *ends) for ends in ("aa", "da", "ae", "az")] == [[], None, None, None]
+
+
+def test_a_past_trace_does_not_pass_through_evidence_that_was_erased_since(ledger):
+    record(ledger, entries=[entry(id) for id in ("a", "b", "gone")], evidence=[proof("v", "gone")])
+    then = record(ledger, "k2", relations=[link("a", "v"), link("v", "b")]).position
+    record(ledger, "k3", evidence=[proof("v", "a")])
+    assert route(ledger, "a", "b", as_of=then) == ["v", "b"]
+    ledger.delete_record("shop", id="gone")
+    assert (route(ledger, "a", "b", as_of=then), route(ledger, "a", "b")) == (None, ["v", "b"])
