@@ -15,7 +15,7 @@ from ledger import Ledger
 from ledger.doors.cli.dispatch import run
 from ledger.doors.http.server import DiscreetFormatter
 from tests.contract.helpers import code, get, head, refusal
-from tests.http.serving import ROOT, bearer, messages, serving, until
+from tests.http.serving import ROOT, bearer, messages, serving, token_for, until
 
 
 def test_two_servers_share_a_ledger_and_both_honour_a_revoke(db, direct, token):
@@ -58,6 +58,20 @@ def test_stopping_ends_feeds_finishes_writes_and_has_logged_nothing_of_theirs(sq
             assert writer.recv(12) == b"HTTP/1.1 200"
             assert server.ended() == (0, "")
         assert get(direct, "canary", "a").text == "canary"
+
+
+def test_a_follower_that_has_stopped_reading_does_not_hold_up_stopping(sqlite_db):
+    with Ledger.open(sqlite_db) as direct:
+        token = token_for(direct, "slow", "steward", "shop")
+        direct.apply([{"op": "append_transcript", "scope": "shop", "role": "user", "text": "." * 99_000}] * 120)
+    with (
+        serving(sqlite_db) as server,
+        httpx.stream("GET", f"{server.url}/v1/feed?scope=shop", headers=bearer(token), trust_env=False) as feed,
+    ):
+        unread = feed.iter_raw()
+        next(unread)
+        server.popen.terminate()
+        assert server.ended() == (0, "")
 
 
 def test_a_fault_is_a_problem_and_its_log_quotes_nothing(client, direct, monkeypatch, caplog):

@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse, Response
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import LedgerError, Unavailable
 from ledger.doors.http import calls, openapi, problems
-from ledger.doors.http.feed import Feeds
+from ledger.doors.http.feed import FEED_PATH, Feeds
 from ledger.doors.http.gate import Gate
 from ledger.doors.http.metrics import Metrics
 
@@ -63,7 +63,7 @@ def create_app(ledger: Ledger) -> FastAPI:
         },
     )
     app.state.feeds = feeds
-    app.add_route("/v1/feed", feeds.endpoint)
+    app.add_route(FEED_PATH, feeds.endpoint)
     app.add_route("/v1/{op}", calls.endpoint(gate, metrics), ["POST"])
     app.add_route("/openapi.json", describe)
     app.add_route("/healthz", health)

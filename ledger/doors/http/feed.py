@@ -18,6 +18,7 @@ from ledger.doors.http.metrics import Metrics
 from ledger.doors.http.problems import refusal
 from ledger.operations.events import EventView
 
+FEED_PATH = "/v1/feed"
 # Keeps proxies from closing a quiet feed.
 HEARTBEAT_SECONDS = 15.0
 _HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}

@@ -1,5 +1,6 @@
 """Running the application: listening, logging and stopping."""
 
+import asyncio
 import logging
 import signal
 import socket
@@ -13,10 +14,12 @@ from starlette.types import ASGIApp
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Unavailable
 from ledger.doors.http.app import create_app
+from ledger.doors.http.feed import FEED_PATH
 from ledger.log.database import BUSY_SECONDS
 
 # Longer than clients and load balancers keep an idle connection, so that it is never closed under a request.
 _KEEP_ALIVE_SECONDS = 75
+_FEED_GRACE_SECONDS = 1
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -73,7 +76,14 @@ class Server(Listener):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for every response to end, and a feed never would.
         await self.app.state.feeds.close()
+        asyncio.get_running_loop().call_later(_FEED_GRACE_SECONDS, self._drop_feeds)
         await super().shutdown(sockets)
+
+    def _drop_feeds(self) -> None:
+        """A follower that has stopped reading never takes the end of its feed. It loses nothing, since it resumes."""
+        for connection in list(self.server_state.connections):
+            if (getattr(connection, "scope", None) or {}).get("path") == FEED_PATH:
+                connection.transport.abort()
 
 
 def _listen(host: str, port: int) -> socket.socket:
