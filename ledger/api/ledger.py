@@ -16,7 +16,8 @@ from ledger.domain.roles import Caller
 from ledger.maintenance.rebuild import rebuild_outdated
 from ledger.operations.base import Result
 from ledger.operations.catalogue import acting_as, parse_request
-from ledger.operations.engine import Engine, Request
+from ledger.operations.commit_queue import Request
+from ledger.operations.engine import Engine
 from ledger.operations.views import MemoryView
 
 # Enough to spread a flush thinly, and few enough that other writers are not kept waiting.

@@ -9,7 +9,7 @@ from ledger.domain.errors import ERRORS, Forbidden, Invalid, LedgerError, Unavai
 from ledger.domain.roles import Caller
 from ledger.log.database import BUSY_SECONDS
 from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Result
-from ledger.operations.engine import Request
+from ledger.operations.commit_queue import Request
 from ledger.operations.tokens import TOKEN_FORM
 
 try:

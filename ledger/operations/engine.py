@@ -1,13 +1,11 @@
 """Runs operations against one ledger: reads on a snapshot, writes under the lock, and many writes in one commit."""
 
 import os
-import threading
 import time
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
@@ -20,13 +18,11 @@ from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
 from ledger.operations.base import ErasureResult, Operation, Read, Result
 from ledger.operations.call import Call, Services, WriteCall
+from ledger.operations.commit_queue import CommitQueue, Job, Outcome, Request
 from ledger.operations.keyed import KeyedWrite
 from ledger.operations.scrub import Scrubber
 from ledger.operations.unit import Unit
 from projections.registry import furnish
-
-Request = tuple[Caller, Operation]
-Outcome = Result | Exception
 
 _REPLICA_WAIT_SECONDS = 10
 _LOOK_AHEAD_FROM = 4
@@ -35,17 +31,6 @@ _LOOK_AHEAD_FROM = 4
 def time_ordered_id() -> str:
     """Ids that sort by age list in a natural order, and are cheap to index."""
     return f"{time.time_ns() // 1000:014x}{os.urandom(7).hex()}"
-
-
-@dataclass(slots=True)
-class _Job:
-    requests: Sequence[Request]
-    keep_going: bool
-    outcomes: list[Outcome] = field(default_factory=list)
-    done: bool = False
-
-    def fail(self, error: Exception) -> None:
-        self.outcomes = [error] * (len(self.requests) if self.keep_going else 1)
 
 
 class Engine:
@@ -77,9 +62,7 @@ class Engine:
 
     def _reset(self) -> None:
         self._unit = Unit()
-        self._turn = threading.Condition(threading.Lock())
-        self._waiting: list[_Job] = []
-        self._committing = False
+        self.queue = CommitQueue()
 
     def close(self) -> None:
         if not self.database.closed:
@@ -144,38 +127,15 @@ class Engine:
             time.sleep(0.002)
 
     def _write(self, requests: Sequence[Request], keep_going: bool) -> list[Outcome]:
-        job = _Job(requests, keep_going)
-        self._commit_with_others(job)
+        job = Job(requests, keep_going)
+        self.queue.submit(job, self._commit)
         if erasures := [outcome for outcome in job.outcomes if isinstance(outcome, ErasureResult)]:
             complete = self.scrubber.settle(max(erasure.position for erasure in erasures))
             for erasure in erasures:
                 erasure.complete = complete
         return job.outcomes
 
-    def _commit_with_others(self, job: _Job) -> None:
-        """Group commit: whoever finds no commit under way commits every job that is waiting."""
-        with self._turn:
-            self._waiting.append(job)
-            while self._committing and not job.done:
-                self._turn.wait()
-            if job.done:
-                return
-            self._committing = True
-            jobs, self._waiting = self._waiting, []
-        try:
-            self._commit(jobs)
-        except BaseException:
-            for each in jobs:
-                each.fail(Unavailable("the commit was interrupted, so the write may or may not be in the ledger"))
-            raise
-        finally:
-            with self._turn:
-                for each in jobs:
-                    each.done = True
-                self._committing = False
-                self._turn.notify_all()
-
-    def _commit(self, jobs: list[_Job]) -> None:
+    def _commit(self, jobs: list[Job]) -> None:
         unit = self._unit
         try:
             with self.database.writing() as sql:
@@ -206,7 +166,7 @@ class Engine:
                 keys.append(operation.key(self.pseudonyms, caller))
         unit.look_ahead({scope: wanted for scope, wanted in ids.items() if len(wanted) > 1}, keys)
 
-    def _decide(self, unit: Unit, job: _Job) -> list[Outcome]:
+    def _decide(self, unit: Unit, job: Job) -> list[Outcome]:
         outcomes: list[Outcome] = []
         if len(job.requests) >= _LOOK_AHEAD_FROM:
             self._look_ahead(unit, job.requests)

@@ -78,7 +78,7 @@ def test_a_fault_in_one_write_does_not_take_down_those_that_share_its_commit(led
     with ThreadPoolExecutor(4) as pool:
         with ledger.engine.database.writing():
             runs = [pool.submit(ledger.remember, "shop", id=text, text=text) for text in texts]
-            while len(ledger.engine._waiting) < 3 and not any(run.done() for run in runs):
+            while len(ledger.engine.queue.waiting) < 3 and not any(run.done() for run in runs):
                 threading.Event().wait(0.01)
         assert [type(run.exception()) for run in runs] == [type(None), type(None), ZeroDivisionError, type(None)]
     assert ([m.id for m in ledger.records("shop")], head(ledger)) == (["also good", "first", "good"], 4)
