@@ -14,7 +14,7 @@ from ledger.log.database import Row, Sql
 _SELECT = "SELECT e.envelope, c.body FROM events e LEFT JOIN content c ON c.position = e.position"
 _BATCH_EVENTS = 2_000
 _BATCH_BYTES = 16 * 2**20
-_SMALL_SUBTREE = 20_000
+_SMALL_SUBTREE = 10_000
 # The one type that the index by type leaves out.
 _COMMON = "memory.written"
 
@@ -124,17 +124,21 @@ def find_positions(
         order = f"{position} {'DESC' if newest_first else 'ASC'}"
         return sql.column(f"SELECT position FROM events WHERE {where} ORDER BY {order} LIMIT ?", [*parameters, limit])
 
+    size = "SELECT count(*) FROM (SELECT 1 FROM events WHERE scope >= ? AND scope < ? LIMIT ?) some_events"
+    # A follower's range is short, and a small subtree is cheapest to find by scope.
+    if through - after <= limit:
+        return find(after, through, types, "position")
+    if scope != ROOT and sql.value(size, [*subtree(scope), _SMALL_SUBTREE]) < _SMALL_SUBTREE:
+        return find(after, through, types, "scope")
     # A busy subtree fills its page from the nearest positions.
     window = 20 * min(limit, 1_000)
     near = (max(after, through - window), through) if newest_first else (after, min(through, after + window))
     found = find(*near, types, "position")
     if len(found) == limit or near == (after, through):
         return found
-    size = "SELECT count(*) FROM (SELECT 1 FROM events WHERE scope >= ? AND scope < ? LIMIT ?) some_events"
-    small = scope != ROOT and sql.value(size, [*subtree(scope), _SMALL_SUBTREE]) < _SMALL_SUBTREE
-    if types is None or _COMMON in types or small:
-        by_scope = small or (scope != ROOT and types is None and actors is None)
-        return find(after, through, types, "scope" if by_scope else "position")
+    if types is None or _COMMON in types:
+        unfiltered = scope != ROOT and types is None and actors is None
+        return find(after, through, types, "scope" if unfiltered else "position")
     found = [position for kind in set(types) for position in find(after, through, [kind], "type")]
     return sorted(found, reverse=newest_first)[:limit]
 

@@ -21,14 +21,22 @@ def test_the_log_covers_a_subtree_and_filters(ledger):
     assert invalid_path(ledger.log, "shop", types=["claim.admited"]) == "types[0]"
 
 
-def test_a_quiet_scopes_events_are_found_among_many_others(ledger):
-    wanted = []
+@pytest.mark.parametrize("counts_as_large", [1, 10_000])
+def test_a_quiet_scopes_events_are_found_among_many_others(ledger, monkeypatch, counts_as_large):
+    monkeypatch.setattr("ledger.log.reading._SMALL_SUBTREE", counts_as_large)
+    wanted, messages = [], []
     for _ in range(3):
         wanted.append(ledger.remember("quiet", text="x").position)
+        messages.append(ledger.append_transcript("quiet", role="user", text="x").position)
         ledger.stage("busy", records=[{"text": "x"}] * 60)
     for reverse in (False, True):
-        found = items(ledger.log, "quiet", types=["memory.written"], limit=1, reverse=reverse)
-        assert [e.position for e in found] == sorted(wanted, reverse=reverse)
+        for types, expected in [
+            (["memory.written"], wanted),
+            (["transcript.appended", "scope.named"], [1, *messages]),
+            (None, [1, *wanted, *messages]),
+        ]:
+            found = items(ledger.log, "quiet", types=types, limit=1, reverse=reverse)
+            assert [e.position for e in found] == sorted(expected, reverse=reverse)
 
 
 def test_as_of_is_a_position_or_a_time(ledger):
