@@ -27,3 +27,8 @@ def stamp(moment: datetime) -> str:
     """An event's time: UTC, to the microsecond, at a fixed width."""
     # Several times faster than `isoformat`, and every write pays for it.
     return f"{orjson.dumps(moment.astimezone(UTC))[1:20].decode()}.{moment.microsecond:06d}Z"
+
+
+def has_expired(expires: str | None, now: datetime) -> bool:
+    """`expires` is a stamp, or None for never."""
+    return expires is not None and expires <= stamp(now)

@@ -12,7 +12,7 @@ from ledger.domain.events import DomainEvent, Event
 from ledger.domain.events.rights import ScopeNamed
 from ledger.domain.memory import Memory
 from ledger.domain.roles import OWNER, RANK, Caller, Role
-from ledger.domain.times import stamp
+from ledger.domain.times import has_expired
 from ledger.log import reading
 from ledger.log.database import Database, Sql
 from ledger.log.mapper import domain_event
@@ -139,7 +139,7 @@ class Call:
 
     def _token_works(self, token: int) -> bool:
         row = self.memo(("token", token), lambda sql: rights.token_expiry(sql, token))
-        return row is not None and (row[0] is None or row[0] > stamp(self.services.clock()))
+        return row is not None and not has_expired(row[0], self.services.clock())
 
 
 class WriteCall(Call):

@@ -26,6 +26,14 @@ class AccountWrite(Write):
     def pseudonym(self, call: Call) -> str:
         return call.services.pseudonyms.account(self.account)
 
+    def introduce(self, call: WriteCall) -> str:
+        """The account's pseudonym, after logging its name and the scope's where the ledger lacks them."""
+        account = self.pseudonym(call)
+        call.name_scope()
+        if names.naming_stream(call.sql, account) is None:
+            call.record(AccountNamed, scope=ROOT, account=account, content={"name": self.account})
+        return account
+
 
 class Grant(AccountWrite):
     """Give an account a role here and below, in place of its grant on this exact scope."""
@@ -36,11 +44,7 @@ class Grant(AccountWrite):
     read_only: Flag = Field(default=False, description="The role's reads and no writes, for auditors and analysts.")
 
     def run(self, call: WriteCall) -> Result:
-        account = self.pseudonym(call)
-        call.name_scope()
-        if names.naming_stream(call.sql, account) is None:
-            call.record(AccountNamed, scope=ROOT, account=account, content={"name": self.account})
-        call.record(RoleGranted, account=account, role=self.role, read_only=self.read_only)
+        call.record(RoleGranted, account=self.introduce(call), role=self.role, read_only=self.read_only)
         call.save()
         return Result(position=call.head)
 

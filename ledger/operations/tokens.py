@@ -9,16 +9,14 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator
 
 from ledger.domain.errors import Invalid, NotFound
-from ledger.domain.events.rights import AccountNamed, TokenIssued, TokenRevoked
+from ledger.domain.events.rights import TokenIssued, TokenRevoked
 from ledger.domain.fields import AnyText, Count
 from ledger.domain.roles import OWNER, Caller
-from ledger.domain.scopes import ROOT
-from ledger.domain.times import instant, stamp
+from ledger.domain.times import has_expired, instant, stamp
 from ledger.operations.base import Model, Read, Result, Write
 from ledger.operations.call import Call, WriteCall
 from ledger.operations.engine import Engine
 from ledger.operations.grants import AccountWrite
-from projections import names
 
 # The prefix lets a secret scanner recognise one.
 _PREFIX = "mlt_"
@@ -51,10 +49,6 @@ def _span_or_time(value: Any) -> timedelta | datetime:
         ) from None
 
 
-def _has_expired(expires: str | None, now: datetime) -> bool:
-    return expires is not None and expires <= stamp(now)
-
-
 class TokenView(Model):
     id: int = Field(description="The position at which it was issued.")
     account: str
@@ -78,10 +72,7 @@ class CreateToken(AccountWrite):
     def run(self, call: WriteCall) -> NewToken:
         now = call.services.clock()
         expires = self._expiry(now)
-        token, account = _PREFIX + secrets.token_hex(32), self.pseudonym(call)
-        call.name_scope()
-        if names.naming_stream(call.sql, account) is None:
-            call.record(AccountNamed, scope=ROOT, account=account, content={"name": self.account})
+        token, account = _PREFIX + secrets.token_hex(32), self.introduce(call)
         stream = call.record(TokenIssued, account=account, digest=digest(token), expires=expires)
         issued = call.save()[-1]["time"]
         return NewToken(
@@ -133,7 +124,7 @@ class ListTokens(Read):
     def run(self, call: Call) -> TokenList:
         now = call.services.clock()
         items = [
-            TokenView(id=id, account=name, scope=scope, issued=issued, expires=end, expired=_has_expired(end, now))
+            TokenView(id=id, account=name, scope=scope, issued=issued, expires=end, expired=has_expired(end, now))
             for id, name, scope, issued, end in call.sql.rows(f"{_TOKENS} ORDER BY t.stream")
         ]
         return TokenList(position=call.position, items=items)
@@ -148,4 +139,4 @@ def authenticate(engine: Engine, token: str) -> Caller | None:
     if row is None:
         return None
     id, account, scope, _, expires = row
-    return None if _has_expired(expires, engine.services.clock()) else Caller(account, within=scope, token=id)
+    return None if has_expired(expires, engine.services.clock()) else Caller(account, within=scope, token=id)
