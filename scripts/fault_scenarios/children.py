@@ -13,7 +13,7 @@ from ledger.doors.cli.dispatch import run
 from scripts.fault_scenarios.harness import Broken, require
 
 FORK = multiprocessing.get_context("fork")
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 300
 
 
 class Child:

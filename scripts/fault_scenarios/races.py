@@ -98,7 +98,9 @@ def forget_against_turns(site: Site) -> Figures:
         with Ledger.open(db) as ledger:
             for round in range(rounds):
                 start.wait()
-                time.sleep(site.chance.uniform(0, 0.03))
+                # Some turns get in first, however fast the machine is.
+                while len(ledger.inventory_page(f"user{round}", subtree=True).items) < round % 4:
+                    time.sleep(0.002)
                 erased += ledger.forget(f"user{round}").memories
         return erased
 
