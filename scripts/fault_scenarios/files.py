@@ -61,7 +61,9 @@ def _use_without_rights(file_mode: int, folder_mode: int) -> None:
 
 
 def cut_or_damage(site: Site) -> Figures:
-    whole, outcomes = _filled(site.new_db()).read_bytes(), Counter[str]()
+    whole, outcomes = (db := _filled(site.new_db())).read_bytes(), Counter[str]()
+    with Ledger.open(db) as ledger:
+        memories = list(ledger.records("shop"))
     cuts = [1, 15, 16, 99, 100, 4096, len(whole) - 4096, len(whole) - 1]
     for length in cuts + [site.chance.randrange(1, len(whole)) for _ in range(site.size(192, 4))]:
         (db := Path(site.new_db())).write_bytes(whole[:length])
@@ -77,7 +79,9 @@ def cut_or_damage(site: Site) -> Figures:
         db.write_bytes(damaged)
         try:
             with Ledger.open(db) as ledger:
-                outcomes["flipped bits that verify " + ("passed" if ledger.verify().ok else "found")] += 1
+                passed = ledger.verify().ok
+                require(not passed or list(ledger.records("shop")) == memories, f"verify missed damage at byte {at}")
+                outcomes["flipped bits that " + ("changed no memory" if passed else "verify found")] += 1
         except LedgerError:
             outcomes["flipped bits refused"] += 1
     return dict(outcomes)
