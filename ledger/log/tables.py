@@ -1,7 +1,7 @@
 """Replacing and dropping tables while the ledger is in use, which each database does in its own way."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from ledger.domain.errors import Conflict
@@ -41,9 +41,13 @@ def hand_to_owner(sql: Sql, table: str) -> None:
 def gather_statistics(database: Database, tables: Sequence[str]) -> None:
     """Lets PostgreSQL plan well from the first query on a new table. It takes no lock that a writer needs."""
     if tables and not isinstance(database, SqliteDatabase):
+        from psycopg.errors import UndefinedTable
+
         with database.translating(), closing(database.connect()) as sql:
-            for table in sql.tables() & set(tables):
-                sql.execute(f"ANALYZE {table}")
+            for table in tables:
+                # Another rebuild may have swapped it in, or set it aside, since.
+                with suppress(UndefinedTable):
+                    sql.execute(f"ANALYZE {table}")
 
 
 def exclude_readers(sql: Sql, tables: Sequence[str]) -> bool:

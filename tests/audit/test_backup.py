@@ -86,8 +86,8 @@ def test_a_backup_is_one_snapshot_while_others_write_and_erase(story, new_db, tm
 def test_a_backup_never_replaces_another_sort_of_file(sqlite_db, key):
     with Ledger.open(sqlite_db) as ledger:
         ledger.remember("shop", text="Precious")
-        for path in (sqlite_db, key):
-            with pytest.raises(Conflict, match="not a backup"):
+        for path, cause in ((sqlite_db, "a ledger's own file"), (key, "not a backup")):
+            with pytest.raises(Conflict, match=cause):
                 ledger.backup(path)
         assert ledger.verify().ok
 
