@@ -24,7 +24,7 @@ def test_the_log_covers_a_subtree_and_filters(ledger):
 @pytest.mark.parametrize("counts_as_large", [1, 10_000])
 def test_a_quiet_scopes_events_are_found_among_many_others(ledger, monkeypatch, counts_as_large):
     monkeypatch.setattr("ledger.log.reading._SMALL_SUBTREE", counts_as_large)
-    wanted, messages = [], []
+    wanted, messages, named = [], [], head(ledger) + 1
     for _ in range(3):
         wanted.append(ledger.remember("quiet", text="x").position)
         messages.append(ledger.append_transcript("quiet", role="user", text="x").position)
@@ -32,8 +32,8 @@ def test_a_quiet_scopes_events_are_found_among_many_others(ledger, monkeypatch, 
     for reverse in (False, True):
         for types, expected in [
             (["memory.written"], wanted),
-            (["transcript.appended", "scope.named"], [1, *messages]),
-            (None, [1, *wanted, *messages]),
+            (["transcript.appended", "scope.named"], [named, *messages]),
+            (None, [named, *wanted, *messages]),
         ]:
             found = items(ledger.log, "quiet", types=types, limit=1, reverse=reverse)
             assert [e.position for e in found] == sorted(expected, reverse=reverse)
