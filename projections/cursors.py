@@ -13,8 +13,9 @@ import orjson
 
 from ledger.domain.fields import MAX_POSITION
 from ledger.log.database import Sql
-from ledger.log.schema import put_setting
+from ledger.log.schema import drop_setting, put_setting, settings_under
 from ledger.log.tables import rename_table
+from projections import purges
 
 # A user's projection; the copy that a rebuild fills; or what a rebuild replaced, on its way to being dropped.
 Kind = Literal["live", "new", "old"]
@@ -60,16 +61,6 @@ class Cursor:
         return f"{_PREFIX}{self.kind}:{self.name}"
 
 
-def settings_under(sql: Sql, prefix: str) -> dict[str, str]:
-    """The entries of `ledger_meta` whose names begin with a prefix, by the rest of their names."""
-    query = "SELECT name, value FROM ledger_meta WHERE name >= ? AND name < ? ORDER BY name"
-    return {name.removeprefix(prefix): value for name, value in sql.rows(query, [prefix, prefix + "\x7f"])}
-
-
-def drop_setting(sql: Sql, name: str) -> bool:
-    return sql.execute("DELETE FROM ledger_meta WHERE name = ?", [name]) > 0
-
-
 def every(sql: Sql) -> list[Cursor]:
     return [Cursor(**orjson.loads(value)) for value in settings_under(sql, _PREFIX).values()]
 
@@ -79,8 +70,9 @@ def of_kind(sql: Sql, kind: Kind) -> dict[str, Cursor]:
 
 
 def clean_through(sql: Sql) -> int:
-    """No table of any projection holds what was erased up to this position."""
-    return min((cursor.clean_through for cursor in every(sql)), default=MAX_POSITION)
+    """No table holds what was erased up to this position."""
+    unfinished = [purge.position - 1 for purge in purges.under_way(sql)]
+    return min([MAX_POSITION, *unfinished, *(cursor.clean_through for cursor in every(sql))])
 
 
 def set_aside(sql: Sql, tables: Sequence[str], clean_through: int) -> None:

@@ -1,7 +1,7 @@
 """The built-in projections. They fold in the transaction of each write, so they never lag."""
 
 from ledger.log.database import Sql
-from ledger.log.schema import put_setting
+from ledger.log.schema import put_setting, settings_under
 from projections.base import Projection
 from projections.erasures import Erasures
 from projections.exposures import Exposures
@@ -32,6 +32,17 @@ BUILT_IN: tuple[Projection, ...] = (
 def version_setting(projection: Projection) -> str:
     """The entry of `ledger_meta` that says which version built a projection's tables."""
     return f"projection:{projection.name}"
+
+
+def outdated(sql: Sql) -> list[Projection]:
+    """Those whose tables are missing, or were built by another version."""
+    tables, settings = sql.tables(), settings_under(sql, "")
+    return [
+        projection
+        for projection in BUILT_IN
+        if settings.get(version_setting(projection)) != str(projection.version)
+        or any(table.name not in tables for table in projection.tables)
+    ]
 
 
 def furnish(sql: Sql) -> None:

@@ -9,6 +9,8 @@ from ledger.domain.scopes import subtree
 from ledger.log.database import Sql
 from ledger.log.reading import positions_of_streams
 
+ERASABLE_TABLES = ("content", "vectors")
+
 
 def erase(sql: Sql, event: Event) -> None:
     parameters: Sequence[Any]
@@ -17,5 +19,5 @@ def erase(sql: Sql, event: Event) -> None:
     else:
         facts = event["facts"]
         positions, parameters = "[?]", [positions_of_streams(sql, facts["streams"]) + facts.get("positions", [])]
-    for table in ("content", "vectors"):
+    for table in ERASABLE_TABLES:
         sql.execute(f"DELETE FROM {table} WHERE position IN {positions}", parameters)

@@ -76,3 +76,13 @@ def put_setting(sql: Sql, name: str, value: str) -> None:
     sql.execute(
         "INSERT INTO ledger_meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = ?", [name, value, value]
     )
+
+
+def drop_setting(sql: Sql, name: str) -> bool:
+    return sql.execute("DELETE FROM ledger_meta WHERE name = ?", [name]) > 0
+
+
+def settings_under(sql: Sql, prefix: str) -> dict[str, str]:
+    """The entries of `ledger_meta` whose names begin with a prefix, by the rest of their names."""
+    query = "SELECT name, value FROM ledger_meta WHERE name >= ? AND name < ? ORDER BY name"
+    return {name.removeprefix(prefix): value for name, value in sql.rows(query, [prefix, prefix + "\x7f"])}

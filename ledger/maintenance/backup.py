@@ -20,6 +20,7 @@ from ledger.maintenance.verify.events import EventReader, rows_between
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.seals import check_seals
 from ledger.operations.base import Model
+from ledger.operations.purging import settled
 
 KIND = "memory-ledger backup"
 
@@ -47,7 +48,7 @@ def backup(database: Database, path: StrPath, progress: Progress = silent) -> Ba
     """Checks all that a restore will, so that a damaged ledger never replaces a good backup."""
     refuse_to_replace_other(path, opening(KIND), "a backup")
     try:
-        with written(path) as file, database.reading() as sql:
+        with written(path) as file, settled(database) as sql:
             header = _header(sql)
             file.write(line(header.model_dump()))
             reader, after = EventReader(sql, header.size), 0

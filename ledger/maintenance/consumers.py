@@ -4,8 +4,7 @@ import re
 
 from ledger.domain.errors import Invalid
 from ledger.log.database import Database, Sql
-from ledger.log.schema import put_setting, setting
-from projections.cursors import drop_setting, settings_under
+from ledger.log.schema import drop_setting, put_setting, setting, settings_under
 
 _PREFIX = "consumer:"
 

@@ -9,10 +9,11 @@ import orjson
 
 from ledger.domain.errors import Conflict, Invalid
 from ledger.log import reading
-from ledger.log.schema import put_setting
+from ledger.log.schema import drop_setting, put_setting
 from ledger.maintenance.progress import Progress
 from ledger.operations.base import Result
 from ledger.operations.engine import Engine
+from ledger.operations.purging import settled
 from ledger.operations.recall_meaning import SETTING, Embed, Embedding, load_model, vectors_from
 from projections.memories import IS_VISIBLE
 from projections.search import vectors
@@ -57,7 +58,7 @@ def embed(
 
 def stop_embedding(engine: Engine) -> None:
     with engine.database.writing() as sql:
-        sql.execute("DELETE FROM ledger_meta WHERE name = ?", [SETTING])
+        drop_setting(sql, SETTING)
         sql.execute("DELETE FROM vectors")
 
 
@@ -106,7 +107,7 @@ def _lacking(engine: Engine, head: int) -> Iterator[tuple[list[int], dict[int, s
     select = f"SELECT stream, written {_LACKING} AND stream > ? AND stream <= ? ORDER BY stream LIMIT ?"
     after = 0
     while True:
-        with engine.database.reading() as sql:
+        with settled(engine.database) as sql:
             written: dict[int, int] = dict(sql.rows(select, [after, head, _TEXTS_PER_BATCH]))
             content = reading.content_at(sql, written.values())
         if not written:

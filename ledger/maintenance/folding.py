@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ledger.domain.errors import Conflict
 from ledger.log import reading
-from ledger.log.database import Database, Sql
-from ledger.operations.leftovers import GAP_SECONDS, HOLD_SECONDS
+from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
+from ledger.operations.purging import settled
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor
@@ -51,7 +51,7 @@ class Folder:
     def hold(self) -> Iterator[Sql]:
         """A transaction to `fold` in. If a fold raises it is undone, and later ones close in on the event at fault."""
         try:
-            with self._database.writing() as sql:
+            with settled(self._database, write=True) as sql:
                 yield sql
         except _Fault as fault:
             if fault.is_first and fault.through == fault.after + 1:

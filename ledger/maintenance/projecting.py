@@ -3,7 +3,7 @@
 import threading
 
 from ledger.domain.errors import Conflict, Invalid, Unavailable
-from ledger.log.database import Database
+from ledger.log.database import GAP_SECONDS, Database
 from ledger.log.tables import exclude_readers, keeping_dependants
 from ledger.maintenance.enrolment import enrol, require_version
 from ledger.maintenance.feed import Outage, watch_of
@@ -11,7 +11,7 @@ from ledger.maintenance.folding import Folder
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.rebuild import bring_up_to_date
 from ledger.operations.engine import Engine
-from ledger.operations.leftovers import GAP_SECONDS, drop_old_tables
+from ledger.operations.leftovers import drop_old_tables
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX

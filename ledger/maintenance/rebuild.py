@@ -19,7 +19,7 @@ from ledger.operations.leftovers import drop_old_tables
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor
-from projections.registry import BUILT_IN, version_setting
+from projections.registry import BUILT_IN, outdated, version_setting
 
 _READER_PATIENCE_SECONDS = 600
 _SWAP_RETRY_SECONDS = 0.6
@@ -42,16 +42,10 @@ def rebuild(
 
 
 def rebuild_outdated(engine: Engine) -> None:
-    """Rebuilds each built-in read model whose tables are missing, or were built by another version of it."""
     with engine.database.reading() as sql:
-        tables, settings = sql.tables(), cursors.settings_under(sql, "")
-    if outdated := [
-        projection
-        for projection in BUILT_IN
-        if settings.get(version_setting(projection)) != str(projection.version)
-        or any(table.name not in tables for table in projection.tables)
-    ]:
-        bring_up_to_date(engine.database, outdated)
+        stale = outdated(sql)
+    if stale:
+        bring_up_to_date(engine.database, stale)
 
 
 def bring_up_to_date(database: Database, projections: Sequence[Projection], progress: Progress = silent) -> None:

@@ -138,7 +138,8 @@ def _event_row(value: Any, frontier: Frontier) -> Row:
 
 def _repeat(database: Database, sql: Sql, listed: ErasureList, header: BackupHeader) -> int:
     pseudonyms = Pseudonyms(bytes.fromhex(header.secret))
-    services, unit = Services(database, pseudonyms, partial(datetime.now, UTC), time_ordered_id, {}), Unit()
+    services = Services(database, pseudonyms, partial(datetime.now, UTC), time_ordered_id, {})
+    unit = Unit(in_one_transaction=True)
     unit.begin(sql)
     count = 0
     for event in listed.after_backup(sql, header.size):

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ledger.log import reading
-from ledger.log.schema import FORMAT_VERSION
+from ledger.log.schema import FORMAT_VERSION, settings_under
 from ledger.maintenance import consumers
 from ledger.operations.base import Model, Result
 from ledger.operations.engine import Engine
@@ -46,7 +46,7 @@ class Status(Result):
 def status(engine: Engine) -> Status:
     database = engine.database
     with database.reading() as sql:
-        head, settings = reading.head(sql), cursors.settings_under(sql, "")
+        head, settings = reading.head(sql), settings_under(sql, "")
         last = reading.envelopes_at(sql, [head]).get(head)
         pending = pending_erasures(database, sql)
         lagging = [cursor for cursor in cursors.every(sql) if cursor.kind != "old"]

@@ -57,6 +57,8 @@ class Operation(Model):
     upward: ClassVar[bool] = False
     """Whether holding the role below the scope is enough."""
     at_root: ClassVar[bool] = True
+    looks_below: ClassVar[bool] = True
+    """Whether the scopes below its own can bear on it. If so, it waits for a large forget among them."""
     bulky: ClassVar[bool] = False
     """Whether its fields' own limits let it pass the limit on a whole operation."""
 
@@ -130,6 +132,7 @@ UNCHANGED_HELP = "The position at which it was read. Anything logged about it af
 
 class Write(Operation):
     needs: ClassVar[Role] = "writer"
+    looks_below: ClassVar[bool] = False
 
     @property
     def writes(self) -> bool:

@@ -15,6 +15,7 @@ from ledger.operations.base import UNCHANGED_HELP
 from ledger.operations.call import WriteCall
 from ledger.operations.keyed import KeyedResult, KeyedWrite
 from ledger.operations.methods import method
+from ledger.operations.purging import keep_clear
 from ledger.operations.reviews import find_claim, slug
 from projections import memories
 from projections.memories import MemoryRow
@@ -169,6 +170,8 @@ class Challenge(_Review):
         claim.challenge(self.ground, self.evidence_refs)
         limited = self.evidence_refs and not call.holds("steward", write=True)
         if limited and memories.count_disputed(call.sql, call.actor) >= MAX_DISPUTED_CLAIMS:
+            # Some of those may lie in a scope that is being forgotten.
+            keep_clear(call.unit.purges)
             raise Limit(
                 f"this account already disputes {MAX_DISPUTED_CLAIMS} claims; withdraw one, or wait for a steward"
             )

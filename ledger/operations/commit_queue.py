@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ledger.domain.errors import Unavailable
 from ledger.domain.roles import Caller
 from ledger.operations.base import Operation, Result
+from projections.purges import Purge
 
 Request = tuple[Caller, Operation]
 Outcome = Result | Exception
@@ -18,8 +19,13 @@ class Job:
     keep_going: bool
     outcomes: list[Outcome] = field(default_factory=list)
     done: bool = False
+    began: list[Purge] = field(default_factory=list)
+    """The purges that its forgets leave it to carry out."""
+    awaits: Purge | None = None
+    """What keeps it from going on past its last outcome."""
 
     def fail(self, error: Exception) -> None:
+        self.began, self.awaits = [], None
         self.outcomes = [error] * (len(self.requests) if self.keep_going else 1)
 
 

@@ -5,7 +5,7 @@ import time
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
@@ -16,12 +16,14 @@ from ledger.log import reading
 from ledger.log.database import Sql
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
-from ledger.operations.base import ErasureResult, Operation, Read, Result
+from ledger.operations.base import ErasureResult, Operation, Read, Result, Write
 from ledger.operations.call import Call, Services, WriteCall
 from ledger.operations.commit_queue import CommitQueue, Job, Outcome, Request
 from ledger.operations.keyed import KeyedWrite
+from ledger.operations.purging import ForgetUnderWay, keep_clear, see_through
 from ledger.operations.scrub import Scrubber
 from ledger.operations.unit import Unit
+from projections import purges
 from projections.registry import furnish
 
 _REPLICA_WAIT_SECONDS = 10
@@ -96,15 +98,25 @@ class Engine:
     def _read(self, caller: Caller, operation: Operation) -> Result:
         if isinstance(operation, Read) and operation.min_position:
             self._wait_for(operation.min_position)
-        with self.database.reading() as sql:
-            call = Call(self.services, caller, operation.scope, sql, reading.head(sql))
-            self._confirm_secret(sql, call.head)
-            operation.authorise(call)
-            result = operation.run(call)
-            owed = operation.follow_up(call, result)
+        while True:
+            try:
+                result, owed = self._answer(caller, operation)
+                break
+            except ForgetUnderWay as obstacle:
+                see_through(self.database, obstacle.purge)
         if owed:
             result.position = self.perform(caller, owed).position
         return result
+
+    def _answer(self, caller: Caller, operation: Operation) -> tuple[Result, Write | None]:
+        with self.database.reading() as sql:
+            head, under_way = purges.head_and_under_way(sql)
+            call = Call(self.services, caller, operation.scope, sql, head)
+            self._confirm_secret(sql, head)
+            operation.authorise(call)
+            keep_clear(under_way, call.scope, below=operation.looks_below)
+            result = operation.run(call)
+            return result, operation.follow_up(call, result)
 
     def _confirm_secret(self, sql: Sql, head: int) -> None:
         """Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong."""
@@ -127,13 +139,31 @@ class Engine:
             time.sleep(0.002)
 
     def _write(self, requests: Sequence[Request], keep_going: bool) -> list[Outcome]:
-        job = Job(requests, keep_going)
-        self.queue.submit(job, self._commit)
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(requests):
+            job = Job(requests[len(outcomes) :], keep_going)
+            self.queue.submit(job, self._commit)
+            self._complete_erasures(job)
+            outcomes += job.outcomes
+            if not job.awaits:
+                break
+            try:
+                see_through(self.database, job.awaits)
+            except Unavailable as error:
+                outcomes.append(error)
+                if not keep_going:
+                    break
+        return outcomes
+
+    def _complete_erasures(self, job: Job) -> None:
         if erasures := [outcome for outcome in job.outcomes if isinstance(outcome, ErasureResult)]:
-            complete = self.scrubber.settle(max(erasure.position for erasure in erasures))
-            for erasure in erasures:
-                erasure.complete = complete
-        return job.outcomes
+            # They are durable and in effect by now, so a failure here must not make them look refused.
+            with suppress(Unavailable):
+                for purge in job.began:
+                    see_through(self.database, purge, own=True)
+                complete = self.scrubber.settle(max(erasure.position for erasure in erasures))
+                for erasure in erasures:
+                    erasure.complete = complete
 
     def _commit(self, jobs: list[Job]) -> None:
         unit = self._unit
@@ -168,6 +198,7 @@ class Engine:
 
     def _decide(self, unit: Unit, job: Job) -> list[Outcome]:
         outcomes: list[Outcome] = []
+        job.awaits, earlier_purges = None, len(unit.purges)
         if len(job.requests) >= _LOOK_AHEAD_FROM:
             self._look_ahead(unit, job.requests)
         for caller, operation in job.requests:
@@ -175,13 +206,19 @@ class Engine:
             try:
                 call = WriteCall(self.services, caller, operation.scope, unit)
                 operation.authorise(call)
+                if unit.purges:
+                    keep_clear(unit.purges, call.scope, below=operation.looks_below)
                 outcomes.append(operation.run(call))
+            except ForgetUnderWay as obstacle:
+                job.awaits = obstacle.purge
+                break
             except LedgerError as error:
                 if unit.head != before:
                     raise
                 outcomes.append(error)
                 if not job.keep_going:
                     break
+        job.began = unit.purges[earlier_purges:]
         return outcomes
 
 

@@ -46,6 +46,7 @@ class _Rehearsable(Write):
     """A dry run is a read, so `run` gets a `WriteCall` only when it is meant."""
 
     needs = "admin"
+    looks_below = True
 
     dry_run: Flag = Field(default=False, description="Only count what would be erased.")
 

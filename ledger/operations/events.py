@@ -99,6 +99,7 @@ class Position(Read):
     """Note where the log ends, to pass later as `since` or `as_of`."""
 
     upward = True
+    looks_below = False
     example = {"scope": "acme/alice"}
 
     def run(self, call: Call) -> Result:

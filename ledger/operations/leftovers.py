@@ -2,15 +2,10 @@
 
 import time
 
-from ledger.log.database import Database, Sql
+from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
 from ledger.log.tables import drop_a_piece
 from projections import cursors
 from projections.cursors import Cursor
-
-HOLD_SECONDS = 0.25
-"""About the longest that background work keeps the write lock."""
-GAP_SECONDS = 0.01
-"""Long enough for a waiting writer to take the lock."""
 
 _SLOW_EVENTS_PER_SECOND = 10_000
 

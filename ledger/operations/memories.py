@@ -88,6 +88,7 @@ class GetRecord(HistoricalRead):
     """Read one memory of this exact scope, whatever its status."""
 
     upward = True
+    looks_below = False
     example = {"scope": "acme/alice", "id": "diet"}
 
     id: Name = Field(description="The memory's id.")
@@ -99,6 +100,7 @@ class GetRecord(HistoricalRead):
 class RecordPage(MemoryListing):
     """List what a scope can see: its visible memories, then its ancestors'."""
 
+    looks_below = False
     example = {"scope": "acme/alice"}
 
     layer: Layer | None = Field(default=None, description=LAYER_FILTER_HELP)

@@ -37,6 +37,8 @@ class PromptContext(Recalled):
 
 
 class _Retrieval(HistoricalRead):
+    looks_below = False
+
     receipt: Flag | None = Field(
         default=None, description="Log what was returned. By default, only when it holds a claim or a procedure."
     )

@@ -7,6 +7,7 @@ from ledger.domain.errors import Unavailable
 from ledger.log.database import Database, Sql
 from ledger.log.schema import put_setting, setting
 from ledger.operations.leftovers import clear_leftovers
+from ledger.operations.purging import is_being_purged, settled
 from projections import cursors, erasures
 
 SCRUB_AT_ONCE_BYTES = 64 * 2**20
@@ -43,7 +44,9 @@ class Scrubber:
 
     def scrub(self, patience: float = _READER_PATIENCE_SECONDS) -> bool:
         """One scrub for all that is pending. False if a reader, a rebuild or a projection was in the way."""
-        if not (pending := self.pending()):
+        with settled(self._database) as sql:
+            pending = pending_erasures(self._database, sql)
+        if not pending:
             return True
         caught_up = clear_leftovers(self._database, pending[-1], patience / 10)
         return self._scrub_files(patience) and caught_up
@@ -89,14 +92,14 @@ class Scrubber:
             return True
 
     def watch(self) -> None:
-        """From now on, scrubs what is pending within the hour, and on close."""
-        if self._database.keeps_erased_bytes and not self._watching:
+        """From now on, scrubs what is pending within the hour and, where erased bytes linger, on close."""
+        if not self._watching:
             self._watching = True
             threading.Thread(target=self._keep_watch, name="memory-ledger-scrub", daemon=True).start()
 
     def close(self) -> None:
         self._stop.set()
-        if self._watching:
+        if self._watching and self._database.keeps_erased_bytes:
             self._try_to_scrub()
 
     def after_fork(self) -> None:
@@ -111,4 +114,6 @@ class Scrubber:
 
     def _try_to_scrub(self) -> None:
         with suppress(Unavailable):
-            self.scrub()
+            # That process will scrub when it has finished.
+            if not is_being_purged(self._database):
+                self.scrub()

@@ -104,6 +104,8 @@ class Correction(KeyedWrite):
 
 
 class _Resolve(Write):
+    looks_below = True
+
     batch: Name | None = Field(default=None, description="Only this batch. Without it, only what has no batch.")
     all: Flag = Field(default=False, description="Every batch. Needs a steward.")
 

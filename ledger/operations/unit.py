@@ -9,12 +9,14 @@ from eventsourcing.persistence import EventStore
 
 from ledger.domain.claim import Claim
 from ledger.domain.events import DomainEvent, Event, graph, memories
-from ledger.domain.events.erasures import ERASURES
+from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.events.rights import ScopeNamed
 from ledger.log.database import Sql
 from ledger.log.erasure import erase
 from ledger.log.mapper import EventMapper, OrjsonTranscoder
 from ledger.log.recorder import Keyed, Recorder
+from projections import purges
+from projections.erasures import Erasures
 from projections.idempotency import keys_in_use
 from projections.memories import ids_in_use
 from projections.registry import BUILT_IN
@@ -44,7 +46,9 @@ _CACHED_CLAIMS = 256
 class Unit:
     """Outlives its transaction, to keep what it learnt for as long as that holds. A failed transaction discards it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, in_one_transaction: bool = False) -> None:
+        self._in_one_transaction = in_one_transaction
+        self.purges: list[purges.Purge] = []
         self.recorder = Recorder()
         self.events: EventStore[Any] = EventStore(EventMapper(OrjsonTranscoder()), self.recorder)
         # Claims hold no content, and envelopes never change, so a cached one only ever needs its newer events.
@@ -63,6 +67,8 @@ class Unit:
         if others is None:
             # After a failover to a lagging replica, the events that they were folded from may be gone.
             self.claims = LRUCache(_CACHED_CLAIMS)
+        if self.purges or others is None or ScopeForgotten.type in others:
+            self.purges = purges.under_way(sql)
         now = time.monotonic()
         if others is None or not others <= _DEFERRABLE or ScopeNamed.type in others or now > self._memos_expire:
             self.memos.clear()
@@ -113,10 +119,21 @@ class Unit:
     def flush(self) -> None:
         if not self.recorder.unflushed:
             return
-        events = self.recorder.flush()
+        sql, events = self.recorder.sql, self.recorder.flush()
         # An erasure is flushed at once, and is alone in its operation, so it can only come last.
-        if events[-1]["type"] in ERASURES:
-            erase(self.recorder.sql, events[-1])
-        self._runner.fold(self.recorder.sql, events)
+        if events[-1]["type"] not in ERASURES:
+            self._runner.fold(sql, events)
+        elif self._needs_purge(events[-1]):
+            self._runner.fold(sql, events[:-1])
+            Runner([Erasures()]).fold(sql, events[-1:])
+            self.purges.append(purges.Purge(events[-1]["position"], events[-1]["scope"]))
+            purges.note(sql, self.purges[-1])
+        else:
+            erase(sql, events[-1])
+            self._runner.fold(sql, events)
         self._unused -= self._touched
         self._touched.clear()
+
+    def _needs_purge(self, erasure: Event) -> bool:
+        deferrable = erasure["type"] == ScopeForgotten.type and not self._in_one_transaction
+        return deferrable and purges.is_large(self.recorder.sql, erasure["scope"])

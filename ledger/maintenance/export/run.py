@@ -20,6 +20,7 @@ from ledger.maintenance.export.tables import TABLES, tables_of
 from ledger.maintenance.feed import ledger_urn
 from ledger.maintenance.progress import Progress
 from ledger.operations.engine import Engine
+from ledger.operations.purging import settled
 from projections import erasures
 
 _EVENTS_PER_FILE = 200_000
@@ -53,7 +54,7 @@ def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, he
     writers: dict[str, Any] = {}
     with ExitStack() as files:
         while True:
-            with database.reading() as sql:
+            with settled(database) as sql:
                 through = reading.batch_end(sql, after, end, _EVENTS_PER_BATCH)
                 read = reading.events_between if manifest.content else _envelopes_between
                 tables = tables_of(sql, read(sql, after, through), statuses, content=manifest.content)

@@ -17,12 +17,13 @@ from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.rules import Rules
 from ledger.maintenance.verify.seals import check_extends, check_seals
+from ledger.operations.purging import settled
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 
 
 def verify(database: Database, checkpoint: TreeHead | None = None, progress: Progress = silent) -> Verified:
-    with database.reading() as sql:
+    with settled(database) as sql:
         size, root = reading.head(sql), None
         try:
             root = encode_hash(check_seals(sql).root())

@@ -45,6 +45,7 @@ def expired_items(call: Call) -> Iterator[StoredItem]:
 
 class _Refresh(Write):
     needs = "reader"
+    looks_below = True
 
     seen_at: int
     streams: list[int]

@@ -1,0 +1,123 @@
+"""Carrying out a large forget in short holds of the write lock.
+
+Until it is over, whatever could see its rows waits for it. So it takes effect at once, and nothing has to mask them.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ledger.domain.errors import Unavailable
+from ledger.domain.scopes import ROOT
+from ledger.log import reading
+from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
+from ledger.log.erasure import ERASABLE_TABLES
+from projections import cursors, purges
+from projections.cursors import NEW_SUFFIX
+from projections.erasures import Erasures
+from projections.purges import Purge
+from projections.registry import BUILT_IN, outdated
+from projections.runner import Runner
+
+_EVENTS_PER_PIECE = 250
+_EVENTS_PER_ROUND = 500_000
+_STALLED_SECONDS = 1.0
+_REPLICA_STALLED_SECONDS = 10.0
+
+
+class ForgetUnderWay(Unavailable):
+    """Tells the engine to wait for the purge, and then make the call again."""
+
+    def __init__(self, purge: Purge) -> None:
+        super().__init__(f"the forget at position {purge.position} is not finished")
+        self.purge = purge
+
+
+def keep_clear(under_way: Sequence[Purge], scope: str = ROOT, *, below: bool = True) -> None:
+    for purge in under_way:
+        if purge.reaches(scope, below=below):
+            raise ForgetUnderWay(purge)
+
+
+@contextmanager
+def settled(database: Database, *, write: bool = False) -> Iterator[Sql]:
+    """A transaction in which no forget is half done, for work on a whole ledger."""
+    while True:
+        with database.writing() if write else database.reading() as sql:
+            if not (under_way := purges.under_way(sql)):
+                yield sql
+                return
+        see_through(database, under_way[0])
+
+
+def see_through(database: Database, purge: Purge, *, own: bool = False) -> None:
+    """Returns once it is over. Unless it is one's `own`, it waits, and takes over only if it stands still."""
+    seen: Purge | None = purge
+    try:
+        while seen:
+            if own or _stands_still(database, seen):
+                _work(database, seen)
+            seen, own = _latest(database, purge), False
+    except Unavailable as error:
+        raise Unavailable(f"{ForgetUnderWay(purge)}, and cannot go on: {error}") from None
+
+
+def is_being_purged(database: Database) -> bool:
+    """Whether some process is at work on a forget."""
+    with database.reading() as sql:
+        under_way = purges.under_way(sql)
+    return not all(_stands_still(database, purge) for purge in under_way)
+
+
+def _latest(database: Database, purge: Purge) -> Purge | None:
+    with database.reading() as sql:
+        return next((each for each in purges.under_way(sql) if each.position == purge.position), None)
+
+
+def _stands_still(database: Database, purge: Purge) -> bool:
+    deadline = time.monotonic() + (_REPLICA_STALLED_SECONDS if database.is_replica else _STALLED_SECONDS)
+    while time.monotonic() < deadline:
+        if _latest(database, purge) != purge:
+            return False
+        time.sleep(2 * GAP_SECONDS)
+    return True
+
+
+def _work(database: Database, purge: Purge) -> None:
+    """Goes on to the end, unless it finds that someone else is at it too."""
+    left: list[int] = []
+    while purge.done < purge.position:
+        if not left:
+            with database.reading() as sql:
+                left = purges.positions_left(sql, purge, _EVENTS_PER_ROUND)
+        time.sleep(GAP_SECONDS)
+        with database.writing() as sql:
+            if purge not in purges.under_way(sql):
+                return
+            purge = purge._replace(done=_delete_for_a_while(sql, left) if left else _conclude(sql, purge))
+            purges.note(sql, purge)
+
+
+def _delete_for_a_while(sql: Sql, left: list[int]) -> int:
+    """Takes positions from the start of `left`, and returns the last one."""
+    # Committing takes about as long as deleting.
+    deadline, stale, copies = time.monotonic() + HOLD_SECONDS / 2, outdated(sql), cursors.of_kind(sql, "new")
+    tables = [(table, table) for table in ERASABLE_TABLES]
+    for projection in BUILT_IN:
+        copy = copies.get(projection.name)
+        suffixes = [""] * (projection not in stale) + [NEW_SUFFIX] * bool(copy and copy.version == projection.version)
+        tables += [(table.name, table.name + suffix) for table in projection.tables for suffix in suffixes]
+    while True:
+        piece = left[:_EVENTS_PER_PIECE]
+        del left[:_EVENTS_PER_PIECE]
+        purges.delete_piece(sql, piece, tables)
+        if not left or time.monotonic() > deadline:
+            return piece[-1]
+
+
+def _conclude(sql: Sql, purge: Purge) -> int:
+    """Folds the forget into all but the list of erasures, which has had it from the start."""
+    stale = outdated(sql)
+    waiting = [each for each in BUILT_IN if each not in stale and not isinstance(each, Erasures)]
+    Runner(waiting).fold(sql, reading.events_between(sql, purge.position - 1, purge.position))
+    return purge.position

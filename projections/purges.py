@@ -1,0 +1,95 @@
+"""Forgets too large for one transaction: which are under way, and deleting their rows a piece at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from ledger.domain.scopes import subtree
+from ledger.log.database import Sql
+from ledger.log.schema import drop_setting, put_setting, setting
+
+_SETTING = "purges"
+_HEAD_AND_PURGES = f"SELECT max(position), (SELECT value FROM ledger_meta WHERE name = '{_SETTING}') FROM events"
+
+_MOST_EVENTS_AT_ONCE = 3_000
+_MOST_BYTES_AT_ONCE = 16 * 2**20
+
+# The tables that grow with a scope. Whatever a piece leaves, the fold of the forget deletes at the end.
+_BY_POSITION = {
+    "content": "position",
+    "vectors": "position",
+    "memories": "stream",
+    "past_memories": "stream",
+    "challenges": "stream",
+    "staged": "stream",
+    "nodes": "since",
+    "relations": "since",
+    "supports": "evidence",
+    "coordinates": "stream",
+    "search_claims": "stream",
+}
+_BY_SCOPE = {"scopes": "0", "messages": "position", "search_runs": "first"}
+
+
+class Purge(NamedTuple):
+    """A forget that is logged, while some of its rows are still there."""
+
+    position: int
+    scope: str
+    done: int = 0
+    """The rows of the events up to this position are gone."""
+
+    def reaches(self, scope: str, *, below: bool) -> bool:
+        """Whether it touches a scope's own rows or, with `below`, those of its subtree."""
+        return scope.startswith(self.scope) or (below and self.scope.startswith(scope))
+
+
+def under_way(sql: Sql) -> list[Purge]:
+    return _decode(setting(sql, _SETTING))
+
+
+def head_and_under_way(sql: Sql) -> tuple[int, list[Purge]]:
+    """In one query, since every read needs both."""
+    ((head, stored),) = sql.rows(_HEAD_AND_PURGES)
+    return head or 0, _decode(stored)
+
+
+def _decode(stored: str | None) -> list[Purge]:
+    return [Purge(*fields) for fields in orjson.loads(stored)] if stored else []
+
+
+def note(sql: Sql, purge: Purge) -> None:
+    """Records how far it has got. It is over once it has reached its own event."""
+    others = [each for each in under_way(sql) if each.position != purge.position]
+    if unfinished := [list(each) for each in sorted([*others, purge]) if each.done < each.position]:
+        put_setting(sql, _SETTING, orjson.dumps(unfinished).decode())
+    else:
+        drop_setting(sql, _SETTING)
+
+
+def is_large(sql: Sql, scope: str) -> bool:
+    some = "(SELECT position FROM events WHERE scope >= ? AND scope < ? LIMIT ?)"
+    bounds = [*subtree(scope), _MOST_EVENTS_AT_ONCE + 1]
+    if sql.value(f"SELECT count(*) FROM {some} counted", bounds) > _MOST_EVENTS_AT_ONCE:
+        return True
+    size = sql.value(f"SELECT sum(length(body)) FROM content WHERE position IN {some}", bounds)
+    return bool(size and size > _MOST_BYTES_AT_ONCE)
+
+
+def positions_left(sql: Sql, purge: Purge, limit: int) -> list[int]:
+    """In order, since rows are stored in that order: each page of a table is then written once."""
+    query = "SELECT position FROM events WHERE scope >= ? AND scope < ? AND position + 0 > ? AND position + 0 < ?"
+    return sql.column(
+        f"{query} ORDER BY position + 0 LIMIT ?", [*subtree(purge.scope), purge.done, purge.position, limit]
+    )
+
+
+def delete_piece(sql: Sql, positions: list[int], tables: Sequence[tuple[str, str]]) -> None:
+    """Deletes the rows that came from these events. Each table is given as its usual name and its actual one."""
+    scopes = sql.column("SELECT DISTINCT scope FROM events WHERE position IN [?]", [positions])
+    for table, name in tables:
+        if column := _BY_POSITION.get(table):
+            sql.execute(f"DELETE FROM {name} WHERE {column} IN [?]", [positions])
+        elif column := _BY_SCOPE.get(table):
+            sql.execute(f"DELETE FROM {name} WHERE scope IN [?] AND {column} <= ?", [scopes, positions[-1]])
