@@ -24,7 +24,8 @@ _WHOLE_LINE = re.compile(rb"(\{[^\r\n]*+)(?<=\})\r?\n")
 _LINE_END = re.compile(rb"[\r\n]")
 _NEXT_OBJECT = re.compile(rb"[\r\n]\{")
 _IN_STRING = re.compile(rb'(?:[^"\\\n]++|\\.)*+')
-_TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"%b")*+' % _IN_STRING.pattern)
+# Before Python 3.11.5, a possessive repeat keeps what a failed last alternative consumed. `(?!)` consumes nothing.
+_TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"%b"|(?!))*+' % _IN_STRING.pattern)
 _TO_COMMA = re.compile(rb'[^"{}\[\],]*+')
 
 
