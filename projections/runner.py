@@ -13,6 +13,8 @@ class Runner:
     def __init__(self, projections: Sequence[Projection], suffix: str = "") -> None:
         self.projections = projections
         self._names = [{table.name: table.name + suffix for table in each.tables} for each in projections]
+        # None for one with a `fold` of its own, which may look at any event.
+        self._wanted = [each.folded_types() if type(each).fold is Projection.fold else None for each in projections]
         self._bound: tuple[Sql | None, list[tuple[Projection, Rows]]] = (None, [])
 
     def create_tables(self, sql: Sql) -> None:
@@ -33,6 +35,8 @@ class Runner:
         return self._bound[1]
 
     def fold(self, sql: Sql, events: Sequence[Event]) -> None:
-        for projection, rows in self.bind(sql):
-            projection.fold(events, rows)
-            rows.flush()
+        types = {event["type"] for event in events}
+        for (projection, rows), wanted in zip(self.bind(sql), self._wanted, strict=True):
+            if wanted is None or not wanted.isdisjoint(types):
+                projection.fold(events, rows)
+                rows.flush()

@@ -20,8 +20,9 @@ from ledger.operations.commit_queue import Request
 from ledger.operations.engine import Engine
 from ledger.operations.views import MemoryView
 
-# Enough to spread a flush thinly, and few enough that other writers are not kept waiting.
-_REQUESTS_PER_COMMIT = 1_000
+# The more share a commit, the more share each page that it writes. Those from an iterator also have to fit in memory.
+REQUESTS_PER_COMMIT = 5_000
+_DRAWN_AT_ONCE = 1_000
 MAX_PAGE = 1_000
 
 
@@ -72,8 +73,8 @@ class Ledger(Handle, Methods):
         Returns a result or an error for each, in order, and ends at the first error unless `keep_going`.
         """
         outcomes: list[Result | LedgerError] = []
-        remaining = iter(requests)
-        while chunk := list(islice(remaining, _REQUESTS_PER_COMMIT)):
+        remaining, most = iter(requests), REQUESTS_PER_COMMIT if isinstance(requests, list) else _DRAWN_AT_ONCE
+        while chunk := list(islice(remaining, most)):
             for outcome in self._outcomes(chunk, keep_going):
                 outcomes.append(outcome)
                 if not keep_going and isinstance(outcome, LedgerError):

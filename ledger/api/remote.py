@@ -8,7 +8,7 @@ from typing import Any
 from ledger.domain.errors import ERRORS, Forbidden, Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.log.database import BUSY_SECONDS
-from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Result
+from ledger.operations.base import MAX_BATCH, MAX_OPERATION_BYTES, Operation, Result
 from ledger.operations.commit_queue import Request
 from ledger.operations.tokens import TOKEN_FORM
 
@@ -129,7 +129,7 @@ def _batches(operations: Iterable[Operation]) -> Iterator[list[tuple[Operation, 
     size = 0
     for operation in operations:
         body = b'{"op":"%b",%b' % (operation.op.encode(), _encode(operation)[1:])
-        if batch and size + len(body) > _BATCH_BYTES:
+        if batch and (size + len(body) > _BATCH_BYTES or len(batch) == MAX_BATCH):
             yield batch
             batch, size = [], 0
         batch.append((operation, body))

@@ -226,8 +226,9 @@ class Database(ABC):
         if idle and idle.is_outdated():
             idle.close()
             idle = None
-        with self.translating():
-            sql = idle or self.connect()
+        if not (sql := idle):
+            with self.translating():
+                sql = self.connect()
         self._busy.add(sql)
         try:
             sql.begin(write=write)

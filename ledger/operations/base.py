@@ -14,6 +14,8 @@ from ledger.domain.scopes import ROOT
 from ledger.operations.call import Call
 
 MAX_OPERATION_BYTES = 16 * 2**20
+MAX_BATCH = 1_000
+"""How many writes one request to a server may hold."""
 _ITEMS_MEASURED_AT_ONCE = 100
 
 

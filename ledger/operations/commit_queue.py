@@ -21,11 +21,12 @@ class Job:
     done: bool = False
     began: list[Purge] = field(default_factory=list)
     """The purges that its forgets leave it to carry out."""
+    paused: bool = False
+    """Whether its other requests need a later commit: to let others write, or because they wait for a purge."""
     awaits: Purge | None = None
-    """What keeps it from going on past its last outcome."""
 
     def fail(self, error: Exception) -> None:
-        self.began, self.awaits = [], None
+        self.began, self.paused = [], False
         self.outcomes = [error] * (len(self.requests) if self.keep_going else 1)
 
 

@@ -13,7 +13,7 @@ from itertools import groupby
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.log import reading
-from ledger.log.database import Sql
+from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Sql
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
 from ledger.operations.base import ErasureResult, Operation, Read, Result, Write
@@ -145,10 +145,12 @@ class Engine:
             self.queue.submit(job, self._commit)
             self._complete_erasures(job)
             outcomes += job.outcomes
-            if not job.awaits:
+            if not job.paused:
                 break
             try:
-                see_through(self.database, job.awaits)
+                time.sleep(GAP_SECONDS)
+                if job.awaits:
+                    see_through(self.database, job.awaits)
             except Unavailable as error:
                 outcomes.append(error)
                 if not keep_going:
@@ -198,10 +200,15 @@ class Engine:
 
     def _decide(self, unit: Unit, job: Job) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        job.awaits, earlier_purges = None, len(unit.purges)
+        job.paused, job.awaits, earlier_purges = False, None, len(unit.purges)
+        # Writing and committing what was decided takes about as long again.
+        deadline = time.monotonic() + HOLD_SECONDS
         if len(job.requests) >= _LOOK_AHEAD_FROM:
             self._look_ahead(unit, job.requests)
         for caller, operation in job.requests:
+            if outcomes and time.monotonic() > deadline:
+                job.paused = True
+                break
             before = unit.head
             try:
                 call = WriteCall(self.services, caller, operation.scope, unit)
@@ -210,7 +217,7 @@ class Engine:
                     keep_clear(unit.purges, call.scope, below=operation.looks_below)
                 outcomes.append(operation.run(call))
             except ForgetUnderWay as obstacle:
-                job.awaits = obstacle.purge
+                job.paused, job.awaits = True, obstacle.purge
                 break
             except LedgerError as error:
                 if unit.head != before:

@@ -133,8 +133,8 @@ def test_an_operation_over_the_limit_is_refused_and_skipped(bare, form):
 def test_what_has_arrived_shares_a_commit(bare, monkeypatch):
     sizes, apply = [], pipe.Ledger.apply
     monkeypatch.setattr(pipe.Ledger, "apply", lambda *given, **how: sizes.append(len(given[1])) or apply(*given, **how))
-    bare("apply", saved(lines(*(remember(str(number)) for number in range(1_200)))))
-    assert sizes == [1_000, 200]
+    bare("apply", saved(lines(*(remember(str(number)) for number in range(5_200)))))
+    assert sizes == [5_000, 200]
 
 
 def test_people_get_a_summary_and_the_results_of_reads(bare):

@@ -51,6 +51,10 @@ def test_apply_keeps_order_across_reads_writes_and_refusals(remote):
     assert get(remote, "shop", "a").revision == 5
 
 
+def test_apply_splits_more_writes_than_one_request_may_have(remote):
+    assert [outcome.revision for outcome in remote.apply([WRITE] * 1_001)] == [1] * 1_001
+
+
 def test_apply_splits_what_one_request_cannot_hold(remote):
     outcomes = remote.apply([{"op": "append_transcript", "scope": "shop", "role": "user", "text": "é" * 99_000}] * 100)
     assert len({outcome.position for outcome in outcomes}) == 100

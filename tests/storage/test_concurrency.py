@@ -2,11 +2,14 @@ import asyncio
 import multiprocessing
 import os
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from ledger import AsyncLedger, Conflict, Ledger
+from ledger.operations import engine
 from ledger.operations.memories import Remember
 from tests.contract.helpers import head, items
 
@@ -51,6 +54,18 @@ def test_one_handle_sees_at_once_what_another_changed(ledger, db):
     outcomes = ledger.apply([write | {"as": "bot"}, write | {"since": 0}, write], keep_going=True)
     assert [getattr(outcome, "code", None) for outcome in outcomes] == ["forbidden", "forgotten", None]
     assert ledger.log("shop").items[-1].scope == "shop"
+
+
+@pytest.mark.parametrize("keep_going", [False, True])
+def test_a_slow_batch_lets_others_write_between_its_commits(ledger, db, monkeypatch, keep_going):
+    monkeypatch.setattr(engine, "HOLD_SECONDS", -1)
+    writes = [{"op": "remember", "scope": "shop", "id": id, "text": "x", "expected_revision": 0} for id in "abac"]
+    with Ledger.open(db) as other:
+        meanwhile = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: other.remember("other", id="m", text="x"))
+        monkeypatch.setattr(engine, "time", meanwhile)
+        outcomes = ledger.apply(writes, keep_going=keep_going)
+    expected = [2, 5, "conflict", 8]
+    assert [getattr(each, "code", None) or each.position for each in outcomes] == expected[: 3 + keep_going]
 
 
 def test_threads_on_one_handle_lose_no_update(ledger):

@@ -11,7 +11,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from ledger.api.ledger import Ledger
+from ledger.api.ledger import REQUESTS_PER_COMMIT, Ledger
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.doors.cli.answers import Answers, JsonAnswers, ReadableAnswers
 from ledger.doors.cli.decoding import Unreadable, decode
@@ -27,8 +27,6 @@ File = Annotated[
 KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Go on after an error, instead of stopping at the first.")
 ]
-
-_LONGEST_BATCH = 1_000
 
 Complete = Callable[[Any], Any]
 Batch = tuple[list[int], list[Any]]
@@ -81,9 +79,9 @@ def _batches(splitter: Splitter, complete: Complete | None) -> Iterator[Batch]:
             else:
                 lines.append(line)
                 requests.append(request)
-                # A read ends a commit anyway, and its result may be too large to hold a thousand of.
+                # A read ends a commit anyway, and its result may be too large to hold thousands of.
                 op = request.get("op") if isinstance(request, dict) else None
-                if isinstance(op, str) and op.lower() in writes and len(lines) < _LONGEST_BATCH:
+                if isinstance(op, str) and op.lower() in writes and len(lines) < REQUESTS_PER_COMMIT:
                     continue
         if lines:
             yield lines, requests

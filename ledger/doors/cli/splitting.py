@@ -20,7 +20,6 @@ _DEEPEST = 1_000
 
 _BLANK = re.compile(rb"(?:[ \t\r\n]++|\xef\xbb\xbf)*+")
 _BLANK_OR_COMMA = re.compile(rb"(?:[ \t\r\n,]++|\xef\xbb\xbf)*+")
-_WHOLE_LINE = re.compile(rb"(\{[^\r\n]*+)(?<=\})\r?\n")
 _LINE_END = re.compile(rb"[\r\n]")
 _NEXT_OBJECT = re.compile(rb"[\r\n]\{")
 _IN_STRING = re.compile(rb'(?:[^"\\\n]++|\\.)*+')
@@ -64,11 +63,20 @@ class Splitter:
             spanned = yield from self._object(by_line=bool(by_line))
             if by_line is None:
                 by_line = self._dialogue and not spanned
-            # The path of a bulk load.
-            while (whole := _WHOLE_LINE.match(buffer)) and whole.end() <= MAX_OPERATION_BYTES:
-                yield self._line, whole[1]
-                self._line += 1
-                del buffer[: whole.end()]
+            yield from self._whole_lines()
+
+    def _whole_lines(self) -> Iterator[Piece]:
+        """The path of a bulk load: the lines after this one that have arrived, while each looks like one object."""
+        buffer = self._buffer
+        start = 2 if buffer.startswith(b"\r\n") else 1 if buffer.startswith(b"\n") else 0
+        while start and (end := buffer.find(b"\n", start, MAX_OPERATION_BYTES)) > 0:
+            line = buffer[start:end].removesuffix(b"\r")
+            if line[:1] != b"{" or line[-1:] != b"}" or b"\r" in line:
+                return
+            # The line's end stays, as it does after any other value.
+            del buffer[:end]
+            self._line, start = self._line + 1, 1
+            yield self._line, bytes(line)
 
     def _more(self) -> Generator[None, None, bool]:
         if not self._ended:

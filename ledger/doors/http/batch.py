@@ -1,4 +1,4 @@
-"""`POST /v1/apply`: many writes in one request, and one commit."""
+"""`POST /v1/apply`: many writes in one request."""
 
 import json
 from typing import Annotated, Any
@@ -11,19 +11,19 @@ from ledger.domain.fields import NULL_IS_ABSENT, Flag, without_nulls
 from ledger.domain.roles import Caller
 from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.gate import Gate
-from ledger.operations.base import Write
+from ledger.operations.base import MAX_BATCH, Write
 from ledger.operations.catalogue import OPERATIONS
 
 BATCH = "apply"
 
 
 class BatchRequest(BaseModel):
-    """Run up to 1,000 writes in order, in one commit. Each succeeds or fails alone."""
+    """Run up to 1,000 writes in order, many to a commit. Each succeeds or fails alone."""
 
     model_config = ConfigDict(extra="forbid")
 
     requests: list[Annotated[dict[str, Any], NULL_IS_ABSENT]] = Field(
-        max_length=1_000, fail_fast=True, description="Each is a write's body, with its name as `op`."
+        max_length=MAX_BATCH, fail_fast=True, description="Each is a write's body, with its name as `op`."
     )
     keep_going: Flag = Field(default=False, description="Go on after a refusal, rather than stop at the first.")
 

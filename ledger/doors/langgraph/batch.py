@@ -41,7 +41,7 @@ class Target:
     omit_expired: bool
 
     def commit(self, writes: Sequence[Operation]) -> list[Any]:
-        """One commit, and one scrub for all the erasures in it."""
+        """They share commits, and their erasures share scrubs."""
         outcomes = list(self.engine.perform_many([(self.caller, write) for write in writes], keep_going=False))
         if outcomes and isinstance(outcomes[-1], LedgerError):
             raise outcomes[-1]
