@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ledger.maintenance.folding import ProjectionFailed
     from ledger.maintenance.proofs import check_proof
     from ledger.maintenance.restore import restore
-    from ledger.operations.events import EventView
+    from ledger.operations.audit.events import EventView
     from ledger.operations.views import MemoryView
     from projections.base import Projection, Rows, Table, on
 
@@ -46,7 +46,7 @@ _MODULES = {
     "AsyncLedger": "ledger.api.async_ledger",
     "ERASURES": "ledger.domain.events.erasures",
     "Event": "ledger.domain.events",
-    "EventView": "ledger.operations.events",
+    "EventView": "ledger.operations.audit.events",
     "Ledger": "ledger.api.ledger",
     "MemoryView": "ledger.operations.views",
     "ProjectionFailed": "ledger.maintenance.folding",

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from ledger.api.subscription import Subscription
-from ledger.operations.events import EventView
+from ledger.operations.audit.events import EventView
 
 
 class AsyncSubscription:

@@ -6,8 +6,8 @@ from typing import Protocol
 from ledger.domain.errors import Forbidden, LedgerError
 from ledger.domain.roles import OWNER, Caller
 from ledger.operations.base import Operation, Result
-from ledger.operations.commit_queue import Request
-from ledger.operations.engine import Engine
+from ledger.operations.running.commit_queue import Request
+from ledger.operations.running.engine import Engine
 
 
 class Backend(Protocol):

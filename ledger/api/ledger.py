@@ -16,8 +16,8 @@ from ledger.domain.roles import Caller
 from ledger.maintenance.rebuild import rebuild_outdated
 from ledger.operations.base import Result
 from ledger.operations.catalogue import acting_as, parse_request
-from ledger.operations.commit_queue import Request
-from ledger.operations.engine import Engine
+from ledger.operations.running.commit_queue import Request
+from ledger.operations.running.engine import Engine
 from ledger.operations.views import MemoryView
 
 # The more share a commit, the more share each page that it writes. Those from an iterator also have to fit in memory.

@@ -9,8 +9,8 @@ from ledger.domain.errors import ERRORS, Forbidden, Invalid, LedgerError, Unavai
 from ledger.domain.roles import Caller
 from ledger.log.database import BUSY_SECONDS
 from ledger.operations.base import MAX_BATCH, MAX_OPERATION_BYTES, Operation, Result
-from ledger.operations.commit_queue import Request
-from ledger.operations.tokens import TOKEN_FORM
+from ledger.operations.rights.tokens import TOKEN_FORM
+from ledger.operations.running.commit_queue import Request
 
 try:
     import httpx

@@ -11,8 +11,8 @@ from ledger.api.handle import Handle
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.maintenance import consumers
 from ledger.maintenance.feed import Outage, watch_of
-from ledger.operations.engine import Engine
-from ledger.operations.events import EventPage, EventView, Log
+from ledger.operations.audit.events import EventPage, EventView, Log
+from ledger.operations.running.engine import Engine
 
 _BATCH = 500
 # A batch that a slow consumer has held for longer is read again, since it may have been erased or put out of bounds.

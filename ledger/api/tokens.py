@@ -6,7 +6,7 @@ from typing import Any, cast
 from ledger.domain.scopes import ROOT
 from ledger.operations.base import Result
 from ledger.operations.methods import Method
-from ledger.operations.tokens import CreateToken, ListTokens, NewToken, RevokeToken, TokenList
+from ledger.operations.rights.tokens import CreateToken, ListTokens, NewToken, RevokeToken, TokenList
 
 
 class TokenMethods:

@@ -20,7 +20,7 @@ from ledger.maintenance.verify.events import EventReader, rows_between
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.seals import check_seals
 from ledger.operations.base import Model
-from ledger.operations.purging import settled
+from ledger.operations.running.purging import settled
 
 KIND = "memory-ledger backup"
 

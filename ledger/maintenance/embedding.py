@@ -12,9 +12,9 @@ from ledger.log import reading
 from ledger.log.schema import drop_setting, put_setting
 from ledger.maintenance.progress import Progress
 from ledger.operations.base import Result
-from ledger.operations.engine import Engine
-from ledger.operations.purging import settled
-from ledger.operations.recall_meaning import SETTING, Embed, Embedding, load_model, vectors_from
+from ledger.operations.recall.meaning import SETTING, Embed, Embedding, load_model, vectors_from
+from ledger.operations.running.engine import Engine
+from ledger.operations.running.purging import settled
 from projections.memories import IS_VISIBLE
 from projections.search import vectors
 

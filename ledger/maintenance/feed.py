@@ -5,8 +5,8 @@ from typing import Any
 
 from ledger.log.schema import FORMAT_VERSION
 from ledger.log.watch import Watch
-from ledger.operations.engine import Engine
-from ledger.operations.events import EventView
+from ledger.operations.audit.events import EventView
+from ledger.operations.running.engine import Engine
 
 _OUTAGE_SECONDS = 60.0
 

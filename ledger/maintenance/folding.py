@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ledger.domain.errors import Conflict
 from ledger.log import reading
 from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
-from ledger.operations.purging import settled
+from ledger.operations.running.purging import settled
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor

@@ -10,8 +10,8 @@ from ledger.maintenance.feed import Outage, watch_of
 from ledger.maintenance.folding import Folder
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.rebuild import bring_up_to_date
-from ledger.operations.engine import Engine
-from ledger.operations.leftovers import drop_old_tables
+from ledger.operations.running.engine import Engine
+from ledger.operations.running.leftovers import drop_old_tables
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX

@@ -19,7 +19,7 @@ from ledger.log.tree_head import TreeHead, decode_base64, decode_count, decode_h
 from ledger.maintenance.audit_files import MAX_TEXT_BYTES, StrPath, refusing, tidy
 from ledger.maintenance.checkpoints import public_key, require_prefix, tree_head
 from ledger.operations.base import Model
-from ledger.operations.purging import settled
+from ledger.operations.running.purging import settled
 
 _INCLUSION = "c2sp.org/tlog-proof@v1"
 _MAX_HASHES = 64

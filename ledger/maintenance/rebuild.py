@@ -14,8 +14,8 @@ from ledger.maintenance.enrolment import checked, enrol, require_version
 from ledger.maintenance.folding import Folder
 from ledger.maintenance.progress import Progress, silent
 from ledger.operations.base import Result
-from ledger.operations.engine import Engine
-from ledger.operations.leftovers import drop_old_tables
+from ledger.operations.running.engine import Engine
+from ledger.operations.running.leftovers import drop_old_tables
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor

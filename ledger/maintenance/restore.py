@@ -30,8 +30,8 @@ from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault, suspecting
 from ledger.operations.call import Services, WriteCall
-from ledger.operations.engine import Engine, time_ordered_id
-from ledger.operations.unit import Unit
+from ledger.operations.running.engine import Engine, time_ordered_id
+from ledger.operations.running.unit import Unit
 from projections.registry import BUILT_IN, furnish
 from projections.runner import Runner
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ledger.domain.events import EVENT_TYPES
 from ledger.maintenance.feed import schema_urn
-from ledger.operations.events import EventView
+from ledger.operations.audit.events import EventView
 
 
 def event_schema(event_type: str) -> dict[str, Any]:

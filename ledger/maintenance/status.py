@@ -8,9 +8,9 @@ from ledger.log import reading
 from ledger.log.schema import FORMAT_VERSION, settings_under
 from ledger.maintenance import consumers
 from ledger.operations.base import Model, Result
-from ledger.operations.engine import Engine
-from ledger.operations.leftovers import is_abandoned
-from ledger.operations.scrub import pending_erasures
+from ledger.operations.running.engine import Engine
+from ledger.operations.running.leftovers import is_abandoned
+from ledger.operations.running.scrub import pending_erasures
 from projections import cursors
 from projections.cursors import Cursor
 from projections.registry import BUILT_IN, version_setting

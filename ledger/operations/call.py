@@ -18,7 +18,7 @@ from ledger.log.database import Database, Sql
 from ledger.log.mapper import domain_event
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed
-from ledger.operations.unit import Unit
+from ledger.operations.running.unit import Unit
 from projections import memories, names, rights
 from projections.memories import MemoryRow
 

@@ -7,22 +7,22 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from ledger.domain.errors import Invalid, first_fault
 from ledger.domain.fields import Account, Scope
 from ledger.domain.roles import Caller
-from ledger.operations.audit import AuditMethods
+from ledger.operations.audit.events import EventMethods
+from ledger.operations.audit.methods import AuditMethods
 from ledger.operations.base import Operation
 from ledger.operations.claims import ClaimMethods
 from ledger.operations.erasing import ErasingMethods
-from ledger.operations.events import EventMethods
-from ledger.operations.grants import GrantMethods
-from ledger.operations.graph import GraphMethods
 from ledger.operations.memories import MemoryMethods
 from ledger.operations.methods import OPERATIONS, named
 from ledger.operations.procedures import ProcedureMethods
-from ledger.operations.recall import RecallMethods
-from ledger.operations.record import RecordMethods
+from ledger.operations.recall.retrieval import RecallMethods
+from ledger.operations.records.graph import GraphMethods
+from ledger.operations.records.record import RecordMethods
 from ledger.operations.reviews import ReviewMethods
+from ledger.operations.rights.grants import GrantMethods
 from ledger.operations.staging import StagingMethods
-from ledger.operations.stats import StatsMethods
-from ledger.operations.stewardship import StewardshipMethods
+from ledger.operations.stewardship.browsing import StewardshipMethods
+from ledger.operations.stewardship.stats import StatsMethods
 from ledger.operations.transcripts import TranscriptMethods
 
 __all__ = ["OPERATIONS", "Catalogue", "acting_as", "confined_to", "named", "parse_request"]

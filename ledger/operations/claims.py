@@ -15,8 +15,8 @@ from ledger.operations.base import UNCHANGED_HELP
 from ledger.operations.call import WriteCall
 from ledger.operations.keyed import KeyedResult, KeyedWrite
 from ledger.operations.methods import method
-from ledger.operations.purging import keep_clear
 from ledger.operations.reviews import find_claim, slug
+from ledger.operations.running.purging import keep_clear
 from projections import memories
 from projections.memories import MemoryRow
 

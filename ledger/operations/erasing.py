@@ -14,9 +14,9 @@ from ledger.log import reading
 from ledger.operations.base import ErasureResult, Write
 from ledger.operations.call import Call, WriteCall
 from ledger.operations.deletion import delete_memory
-from ledger.operations.grants import AccountWrite
 from ledger.operations.methods import method
 from ledger.operations.reviews import REVIEW_ROLES
+from ledger.operations.rights.grants import AccountWrite
 from projections import memories, names, rights, staging, transcripts
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ledger import check_proof
-from ledger.operations.tokens import authenticate
+from ledger.operations.rights.tokens import authenticate
 from tests.contract.helpers import account, admitted, code, dispute, file_bytes, get, head, items, logged_text, propose
 
 NAME = "zoe@example.org"

@@ -145,7 +145,7 @@ def test_writes_that_wait_for_the_lock_hold_up_no_read(client, direct):
     with ThreadPoolExecutor(20) as clients:
         with direct.engine.database.writing():
             writes = [clients.submit(client.post, "/v1/remember", json=NOTE) for _ in range(20)]
-            until(lambda: len(direct.engine.queue.waiting) >= 10)
+            until(lambda: len(direct.engine.writer.queue.waiting) >= 10)
             assert client.post("/v1/record_page", json={"scope": "shop"}).json()["items"] == []
         assert sorted(write.result().json()["revision"] for write in writes) == list(range(1, 21))
 

@@ -5,7 +5,7 @@ import pytest
 from ledger import Ledger
 from ledger.doors.http import create_app
 from ledger.operations.catalogue import OPERATIONS
-from ledger.operations.tokens import authenticate
+from ledger.operations.rights.tokens import authenticate
 from tests.contract.helpers import admitted, code, file_bytes, get, invalid_path, logged_text, propose, refusal
 from tests.http.serving import bearer, token_for
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from ledger.doors.mcp.server import server_for
-from ledger.operations.enrolment import enrol
+from ledger.operations.rights.enrolment import enrol
 
 ROOT = Path(__file__).parents[2]
 EVIDENCE = [{"kind": "url", "ref": "https://example.org/terms", "digest": "five days"}]

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ledger import Forbidden, Invalid, Ledger
-from ledger.operations.enrolment import enrol
+from ledger.operations.rights.enrolment import enrol
 
 
 def start(ledger, scope="acme/alice", account=None):

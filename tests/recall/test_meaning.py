@@ -6,7 +6,7 @@ import pytest
 
 from ledger import Ledger
 from ledger.domain.errors import Conflict, Invalid
-from ledger.operations import recall_meaning
+from ledger.operations.recall import meaning
 
 TOPICS = [{"dog", "puppy", "pet"}, {"tea", "coffee", "drink"}, {"car", "bus"}]
 
@@ -40,7 +40,7 @@ def test_a_new_revision_is_found_by_its_meaning_and_the_old_one_is_not(ledger, f
 
 
 def test_a_memory_with_no_vector_yet_is_found_by_its_words(ledger, found, monkeypatch):
-    monkeypatch.setattr(recall_meaning, "_MOST_EMBEDDED_BY_RECALL", 1)
+    monkeypatch.setattr(meaning, "_MOST_EMBEDDED_BY_RECALL", 1)
     ledger.embed("topics", function=by_topic)
     for id in ("puppy", "tea", "bus"):
         ledger.remember("a", id=id, text=id)

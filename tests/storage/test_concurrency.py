@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from ledger import AsyncLedger, Conflict, Ledger
-from ledger.operations import engine
 from ledger.operations.memories import Remember
+from ledger.operations.running import writer
 from tests.contract.helpers import head, items
 
 
@@ -58,11 +58,11 @@ def test_one_handle_sees_at_once_what_another_changed(ledger, db):
 
 @pytest.mark.parametrize("keep_going", [False, True])
 def test_a_slow_batch_lets_others_write_between_its_commits(ledger, db, monkeypatch, keep_going):
-    monkeypatch.setattr(engine, "HOLD_SECONDS", -1)
+    monkeypatch.setattr(writer, "HOLD_SECONDS", -1)
     writes = [{"op": "remember", "scope": "shop", "id": id, "text": "x", "expected_revision": 0} for id in "abac"]
     with Ledger.open(db) as other:
         meanwhile = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: other.remember("other", id="m", text="x"))
-        monkeypatch.setattr(engine, "time", meanwhile)
+        monkeypatch.setattr(writer, "time", meanwhile)
         outcomes = ledger.apply(writes, keep_going=keep_going)
     expected = [2, 5, "conflict", 8]
     assert [getattr(each, "code", None) or each.position for each in outcomes] == expected[: 3 + keep_going]
@@ -93,7 +93,7 @@ def test_a_fault_in_one_write_does_not_take_down_those_that_share_its_commit(led
     with ThreadPoolExecutor(4) as pool:
         with ledger.engine.database.writing():
             runs = [pool.submit(ledger.remember, "shop", id=text, text=text) for text in texts]
-            while len(ledger.engine.queue.waiting) < 3 and not any(run.done() for run in runs):
+            while len(ledger.engine.writer.queue.waiting) < 3 and not any(run.done() for run in runs):
                 threading.Event().wait(0.01)
         assert [type(run.exception()) for run in runs] == [type(None), type(None), ZeroDivisionError, type(None)]
     assert ([m.id for m in ledger.records("shop")], head(ledger)) == (["also good", "first", "good"], 4)

@@ -5,8 +5,11 @@ import threading
 import pytest
 
 from ledger import Forgotten, Ledger, Limit, NotFound, Unavailable
+from ledger.domain.roles import Caller
 from ledger.maintenance.folding import Folder
-from ledger.operations import claims, engine, purging
+from ledger.operations import claims
+from ledger.operations.memories import Remember
+from ledger.operations.running import purging, writer
 from projections import purges
 from scripts.simulate import simulate
 from tests.audit.samples import every_event
@@ -39,7 +42,7 @@ def cut_short(monkeypatch):
                 purges.note(sql, purge._replace(done=purging._delete_for_a_while(sql, left)))
         raise Unavailable("cut short")
 
-    monkeypatch.setattr(engine, "see_through", see_through)
+    monkeypatch.setattr(writer, "see_through", see_through)
 
 
 def ids(result):
@@ -260,3 +263,14 @@ def test_random_work_gets_the_models_answers_while_forgets_are_half_done(new_sql
     monkeypatch.setattr(invariants, "check_no_erased_canary_is_stored", lambda simulation: None)
     counts = [simulate(new_sqlite_db(), seed) for seed in range(3)]
     assert sum(each["forget", "ok"] for each in counts) > 5
+
+
+def test_writes_that_must_share_a_commit_all_wait_for_it(half_forgotten, monkeypatch):
+    monkeypatch.setattr(writer, "HOLD_SECONDS", -1)
+    commits, commit = [], writer.Writer._commit
+    monkeypatch.setattr(
+        writer.Writer, "_commit", lambda *given: commit(*given) or commits.append(len(given[1][0].outcomes))
+    )
+    requests = [(Caller(), Remember(scope=scope, text="t")) for scope in ("elsewhere", GONE, "elsewhere")]
+    assert len(list(half_forgotten.engine.perform_many(requests, keep_going=False, together=True))) == 3
+    assert commits == [0, 3]

@@ -6,7 +6,7 @@ from operator import add
 from typing import NamedTuple
 
 from ledger.doors.console.rendering import when
-from ledger.operations.stewardship_trends import StatusPoint
+from ledger.operations.stewardship.trends import StatusPoint
 
 
 class Band(NamedTuple):

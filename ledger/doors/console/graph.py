@@ -5,8 +5,8 @@ from typing import NamedTuple
 from ledger.domain.errors import NotFound
 from ledger.doors.console.rendering import is_web_address
 from ledger.doors.console.visit import Visit
-from ledger.operations.graph import Inspection
-from ledger.operations.stewardship_inbox import Case
+from ledger.operations.records.graph import Inspection
+from ledger.operations.stewardship.inbox import Case
 from ledger.operations.views import MemoryView
 
 MOST_A_SIDE = 8

@@ -12,8 +12,8 @@ from starlette.responses import Response
 
 from ledger.domain.roles import Caller
 from ledger.log.schema import setting
-from ledger.operations.engine import Engine
-from ledger.operations.tokens import authenticate
+from ledger.operations.rights.tokens import authenticate
+from ledger.operations.running.engine import Engine
 
 COOKIE = "memory_ledger_console"
 SESSION_SECONDS = 12 * 3600

@@ -16,9 +16,9 @@ from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import ROOT
 from ledger.doors.console.guards import Form
 from ledger.doors.console.rendering import render
+from ledger.operations.audit.history import Step
 from ledger.operations.catalogue import named
-from ledger.operations.history import Step
-from ledger.operations.stewardship import CallerStanding
+from ledger.operations.stewardship.browsing import CallerStanding
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _LOCAL_TARGET = re.compile(r"[a-z-]*(\?[^\s\\]*)?")

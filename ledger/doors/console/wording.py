@@ -1,6 +1,6 @@
 """What to say of an event in one line."""
 
-from ledger.operations.events import EventView
+from ledger.operations.audit.events import EventView
 
 _ON_A_MEMORY = ("memory.written", "procedure.", "claim.", "challenge.")
 _TELLING_FIELDS = ("ground", "text", "stance", "action_tool", "name", "rel", "about", "id")

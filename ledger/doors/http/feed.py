@@ -16,7 +16,7 @@ from ledger.domain.roles import Caller
 from ledger.doors.http.gate import Gate
 from ledger.doors.http.metrics import Metrics
 from ledger.doors.http.problems import refusal
-from ledger.operations.events import EventView
+from ledger.operations.audit.events import EventView
 
 FEED_PATH = "/v1/feed"
 # Keeps proxies from closing a quiet feed.

@@ -14,8 +14,8 @@ from ledger.domain.roles import Caller
 from ledger.doors.http.problems import Unauthenticated
 from ledger.log import reading
 from ledger.log.database import MAX_IDLE_READERS
-from ledger.operations.engine import Engine
-from ledger.operations.tokens import authenticate, digest
+from ledger.operations.rights.tokens import authenticate, digest
+from ledger.operations.running.engine import Engine
 
 T = TypeVar("T")
 

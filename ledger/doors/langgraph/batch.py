@@ -25,9 +25,9 @@ from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.naming import Namespace, id_of, namespace_of, scope_of
 from ledger.doors.langgraph.puts import Put
 from ledger.operations.base import Operation
-from ledger.operations.engine import Engine
 from ledger.operations.erasing import DeleteRecord
 from ledger.operations.items.finding import GetItem, ListHolders, SearchItems
+from ledger.operations.running.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ class Target:
     omit_expired: bool
 
     def commit(self, writes: Sequence[Operation]) -> list[Any]:
-        """They share commits, and their erasures share scrubs."""
-        outcomes = list(self.engine.perform_many([(self.caller, write) for write in writes], keep_going=False))
+        """One commit, and one scrub for all the erasures in it."""
+        requests = [(self.caller, write) for write in writes]
+        outcomes = list(self.engine.perform_many(requests, keep_going=False, together=True))
         if outcomes and isinstance(outcomes[-1], LedgerError):
             raise outcomes[-1]
         return outcomes

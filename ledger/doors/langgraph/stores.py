@@ -19,9 +19,9 @@ from ledger.doors.langgraph.batch import Batch, Target
 from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.sweeper import Sweeper
 from ledger.operations.catalogue import confined_to
-from ledger.operations.engine import Engine
-from ledger.operations.enrolment import as_agent
 from ledger.operations.items.expiry import Expired, FindExpired
+from ledger.operations.rights.enrolment import as_agent
+from ledger.operations.running.engine import Engine
 
 Location = str | os.PathLike[str]
 

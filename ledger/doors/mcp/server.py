@@ -15,7 +15,7 @@ from ledger.domain.roles import Caller
 from ledger.doors.mcp.answers import answer, refusal
 from ledger.doors.mcp.tools import INSTRUCTIONS, TOOLS
 from ledger.operations.base import Operation, Result
-from ledger.operations.enrolment import as_agent
+from ledger.operations.rights.enrolment import as_agent
 
 Context = ServerRequestContext[Any]
 Perform = Callable[[Caller, Operation], Awaitable[Result]]

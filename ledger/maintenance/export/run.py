@@ -19,8 +19,8 @@ from ledger.maintenance.export.statuses import StatusChanges
 from ledger.maintenance.export.tables import TABLES, tables_of
 from ledger.maintenance.feed import ledger_urn
 from ledger.maintenance.progress import Progress
-from ledger.operations.engine import Engine
-from ledger.operations.purging import settled
+from ledger.operations.running.engine import Engine
+from ledger.operations.running.purging import settled
 from projections import erasures
 
 _EVENTS_PER_FILE = 200_000

@@ -17,7 +17,7 @@ from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.rules import Rules
 from ledger.maintenance.verify.seals import check_extends, check_seals
-from ledger.operations.purging import settled
+from ledger.operations.running.purging import settled
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 

@@ -11,7 +11,7 @@ from ledger.domain.errors import Invalid
 from ledger.log import reading
 from ledger.operations.call import Call
 from ledger.operations.items.stored import IS_ITEM
-from ledger.operations.recall_search import Search
+from ledger.operations.recall.search import Search
 from projections.search.loading import scopes_under
 
 Scores = dict[int, float]

@@ -29,7 +29,7 @@ def mcp(
 
     from ledger.api.ledger import Ledger
     from ledger.doors.mcp.config import client_config
-    from ledger.operations.enrolment import check_agent, enrol
+    from ledger.operations.rights.enrolment import check_agent, enrol
 
     asked = check_agent(scope, options.account)
     with needs_extra("mcp"):

@@ -9,7 +9,7 @@ from ledger.domain.errors import Invalid, NotFound
 from ledger.doors.cli.session import open_ledger
 from ledger.doors.cli.terminal import print_json
 from ledger.maintenance.feed import cloud_event, ledger_urn
-from ledger.operations.engine import Engine
+from ledger.operations.running.engine import Engine
 
 GROUP = "Audit"
 EXAMPLES = ["tail", "tail acme --after 0 --type claim.admitted", "tail --consumer billing --format cloudevents"]

@@ -13,7 +13,7 @@ from ledger.doors.cli.terminal import Styled, print_json, say, warn
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
-    from ledger.operations.tokens import NewToken
+    from ledger.operations.rights.tokens import NewToken
 
 GROUP = "Servers"
 EXAMPLES = ["token create support-bot --scope acme --expires 90d", "token list"]

@@ -8,7 +8,7 @@ from ledger.domain.errors import Invalid, LedgerError, NotFound
 from ledger.domain.events.memories import MemoryWritten
 from ledger.doors.console.graph import neighbourhood
 from ledger.doors.console.visit import Visit, includes, redirect
-from ledger.operations.history import Step
+from ledger.operations.audit.history import Step
 
 _EVENTS_A_PAGE = 25
 _COMPARED = ("layer", "bucket", "salience", "origin", "metadata", "about", "kind", "coordinates")

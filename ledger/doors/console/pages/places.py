@@ -7,7 +7,7 @@ from starlette.responses import Response
 from ledger.domain.fields import LayerName
 from ledger.doors.console import charts
 from ledger.doors.console.visit import Visit, redirect
-from ledger.operations.stewardship import MOST_COUNTED
+from ledger.operations.stewardship.browsing import MOST_COUNTED
 
 LAYERS = get_args(LayerName)
 _STACKED = (

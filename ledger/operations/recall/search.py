@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ledger.domain.scopes import pseudonym_lineage
-from ledger.operations import recall_meaning
 from ledger.operations.call import Call
+from ledger.operations.recall import meaning
 from projections.search import loading
 from projections.search.cache import Cache
 from projections.search.cards import label, metadata_labels
@@ -36,7 +36,7 @@ class Search:
         self.model: str | None = None
         """The embedding model that takes part, if one does."""
         if query and self._corpus.count and any(map(str.isalnum, query)):
-            self.model, self._similarity = recall_meaning.similarity(call, cache, self._corpus, query) or (None, None)
+            self.model, self._similarity = meaning.similarity(call, cache, self._corpus, query) or (None, None)
 
     def among(self, where: Mapping[str, Any] | None = None, **fields: str | None) -> Mask:
         """The visible memories with this metadata, and this `layer`, `about` or `bucket`."""

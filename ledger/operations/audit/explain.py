@@ -7,7 +7,7 @@ from ledger.domain.fields import Name, Scope
 from ledger.domain.scopes import lineage
 from ledger.domain.status import FINAL
 from ledger.log import reading
-from ledger.operations import story
+from ledger.operations.audit import story
 from ledger.operations.base import HistoricalRead, Result
 from ledger.operations.call import Call
 from ledger.operations.reviews import VERDICTS

@@ -1,4 +1,4 @@
-"""The reads behind a steward's daily work."""
+"""Finding one's way: the scopes below, the caller's rights, and the ids behind streams."""
 
 from typing import Annotated
 
@@ -12,8 +12,8 @@ from ledger.operations.base import HistoricalRead, Model, Read, Result
 from ledger.operations.call import Call
 from ledger.operations.methods import method
 from ledger.operations.paging import Listing, Page
-from ledger.operations.stewardship_inbox import Dossier, Inbox
-from ledger.operations.stewardship_trends import StatusCounts
+from ledger.operations.stewardship.inbox import Dossier, Inbox
+from ledger.operations.stewardship.trends import StatusCounts
 from projections import memories, stewardship_queries
 
 MOST_COUNTED = 1_000

@@ -6,8 +6,8 @@ from contextlib import suppress
 from ledger.domain.errors import Unavailable
 from ledger.log.database import Database, Sql
 from ledger.log.schema import put_setting, setting
-from ledger.operations.leftovers import clear_leftovers
-from ledger.operations.purging import is_being_purged, settled
+from ledger.operations.running.leftovers import clear_leftovers
+from ledger.operations.running.purging import is_being_purged, settled
 from projections import cursors, erasures
 
 SCRUB_AT_ONCE_BYTES = 64 * 2**20

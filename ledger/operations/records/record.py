@@ -12,7 +12,7 @@ from ledger.domain.shapes import Dimension, Entry, Evidence, Items, Provenance, 
 from ledger.operations.call import WriteCall
 from ledger.operations.keyed import KEY_HELP, KeyedResult, KeyedWrite
 from ledger.operations.methods import method
-from ledger.operations.recording import Recording
+from ledger.operations.records.recording import Recording
 
 
 class Recorded(KeyedResult):

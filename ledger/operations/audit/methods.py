@@ -1,8 +1,8 @@
 """A steward's questions about the past."""
 
-from ledger.operations.diff import Diff
-from ledger.operations.explain import Explain
-from ledger.operations.history import Exposure, History
+from ledger.operations.audit.diff import Diff
+from ledger.operations.audit.explain import Explain
+from ledger.operations.audit.history import Exposure, History
 from ledger.operations.methods import method
 
 

@@ -18,7 +18,7 @@ from ledger.operations.call import WriteCall
 from projections import graph_queries, memories
 
 if TYPE_CHECKING:
-    from ledger.operations.record import Record
+    from ledger.operations.records.record import Record
 
 _A_THING = {"entry": "an entry", "dimension": "a dimension", "evidence": "evidence"}
 

@@ -10,7 +10,7 @@ from ledger.domain.fields import AnyText, Count, Flag, JsonObject, Layer, Name
 from ledger.operations.base import HistoricalRead, Result, Write
 from ledger.operations.call import Call
 from ledger.operations.methods import method
-from ledger.operations.recall_receipts import IssueReceipt
+from ledger.operations.recall.receipts import IssueReceipt
 from ledger.operations.views import MemoryView, view_fields
 from projections import memories
 
@@ -68,7 +68,7 @@ class Recall(_Retrieval):
     max_chars: Count | None = Field(default=None, description="The most characters of text in all. None is cut.")
 
     def run(self, call: Call) -> Recalled:
-        from ledger.operations.recall_search import Search
+        from ledger.operations.recall.search import Search
 
         search = Search(call, self.query)
         best = _scored(call, search.best(search.among(self.where, layer=self.layer, about=self.about), self.limit))
@@ -89,7 +89,7 @@ class Context(_Retrieval):
     limit: Limit = Field(default=20, description="The most memories to offer after the user bucket.")
 
     def run(self, call: Call) -> PromptContext:
-        from ledger.operations.recall_search import Search
+        from ledger.operations.recall.search import Search
 
         search = Search(call, self.query)
         kept = search.among(bucket="user")

@@ -17,6 +17,7 @@ Outcome = Result | Exception
 class Job:
     requests: Sequence[Request]
     keep_going: bool
+    together: bool
     outcomes: list[Outcome] = field(default_factory=list)
     done: bool = False
     began: list[Purge] = field(default_factory=list)
@@ -25,8 +26,11 @@ class Job:
     """Whether its other requests need a later commit: to let others write, or because they wait for a purge."""
     awaits: Purge | None = None
 
+    def restart(self) -> None:
+        self.outcomes, self.began, self.paused, self.awaits = [], [], False, None
+
     def fail(self, error: Exception) -> None:
-        self.began, self.paused = [], False
+        self.restart()
         self.outcomes = [error] * (len(self.requests) if self.keep_going else 1)
 
 

@@ -15,8 +15,8 @@ from ledger.domain.roles import OWNER, Caller
 from ledger.domain.times import has_expired, instant, stamp
 from ledger.operations.base import Model, Read, Result, Write
 from ledger.operations.call import Call, WriteCall
-from ledger.operations.engine import Engine
-from ledger.operations.grants import AccountWrite
+from ledger.operations.rights.grants import AccountWrite
+from ledger.operations.running.engine import Engine
 
 # The prefix lets a secret scanner recognise one.
 _PREFIX = "mlt_"

@@ -10,8 +10,8 @@ from ledger.log import reading
 from ledger.operations.base import Result
 from ledger.operations.call import Call, WriteCall
 from ledger.operations.catalogue import acting_as, confined_to
-from ledger.operations.engine import Engine
-from ledger.operations.grants import Grant
+from ledger.operations.rights.grants import Grant
+from ledger.operations.running.engine import Engine
 from projections import rights
 
 

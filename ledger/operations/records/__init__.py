@@ -1,0 +1,1 @@
+"""Record requests, and the graph that they build."""

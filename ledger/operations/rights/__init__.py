@@ -1,0 +1,1 @@
+"""Grants, tokens and the accounts of agents."""

@@ -1,0 +1,1 @@
+"""What runs operations: snapshots, shared commits, and the work that follows an erasure."""

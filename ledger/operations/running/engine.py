@@ -1,0 +1,152 @@
+"""One open ledger. It runs reads on a snapshot, and hands writes to its writer."""
+
+import os
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
+
+from ledger.domain.errors import Invalid, LedgerError, Unavailable
+from ledger.domain.roles import Caller
+from ledger.log import reading
+from ledger.log.database import Sql
+from ledger.log.pseudonyms import Pseudonyms
+from ledger.log.schema import locate, open_log, setting
+from ledger.operations.base import Operation, Read, Result, Write
+from ledger.operations.call import Call, Services
+from ledger.operations.running.commit_queue import Outcome, Request
+from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
+from ledger.operations.running.scrub import Scrubber
+from ledger.operations.running.writer import Writer
+from projections import purges
+from projections.registry import furnish
+
+_REPLICA_WAIT_SECONDS = 10
+
+
+def time_ordered_id() -> str:
+    """Ids that sort by age list in a natural order, and are cheap to index."""
+    return f"{time.time_ns() // 1000:014x}{os.urandom(7).hex()}"
+
+
+class Engine:
+    """Safe across threads. `clock` and `new_id` can be injected, to make a run repeatable."""
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = True,
+        clock: Callable[[], datetime] | None = None,
+        new_id: Callable[[], str] | None = None,
+    ) -> None:
+        self.database = locate(db)
+        try:
+            secret = open_log(self.database, create=create, furnish=furnish)
+        except BaseException:
+            self.database.close()
+            raise
+        self.pseudonyms = Pseudonyms(secret)
+        self._unconfirmed_secret: str | None = secret.hex()
+        clock = clock or partial(datetime.now, UTC)
+        self.services = Services(self.database, self.pseudonyms, clock, new_id or time_ordered_id, {})
+        self.scrubber = Scrubber(self.database)
+        if create:
+            self.scrubber.watch()
+        self._reset()
+        _ENGINES.add(self)
+
+    def _reset(self) -> None:
+        self.writer = Writer(self.services, self.scrubber, self._confirm_secret)
+
+    def close(self) -> None:
+        if not self.database.closed:
+            with closing(self.database):
+                self.scrubber.close()
+
+    def perform(self, caller: Caller, operation: Operation) -> Result:
+        if not operation.writes:
+            return self._read(caller, operation)
+        (outcome,) = self.writer.write([(caller, operation)], keep_going=False)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def perform_many(
+        self, requests: Sequence[Request], *, keep_going: bool, together: bool = False
+    ) -> Iterator[Result | LedgerError]:
+        """Yields outcomes in order, as they become durable. Consecutive writes share commits; each fails alone."""
+        write = partial(self.writer.write, keep_going=keep_going, together=together)
+        for writes, run in groupby(requests, lambda request: request[1].writes):
+            for outcome in write(list(run)) if writes else map(self._attempt_read, run):
+                if isinstance(outcome, Exception) and not isinstance(outcome, LedgerError):
+                    raise outcome
+                yield outcome
+                if not keep_going and isinstance(outcome, LedgerError):
+                    return
+
+    def _attempt_read(self, request: Request) -> Outcome:
+        try:
+            return self._read(*request)
+        except LedgerError as error:
+            return error
+
+    def _read(self, caller: Caller, operation: Operation) -> Result:
+        if isinstance(operation, Read) and operation.min_position:
+            self._wait_for(operation.min_position)
+        while True:
+            try:
+                result, owed = self._answer(caller, operation)
+                break
+            except ForgetUnderWay as obstacle:
+                see_through(self.database, obstacle.purge)
+        if owed:
+            result.position = self.perform(caller, owed).position
+        return result
+
+    def _answer(self, caller: Caller, operation: Operation) -> tuple[Result, Write | None]:
+        with self.database.reading() as sql:
+            head, under_way = purges.head_and_under_way(sql)
+            call = Call(self.services, caller, operation.scope, sql, head)
+            self._confirm_secret(sql, head)
+            operation.authorise(call)
+            keep_clear(under_way, call.scope, below=operation.looks_below)
+            result = operation.run(call)
+            return result, operation.follow_up(call, result)
+
+    def _confirm_secret(self, sql: Sql, head: int) -> None:
+        """Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong."""
+        if self._unconfirmed_secret and head:
+            if setting(sql, "secret") != self._unconfirmed_secret:
+                raise Unavailable(f"{self.database.location} was restored from a backup since it was opened; reopen it")
+            self._unconfirmed_secret = None
+
+    def _wait_for(self, position: int) -> None:
+        deadline = time.monotonic() + _REPLICA_WAIT_SECONDS
+        while True:
+            with self.database.reading() as sql:
+                head = reading.head(sql)
+            if head >= position:
+                return
+            if not self.database.is_replica:
+                raise Invalid(f"{position} is beyond the log, which ends at {head}", "min_position")
+            if time.monotonic() > deadline:
+                raise Unavailable(f"this replica has reached position {head}, not yet {position}", "min_position")
+            time.sleep(0.002)
+
+
+_ENGINES: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """The threads that held these locks, or waited on them, do not exist in a child process."""
+    for engine in list(_ENGINES):
+        engine._reset()
+        engine.scrubber.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,133 @@
+"""Runs writes under the ledger's lock, many to a commit."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeGuard
+
+from ledger.domain.errors import LedgerError, Unavailable
+from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Sql
+from ledger.operations.base import ErasureResult, Operation
+from ledger.operations.call import Services, WriteCall
+from ledger.operations.keyed import KeyedWrite
+from ledger.operations.running.commit_queue import CommitQueue, Job, Outcome, Request
+from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
+from ledger.operations.running.scrub import Scrubber
+from ledger.operations.running.unit import Unit
+
+_LOOK_AHEAD_FROM = 4
+
+
+def _is_erasure(outcome: Outcome) -> TypeGuard[ErasureResult]:
+    # Not isinstance, which is slow on a pydantic class.
+    return ErasureResult in type(outcome).__mro__
+
+
+class Writer:
+    def __init__(self, services: Services, scrubber: Scrubber, confirm: Callable[[Sql, int], None]) -> None:
+        """`confirm` is given each transaction and the log's size, and may refuse to go on."""
+        self._services = services
+        self._scrubber = scrubber
+        self._confirm = confirm
+        self._unit = Unit()
+        self.queue = CommitQueue()
+
+    def write(self, requests: Sequence[Request], *, keep_going: bool, together: bool = False) -> list[Outcome]:
+        """A long batch takes several commits, so that others get a turn, unless it must be stored `together`."""
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(requests):
+            job = Job(requests[len(outcomes) :], keep_going, together)
+            self.queue.submit(job, self._commit)
+            self._complete_erasures(job)
+            outcomes += job.outcomes
+            if not job.paused:
+                break
+            try:
+                time.sleep(GAP_SECONDS)
+                if job.awaits:
+                    see_through(self._services.database, job.awaits)
+            except Unavailable as error:
+                outcomes.append(error)
+                if not keep_going:
+                    break
+        return outcomes
+
+    def _complete_erasures(self, job: Job) -> None:
+        if erasures := [outcome for outcome in job.outcomes if _is_erasure(outcome)]:
+            # They are durable and in effect by now, so a failure here must not make them look refused.
+            with suppress(Unavailable):
+                for purge in job.began:
+                    see_through(self._services.database, purge, own=True)
+                complete = self._scrubber.settle(max(erasure.position for erasure in erasures))
+                for erasure in erasures:
+                    erasure.complete = complete
+
+    def _commit(self, jobs: list[Job]) -> None:
+        unit = self._unit
+        try:
+            with self._services.database.writing() as sql:
+                unit.begin(sql)
+                self._confirm(sql, unit.head)
+                for job in jobs:
+                    job.restart()
+                    self._decide(unit, job)
+                unit.flush()
+        except BaseException as error:
+            self._unit = Unit()
+            if not isinstance(error, Exception):
+                raise
+            for job in jobs:
+                if isinstance(error, Unavailable) or len(jobs) == 1:
+                    job.fail(error)
+                else:
+                    # Not storage's fault, so one job's: the others must not share it.
+                    self._commit([job])
+
+    def _decide(self, unit: Unit, job: Job) -> None:
+        earlier_purges = len(unit.purges)
+        try:
+            if job.together and unit.purges:
+                for _, operation in job.requests:
+                    self._keep_clear(unit, operation)
+            if len(job.requests) >= _LOOK_AHEAD_FROM:
+                self._look_ahead(unit, job.requests)
+            self._decide_each(unit, job)
+        except ForgetUnderWay as obstacle:
+            job.paused, job.awaits = True, obstacle.purge
+        job.began = unit.purges[earlier_purges:]
+
+    def _decide_each(self, unit: Unit, job: Job) -> None:
+        outcomes, deadline = job.outcomes, time.monotonic() + HOLD_SECONDS
+        for caller, operation in job.requests:
+            if outcomes and time.monotonic() > deadline and not job.together:
+                job.paused = True
+                return
+            before = unit.head
+            try:
+                call = WriteCall(self._services, caller, operation.scope, unit)
+                operation.authorise(call)
+                if unit.purges:
+                    self._keep_clear(unit, operation)
+                outcomes.append(operation.run(call))
+            except LedgerError as error:
+                if unit.head != before or isinstance(error, ForgetUnderWay):
+                    raise
+                outcomes.append(error)
+                if not job.keep_going:
+                    return
+
+    def _keep_clear(self, unit: Unit, operation: Operation) -> None:
+        keep_clear(unit.purges, self._services.pseudonyms.scope(operation.scope), below=operation.looks_below)
+
+    def _look_ahead(self, unit: Unit, requests: Sequence[Request]) -> None:
+        pseudonyms = self._services.pseudonyms
+        ids: dict[str, list[str]] = defaultdict(list)
+        keys = []
+        for caller, operation in requests:
+            fields = operation.__dict__
+            if id := fields.get("id"):
+                ids[pseudonyms.scope(operation.scope)].append(id)
+            if fields.get("idempotency_key") and isinstance(operation, KeyedWrite):
+                keys.append(operation.key(pseudonyms, caller))
+        unit.look_ahead({scope: wanted for scope, wanted in ids.items() if len(wanted) > 1}, keys)

@@ -1,0 +1,1 @@
+"""The reads behind a steward's daily work."""
