@@ -1,10 +1,12 @@
 """What a handle on a ledger is: somewhere to send operations, and an account to send them as."""
 
+import os
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from ledger.domain.errors import Forbidden, LedgerError
 from ledger.domain.roles import OWNER, Caller
+from ledger.maintenance.rebuild import rebuild_outdated
 from ledger.operations.base import Operation, Result
 from ledger.operations.running.commit_queue import Request
 from ledger.operations.running.engine import Engine
@@ -18,6 +20,17 @@ class Backend(Protocol):
     def perform_many(self, requests: Sequence[Request], *, keep_going: bool) -> Iterator[Result | LedgerError]: ...
 
     def close(self) -> None: ...
+
+
+def open_engine(db: str | os.PathLike[str] | None, **how: Any) -> Engine:
+    """With every read model up to date."""
+    engine = Engine(db, **how)
+    try:
+        rebuild_outdated(engine)
+    except BaseException:
+        engine.database.close()
+        raise
+    return engine
 
 
 class Handle:

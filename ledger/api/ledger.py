@@ -7,17 +7,16 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Self
 
-from ledger.api.handle import Handle
+from ledger.api.handle import Handle, open_engine
 from ledger.api.methods import Methods
 from ledger.api.turn import Turn
 from ledger.domain.errors import LedgerError
 from ledger.domain.fields import LayerName
 from ledger.domain.roles import Caller
-from ledger.maintenance.rebuild import rebuild_outdated
 from ledger.operations.base import Result
-from ledger.operations.catalogue import acting_as, parse_request
+from ledger.operations.callers import acting_as
+from ledger.operations.catalogue import parse_request
 from ledger.operations.running.commit_queue import Request
-from ledger.operations.running.engine import Engine
 from ledger.operations.views import MemoryView
 
 # The more share a commit, the more share each page that it writes. Those from an iterator also have to fit in memory.
@@ -39,13 +38,7 @@ class Ledger(Handle, Methods):
         new_id: Callable[[], str] | None = None,
     ) -> Self:
         """Opens a SQLite path or PostgreSQL URL as `owner`: by default `MEMORY_LEDGER_DB`, else `memory-ledger.db`."""
-        engine = Engine(db, create=create, clock=clock, new_id=new_id)
-        try:
-            rebuild_outdated(engine)
-        except BaseException:
-            engine.database.close()
-            raise
-        return cls(engine, Caller())
+        return cls(open_engine(db, create=create, clock=clock, new_id=new_id), Caller())
 
     @classmethod
     def connect(cls, url: str, *, token: str) -> Self:

@@ -12,7 +12,7 @@ from ledger.log.tables import select_only
 from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.rebuild import Rebuilt, rebuild
-from ledger.operations.catalogue import acting_as, confined_to
+from ledger.operations.callers import acting_as, confined_to
 from ledger.operations.methods import Method
 from projections.base import Projection
 

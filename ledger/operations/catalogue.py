@@ -2,18 +2,16 @@
 
 from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
-
-from ledger.domain.errors import Invalid, first_fault
-from ledger.domain.fields import Account, Scope
+from ledger.domain.errors import Invalid
 from ledger.domain.roles import Caller
 from ledger.operations.audit.events import EventMethods
 from ledger.operations.audit.methods import AuditMethods
 from ledger.operations.base import Operation
+from ledger.operations.callers import acting_as
 from ledger.operations.claims import ClaimMethods
 from ledger.operations.erasing import ErasingMethods
+from ledger.operations.families import each_operation
 from ledger.operations.memories import MemoryMethods
-from ledger.operations.methods import OPERATIONS, named
 from ledger.operations.procedures import ProcedureMethods
 from ledger.operations.recall.retrieval import RecallMethods
 from ledger.operations.records.graph import GraphMethods
@@ -24,8 +22,6 @@ from ledger.operations.staging import StagingMethods
 from ledger.operations.stewardship.browsing import StewardshipMethods
 from ledger.operations.stewardship.stats import StatsMethods
 from ledger.operations.transcripts import TranscriptMethods
-
-__all__ = ["OPERATIONS", "Catalogue", "acting_as", "confined_to", "named", "parse_request"]
 
 
 class Catalogue(
@@ -48,23 +44,18 @@ class Catalogue(
     """One typed method for each operation."""
 
 
-_ACCOUNT = TypeAdapter(Account, config=ConfigDict(defer_build=True))
-_SCOPE = TypeAdapter(Scope, config=ConfigDict(defer_build=True))
+OPERATIONS = {operation.op: operation for operation, _ in each_operation()}
 
 
-def _validated(adapter: TypeAdapter[str], value: object, field: str) -> str:
-    try:
-        return adapter.validate_python(value)
-    except ValidationError as error:
-        raise Invalid(first_fault(error).message, field) from None
+def named(op: object) -> type[Operation]:
+    if isinstance(op, str) and (operation := OPERATIONS.get(op) or OPERATIONS.get(op.lower())):
+        return operation
+    if op is None:
+        raise Invalid("is required", "op")
+    from difflib import get_close_matches
 
-
-def acting_as(caller: Caller, account: object) -> Caller:
-    return caller._replace(account=_validated(_ACCOUNT, account, "as"))
-
-
-def confined_to(caller: Caller, scope: object) -> Caller:
-    return caller._replace(within=_validated(_SCOPE, scope, "scope"))
+    hint = "".join(f"; did you mean {name}?" for name in get_close_matches(str(op)[:100], OPERATIONS, 1))
+    raise Invalid(f"{str(op)[:100]!r} is not an operation{hint}", "op")
 
 
 def parse_request(caller: Caller, request: Any) -> tuple[Caller, Operation]:

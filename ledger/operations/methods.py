@@ -5,15 +5,14 @@ from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
-from ledger.domain.errors import Invalid
 from ledger.operations.base import Operation
 
 P = ParamSpec("P")
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
 
-# Filled as each family's methods are defined. Read it through `ledger.operations.catalogue`.
-OPERATIONS: dict[str, type[Operation]] = {}
+# By module, filled as each family's methods are defined.
+DECLARED: dict[str, list[type[Operation]]] = {}
 
 
 class Awaited:
@@ -83,7 +82,7 @@ class _OperationMethod(Method[P, R]):
     def __set_name__(self, owner: type, name: str) -> None:
         super().__set_name__(owner, name)
         self.operation.op = name
-        OPERATIONS[name] = self.operation
+        DECLARED.setdefault(owner.__module__, []).append(self.operation)
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -108,14 +107,3 @@ def method(operation: Callable[P, _Runs[R]]) -> Method[P, R]: ...
 def method(operation: Any) -> Any:
     """Enters an operation in the catalogue, under the name that it is assigned to."""
     return _OperationMethod(operation)
-
-
-def named(op: object) -> type[Operation]:
-    if isinstance(op, str) and (operation := OPERATIONS.get(op) or OPERATIONS.get(op.lower())):
-        return operation
-    if op is None:
-        raise Invalid("is required", "op")
-    from difflib import get_close_matches
-
-    hint = "".join(f"; did you mean {name}?" for name in get_close_matches(str(op)[:100], OPERATIONS, 1))
-    raise Invalid(f"{str(op)[:100]!r} is not an operation{hint}", "op")

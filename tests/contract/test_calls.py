@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from ledger import Invalid, Ledger
-from ledger.operations.catalogue import OPERATIONS
+from ledger.operations.catalogue import OPERATIONS, Catalogue
 from tests.contract.helpers import code, get, head, ids, invalid_path, items
 
 
@@ -168,3 +168,7 @@ def test_a_grant_or_forget_takes_effect_inside_the_commit_that_it_shares(ledger)
 def test_an_account_name_is_checked_when_the_handle_is_made(ledger):
     with pytest.raises(Invalid, match="as: cannot be blank"):
         ledger.as_account("")
+
+
+def test_python_has_a_method_for_each_operation_that_the_other_doors_list():
+    assert {name for name in dir(Catalogue) if not name.startswith("_")} == set(OPERATIONS)

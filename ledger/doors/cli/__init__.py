@@ -37,6 +37,8 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
     # Pydantic's search for plugins reads every installed package's metadata, and a plugin would see memories' text.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # NumPy would start a thread for each core as it loads, which costs more than our small products gain.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from ledger.doors.cli.dispatch import run
 
     status = run(sys.argv[1:])

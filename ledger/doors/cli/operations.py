@@ -9,39 +9,17 @@ from typer._click.exceptions import UsageError
 
 from ledger.doors.cli.arguments import Argument, arguments_of
 from ledger.doors.cli.results import show
-from ledger.doors.cli.session import open_ledger, options
+from ledger.doors.cli.session import open_handle, options
 from ledger.doors.cli.terminal import print_json
 from ledger.operations.base import Operation
-from ledger.operations.catalogue import OPERATIONS
-
-# The heading in `--help` for each module of operations.
-_GROUPS = {
-    "memories": "Memories",
-    "transcripts": "Memories",
-    "recall": "Recall",
-    "context": "Recall",
-    "staging": "Staging",
-    "procedures": "Procedures",
-    "claims": "Claims",
-    "reviews": "Claims",
-    "record": "Record graph",
-    "graph": "Record graph",
-    "grants": "Rights",
-    "erasing": "Erasure",
-    "stewardship": "Stewardship",
-    "stats": "Upkeep",
-}
-
-
-def group_of(operation: type[Operation]) -> str:
-    family = operation.__module__.split(".")[2].partition("_")[0]
-    return _GROUPS.get(family, "Audit")
+from ledger.operations.families import find
 
 
 def command_for(name: str) -> tuple[typer.Typer, str, list[str]] | None:
     """The operation's app, heading and examples, as a module in `commands` would give them."""
-    if not (operation := OPERATIONS.get(name)):
+    if not (found := find(name)):
         return None
+    operation, heading = found
     arguments = arguments_of(operation)
 
     def command(**typed: Any) -> None:
@@ -54,7 +32,7 @@ def command_for(name: str) -> tuple[typer.Typer, str, list[str]] | None:
     app.command(name, help=operation.__doc__)(command)
     example = operation.example
     words = [word for each in arguments if each.name in example for word in each.words(example[each.name])]
-    return app, group_of(operation), [shlex.join([name.replace("_", "-"), *words])]
+    return app, heading, [shlex.join([name.replace("_", "-"), *words])]
 
 
 def _parameters(argument: Argument) -> list[Parameter]:
@@ -94,8 +72,8 @@ def _fields(arguments: list[Argument], typed: dict[str, Any]) -> dict[str, Any]:
 
 def _perform(operation: type[Operation], fields: dict[str, Any]) -> None:
     request = operation.parse(fields)
-    with open_ledger(create=request.writes) as ledger:
-        result = ledger.perform(request).model_dump()
+    with open_handle(create=request.writes) as handle:
+        result = handle.perform(request).model_dump()
         if options.json:
             print_json(result)
         else:

@@ -1,13 +1,14 @@
 """The options that every command takes, and the ledger that they name."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ledger.domain.errors import Unavailable
 
 if TYPE_CHECKING:
+    from ledger.api.handle import Handle
     from ledger.api.ledger import Ledger
 
 PROGRAM = "memory-ledger"
@@ -31,8 +32,19 @@ def open_ledger(*, create: bool = False) -> Iterator["Ledger"]:
     """The ledger of `--db`, acting as `--as`. Only a command that stores something should `create` one."""
     from ledger.api.ledger import Ledger
 
-    with Ledger.open(options.db, create=create) as ledger:
-        yield ledger if options.account is None else ledger.as_account(options.account)
+    with open_handle(create=create) as handle:
+        yield Ledger(handle.backend, handle.caller)
+
+
+@contextmanager
+def open_handle(*, create: bool) -> Iterator["Handle"]:
+    """As `open_ledger`, without the methods, which would import every operation."""
+    from ledger.api.handle import Handle, open_engine
+    from ledger.domain.roles import Caller
+    from ledger.operations.callers import acting_as
+
+    with closing(open_engine(options.db, create=create)) as engine:
+        yield Handle(engine, Caller() if options.account is None else acting_as(Caller(), options.account))
 
 
 @contextmanager

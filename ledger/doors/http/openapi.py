@@ -12,6 +12,7 @@ from ledger.doors.http.problems import MEDIA_TYPE, STATUSES, Problem
 from ledger.operations.audit.events import EventView
 from ledger.operations.base import Operation
 from ledger.operations.catalogue import OPERATIONS
+from ledger.operations.families import each_operation
 from ledger.operations.keyed import KEY_HELP
 
 Json = dict[str, Any]
@@ -55,7 +56,7 @@ def document() -> Json:
         },
         "security": [{"token": []}],
         "paths": {
-            **{f"/v1/{op}": {"post": _operation(operation, refs)} for op, operation in OPERATIONS.items()},
+            **{f"/v1/{each.op}": {"post": _operation(each, heading, refs)} for each, heading in each_operation()},
             f"/v1/{BATCH}": {"post": _post(BATCH, BatchRequest, BatchResult, example, refs) | {"tags": ["batch"]}},
             "/v1/feed": {"get": _FEED},
             "/healthz": {"get": _open("healthz", "Check that the server can read its database.", _JSON, "object")},
@@ -72,9 +73,9 @@ def document() -> Json:
     }
 
 
-def _operation(operation: type[Operation], refs: dict[type, Json]) -> Json:
+def _operation(operation: type[Operation], heading: str, refs: dict[type, Json]) -> Json:
     return _post(operation.op, operation, operation.result_type(), operation.example, refs) | {
-        "tags": [operation.__module__.rpartition(".")[2]],
+        "tags": [heading.lower()],
         "parameters": [_KEY] if KEY_FIELD in operation.model_fields else [],
         "x-role": operation.needs,
     }

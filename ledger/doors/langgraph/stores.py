@@ -18,7 +18,7 @@ from ledger.domain.roles import Caller
 from ledger.doors.langgraph.batch import Batch, Target
 from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.sweeper import Sweeper
-from ledger.operations.catalogue import confined_to
+from ledger.operations.callers import confined_to
 from ledger.operations.items.expiry import Expired, FindExpired
 from ledger.operations.rights.enrolment import as_agent
 from ledger.operations.running.engine import Engine

@@ -13,7 +13,7 @@ from ledger.domain.roles import Caller
 from ledger.doors.http.gate import Gate, bearer_token
 from ledger.doors.mcp.server import Context, build_server
 from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Result
-from ledger.operations.catalogue import confined_to
+from ledger.operations.callers import confined_to
 
 _CALLER = "ledger.caller"
 

@@ -9,7 +9,7 @@ from ledger.domain.scopes import ROOT, subtree
 from ledger.log import reading
 from ledger.operations.base import Result
 from ledger.operations.call import Call, WriteCall
-from ledger.operations.catalogue import acting_as, confined_to
+from ledger.operations.callers import acting_as, confined_to
 from ledger.operations.rights.grants import Grant
 from ledger.operations.running.engine import Engine
 from projections import rights
