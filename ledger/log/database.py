@@ -5,7 +5,7 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import Any
 
 from ledger.domain.errors import LedgerError, Unavailable
@@ -58,6 +58,10 @@ class Sql(ABC):
     @abstractmethod
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         """Inserts whole rows, the fastest way that the database has."""
+
+    def gathering_inserts(self) -> AbstractContextManager[None]:
+        """Within the block, an insert may wait to be sent with later ones, and so may fail as late as its end."""
+        return nullcontext()
 
     @abstractmethod
     def define(self, statement: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import Any
 
+import orjson
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
@@ -55,6 +56,23 @@ def _dialect(statement: str) -> bytes:
     return statement.replace("%", "%%").replace("?", "%s").encode()
 
 
+def _array(values: list[Any]) -> Any:
+    """With no escape in it, a JSON array differs from PostgreSQL's only by its brackets, and is far quicker to make."""
+    text = orjson.dumps(values).decode()
+    return values if "\\" in text else f"{{{text[1:-1]}}}"
+
+
+@lru_cache(maxsize=256)
+def _insert_statement(*shapes: tuple[str, int, int]) -> str:
+    """One statement for several inserts, each given as its table and its numbers of rows and columns."""
+    *others, last = (
+        f"INSERT INTO {table} VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
+        for table, rows, columns in shapes
+    )
+    earlier = ", ".join(f"insert_{number} AS ({insert})" for number, insert in enumerate(others))
+    return f"WITH {earlier} {last}" if others else last
+
+
 def _ignore(notification: psycopg.Notify) -> None:
     pass
 
@@ -62,7 +80,8 @@ def _ignore(notification: psycopg.Notify) -> None:
 class PostgresSql(Sql):
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._parameters = parameters
-        self._writing = False
+        self._writing = self._gathering = False
+        self._inserts: list[tuple[str, Sequence[Row]]] = []
         self.connection = self._connect()
 
     def _connect(self) -> psycopg.Connection[Row]:
@@ -76,10 +95,16 @@ class PostgresSql(Sql):
         return connection
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self.connection.execute(_dialect(statement), parameters, binary=True).fetchall()
+        return self._run(statement, parameters).fetchall()
 
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
-        return self.connection.execute(_dialect(statement), parameters).rowcount
+        return self._run(statement, parameters).rowcount
+
+    def _run(self, statement: str, parameters: Sequence[Any]) -> psycopg.Cursor[Row]:
+        self._send_inserts()
+        if "[?]" in statement:
+            parameters = [_array(value) if type(value) is list else value for value in parameters]
+        return self.connection.execute(_dialect(statement), parameters, binary=True)
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         if len(rows) >= _COPY_FROM_ROWS:
@@ -87,8 +112,23 @@ class PostgresSql(Sql):
                 for row in rows:
                     copy.write_row(row)
         elif rows:
-            values = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
-            self.execute(f"INSERT INTO {table} VALUES {values}", [value for row in rows for value in row])
+            self._inserts.append((table, tuple(rows)))
+            if not self._gathering:
+                self._send_inserts()
+
+    @contextmanager
+    def gathering_inserts(self) -> Iterator[None]:
+        # A failed transaction's connection is closed, so only success has to tidy up.
+        self._gathering = True
+        yield
+        self._gathering = False
+        self._send_inserts()
+
+    def _send_inserts(self) -> None:
+        if inserts := self._inserts:
+            self._inserts = []
+            statement = _insert_statement(*((table, len(rows), len(rows[0])) for table, rows in inserts))
+            self.execute(statement, [value for _, rows in inserts for row in rows for value in row])
 
     def define(self, statement: str) -> None:
         self.connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda word: _TYPES[word[0]], statement).encode())

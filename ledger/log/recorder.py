@@ -18,6 +18,9 @@ from ledger.log.tree import Frontier
 
 SALT_SIZE = 16
 _FOLLOW_EVENTS = 64
+_SELECT = "SELECT position, hashes, type, envelope FROM events"
+# With its limit as a parameter, PostgreSQL would plan it afresh for each write.
+_FROM_LAST_KNOWN = f"{_SELECT} WHERE position >= ? ORDER BY position LIMIT {_FOLLOW_EVENTS}"
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -75,10 +78,7 @@ class Recorder(AggregateRecorder):
     def resume(self, sql: Sql) -> set[str] | None:
         """Joins a new transaction. Returns the types of what others appended since, or None if it cannot tell."""
         self.sql = sql
-        rows = sql.rows(
-            "SELECT position, hashes, type, envelope FROM events WHERE position >= ? ORDER BY position LIMIT ?",
-            [self.frontier.size, _FOLLOW_EVENTS],
-        )
+        rows = sql.rows(_FROM_LAST_KNOWN, [self.frontier.size])
         if rows and rows[0][:2] == self._last_row and len(rows) < _FOLLOW_EVENTS:
             for _, hashes, _, _ in rows[1:]:
                 self.frontier.follow(hashes)
@@ -86,7 +86,7 @@ class Recorder(AggregateRecorder):
             if not types:
                 return types
         else:
-            rows = sql.rows("SELECT position, hashes, type, envelope FROM events ORDER BY position DESC LIMIT 1")
+            rows = sql.rows(f"{_SELECT} ORDER BY position DESC LIMIT 1")
             self.frontier, types = Frontier.stored(sql, rows[0][0] if rows else 0), None
         if rows:
             self._last_row = rows[-1][:2]

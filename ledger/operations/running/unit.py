@@ -119,7 +119,12 @@ class Unit:
     def flush(self) -> None:
         if not self.recorder.unflushed:
             return
-        sql, events = self.recorder.sql, self.recorder.flush()
+        with self.recorder.sql.gathering_inserts():
+            self._fold(self.recorder.sql, self.recorder.flush())
+        self._unused -= self._touched
+        self._touched.clear()
+
+    def _fold(self, sql: Sql, events: list[Event]) -> None:
         # An erasure is flushed at once, and is alone in its operation, so it can only come last.
         if events[-1]["type"] not in ERASURES:
             self._runner.fold(sql, events)
@@ -131,8 +136,6 @@ class Unit:
         else:
             erase(sql, events[-1])
             self._runner.fold(sql, events)
-        self._unused -= self._touched
-        self._touched.clear()
 
     def _needs_purge(self, erasure: Event) -> bool:
         deferrable = erasure["type"] == ScopeForgotten.type and not self._in_one_transaction
