@@ -25,8 +25,9 @@ class Corpus:
         self.salience: Floats = self.heads["salience"] / FULL_SALIENCE
         sizes = self.heads["size"].astype(np.int64)
         self._starts = sizes.cumsum() - sizes
-        self._owners = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
-        self.size = sum(part.size for part in parts) + 3 * self.heads.nbytes + self._owners.nbytes
+        self._owners = np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))).repeat(sizes)
+        self.size = 2 * self.heads.nbytes + self._owners.nbytes
+        """Bytes, without its parts."""
 
     def __len__(self) -> int:
         return len(self.heads)

@@ -38,10 +38,14 @@ def corpus_of(sql: Sql, cache: Cache, scopes: list[str]) -> Corpus:
         for shelf, run in _read(sql, [shelf for shelf, part in parts.items() if part is None]).items():
             parts[shelf] = part = Postings(run, shelf, versions[shelf])
             _show_reviewed(sql, part)
-            cache.put(shelf, versions[shelf], part, part.size)
         # Sealed before loose is the order of streams, which settles ties between neighbours.
         corpus = Corpus([parts[shelf] for shelf in sorted(parts, key=lambda shelf: (shelf[0], -shelf[1]))])
-        cache.put(key, version, corpus, corpus.size)
+        # It may be the last to hold an old version of what it inherits, so that counts as its own too.
+        inherited = sum(part.size for shelf, part in parts.items() if shelf[0] != key[-1])
+        cache.put(key, version, corpus, corpus.size + inherited)
+    # After the corpus, so that none is dropped before it.
+    for part in corpus.parts:
+        cache.put(part.shelf, part.checksum, part, part.size)
     return corpus
 
 

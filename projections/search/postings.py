@@ -11,7 +11,8 @@ Shelf = tuple[str, int]
 HEAD_TYPE = np.dtype([(name, "<" + code) for name, code in HEAD_FIELDS])
 # Sorting the terms costs about as much as this many scans, and makes every later search a bisection.
 _SCANS_BEFORE_SORTING = 16
-_FEWEST_TO_SORT = 4096
+# It also doubles their memory, which for fewer terms is better spent on keeping more scopes.
+_FEWEST_TO_SORT = 32_768
 
 
 class Postings:
@@ -21,7 +22,7 @@ class Postings:
         self.shelf, self.checksum = shelf, checksum
         self.heads = np.frombuffer(bytearray(run.heads), HEAD_TYPE)
         self.terms = np.frombuffer(run.terms, "<i8")
-        self.size = len(run.heads) + 3 * len(run.terms)
+        self.size = len(run.heads) + len(run.terms) * (3 if len(self.terms) >= _FEWEST_TO_SORT else 1)
         self._scans = 0
         self._sorted: tuple[Ints, NDArray[np.int32]] | None = None
 
