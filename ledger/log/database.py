@@ -14,10 +14,6 @@ from ledger.log.forking import ForkGate
 Row = tuple[Any, ...]
 
 BUSY_SECONDS = 30
-HOLD_SECONDS = 0.25
-"""About the longest that background work keeps the write lock."""
-GAP_SECONDS = 0.01
-"""Long enough for a waiting writer to take the lock."""
 MAX_IDLE_READERS = 8
 SCAN_ROWS = 2_000
 

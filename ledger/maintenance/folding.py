@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ledger.domain.errors import Conflict
 from ledger.log import reading
-from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
+from ledger.log.database import Database, Sql
+from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS, Pace
 from ledger.operations.running.purging import settled
 from projections import cursors
 from projections.base import Projection
@@ -19,7 +20,7 @@ _FIRST_BATCH = 10
 _LARGEST_BATCH = 2_000
 # A user's fold may be slow on some events and skip the rest, so that one batch says little about the next.
 _LARGEST_USERS_BATCH = 200
-_BATCH_SECONDS = HOLD_SECONDS / 4
+_BATCHES_PER_HOLD = 4
 _BUSY_GAP_SECONDS = HOLD_SECONDS / 2
 
 
@@ -42,6 +43,7 @@ class Folder:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._pace = Pace()
         self._batch = _FIRST_BATCH
         self._careful_through = 0
         self._others_write = False
@@ -58,12 +60,13 @@ class Folder:
                 raise self._stop(fault) from fault.__cause__
             self._batch, self._careful_through = max((fault.through - fault.after) // 4, 1), fault.through
         else:
+            self._pace.end()
             if self.position < self.head:
                 time.sleep(_BUSY_GAP_SECONDS if self._others_write else GAP_SECONDS)
 
     def fold(self, sql: Sql, work: Sequence[tuple[Projection, Cursor]]) -> bool:
         """Folds for a while, whichever are furthest behind first. True if all have reached the end of the log."""
-        deadline, head = time.monotonic() + HOLD_SECONDS, reading.head(sql)
+        deadline, head = self._pace.begin(), reading.head(sql)
         self._others_write, self.head = 0 < self.head < head, head
         largest = _LARGEST_BATCH if all(each in BUILT_IN for each, _ in work) else _LARGEST_USERS_BATCH
         runners = [(Runner([each], NEW_SUFFIX if cursor.kind == "new" else ""), cursor) for each, cursor in work]
@@ -75,7 +78,7 @@ class Folder:
             count, careful, after = through - after, after < self._careful_through, through
             if careful:
                 break
-            fitting = int(count * _BATCH_SECONDS / max(time.monotonic() - began, 1e-6))
+            fitting = int(count * self._pace.seconds / _BATCHES_PER_HOLD / max(time.monotonic() - began, 1e-6))
             self._batch = max(min(fitting, 2 * self._batch, largest), 1)
         for _, cursor in work:
             cursor.save(sql)

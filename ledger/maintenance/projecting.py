@@ -3,7 +3,7 @@
 import threading
 
 from ledger.domain.errors import Conflict, Invalid, Unavailable
-from ledger.log.database import GAP_SECONDS, Database
+from ledger.log.database import Database
 from ledger.log.tables import exclude_readers, keeping_dependants
 from ledger.maintenance.enrolment import enrol, require_version
 from ledger.maintenance.feed import Outage, watch_of
@@ -12,6 +12,7 @@ from ledger.maintenance.progress import Progress
 from ledger.maintenance.rebuild import bring_up_to_date
 from ledger.operations.running.engine import Engine
 from ledger.operations.running.leftovers import drop_old_tables
+from ledger.operations.running.pacing import GAP_SECONDS
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX

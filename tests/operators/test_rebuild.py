@@ -8,13 +8,14 @@ import pytest
 from ledger import Invalid, Ledger
 from ledger.log import tables
 from ledger.maintenance import folding
+from ledger.operations.running import pacing
 from projections.registry import BUILT_IN
 from projections.status import MemoryStatus
 
 
 @pytest.fixture
 def short_holds(monkeypatch):
-    monkeypatch.setattr(folding, "HOLD_SECONDS", 0.002)
+    monkeypatch.setattr(pacing, "HOLD_SECONDS", 0.002)
     monkeypatch.setattr(folding, "_LARGEST_BATCH", 10)
     monkeypatch.setattr(folding, "_BUSY_GAP_SECONDS", 0)
     monkeypatch.setattr(tables, "_ROWS_PER_PIECE", 3)

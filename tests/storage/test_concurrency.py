@@ -10,7 +10,7 @@ import pytest
 
 from ledger import AsyncLedger, Conflict, Ledger
 from ledger.operations.memories import Remember
-from ledger.operations.running import writer
+from ledger.operations.running import pacing, writer
 from tests.contract.helpers import head, items
 
 
@@ -58,7 +58,7 @@ def test_one_handle_sees_at_once_what_another_changed(ledger, db):
 
 @pytest.mark.parametrize("keep_going", [False, True])
 def test_a_slow_batch_lets_others_write_between_its_commits(ledger, db, monkeypatch, keep_going):
-    monkeypatch.setattr(writer, "HOLD_SECONDS", -1)
+    monkeypatch.setattr(pacing.Pace, "begin", lambda pace: 0)
     writes = [{"op": "remember", "scope": "shop", "id": id, "text": "x", "expected_revision": 0} for id in "abac"]
     with Ledger.open(db) as other:
         meanwhile = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: other.remember("other", id="m", text="x"))
@@ -150,3 +150,18 @@ def test_an_async_turn_publishes_on_success_and_leaves_nothing_when_cancelled(db
         return found
 
     assert asyncio.run(main()) == (["kept"], [])
+
+
+def test_holds_work_for_less_where_commits_are_slow_and_recover_after(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    pace = pacing.Pace()
+
+    def hold(commit_per_second_of_work):
+        began = clock.now
+        clock.now += (pace.begin() - began) * (1 + commit_per_second_of_work)
+        pace.end()
+        return clock.now - began
+
+    assert [hold(9) for _ in range(3)] == pytest.approx([1.25, 0.375, 0.375])
+    assert [hold(0) for _ in range(10)][-1] == pytest.approx(pacing.HOLD_SECONDS)

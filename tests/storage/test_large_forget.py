@@ -10,6 +10,7 @@ from ledger.maintenance.folding import Folder
 from ledger.operations import claims
 from ledger.operations.memories import Remember
 from ledger.operations.running import purging, writer
+from ledger.operations.running.pacing import Pace
 from projections import purges
 from scripts.simulate import simulate
 from tests.audit.samples import every_event
@@ -20,13 +21,19 @@ from tests.simulation import driver, invariants
 GONE = "shop/canary"
 
 
+class Hurried(Pace):
+    def begin(self):
+        return 0
+
+
 @pytest.fixture(autouse=True)
 def every_forget_is_large(monkeypatch):
     """Each hold of the lock takes three events, and a purge that stands still is taken over at once."""
     monkeypatch.setattr(purges, "_MOST_EVENTS_AT_ONCE", 0)
-    for name, value in {"_EVENTS_PER_PIECE": 3, "_EVENTS_PER_ROUND": 7, "HOLD_SECONDS": 0, "GAP_SECONDS": 0}.items():
+    for name, value in {"_EVENTS_PER_PIECE": 3, "_EVENTS_PER_ROUND": 7, "GAP_SECONDS": 0}.items():
         monkeypatch.setattr(purging, name, value)
     monkeypatch.setattr(purging, "_STALLED_SECONDS", 0)
+    monkeypatch.setattr(purging, "Pace", Hurried)
 
 
 @pytest.fixture
@@ -39,7 +46,7 @@ def cut_short(monkeypatch):
         with database.writing() as sql:
             left = purges.positions_left(sql, purge, 6)
             while left:
-                purges.note(sql, purge._replace(done=purging._delete_for_a_while(sql, left)))
+                purges.note(sql, purge._replace(done=purging._delete_until(0, sql, left)))
         raise Unavailable("cut short")
 
     monkeypatch.setattr(writer, "see_through", see_through)
@@ -185,11 +192,11 @@ def test_its_claims_no_longer_count_against_a_challenger(ledger, cut_short, monk
 
 
 def test_a_purge_that_cannot_go_on_shows_nothing_and_says_why(half_forgotten, monkeypatch):
-    def refuse(sql, left):
+    def refuse(*arguments):
         raise Unavailable("the disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(purging, "_delete_for_a_while", refuse)
+        patch.setattr(purging, "_delete_until", refuse)
         with pytest.raises(Unavailable, match=r"forget at position \d+ is not finished.*the disk is full"):
             half_forgotten.get_record(f"{GONE}/below", id="canary")
         writes = [{"op": "remember", "scope": scope, "text": "t"} for scope in (GONE, "elsewhere")]
@@ -266,7 +273,7 @@ def test_random_work_gets_the_models_answers_while_forgets_are_half_done(new_sql
 
 
 def test_writes_that_must_share_a_commit_all_wait_for_it(half_forgotten, monkeypatch):
-    monkeypatch.setattr(writer, "HOLD_SECONDS", -1)
+    monkeypatch.setattr(Pace, "begin", Hurried.begin)
     commits, commit = [], writer.Writer._commit
     monkeypatch.setattr(
         writer.Writer, "_commit", lambda *given: commit(*given) or commits.append(len(given[1][0].outcomes))

@@ -2,8 +2,9 @@
 
 import time
 
-from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
+from ledger.log.database import Database, Sql
 from ledger.log.tables import drop_a_piece
+from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS
 from projections import cursors
 from projections.cursors import Cursor
 

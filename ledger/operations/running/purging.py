@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from ledger.domain.errors import Unavailable
 from ledger.domain.scopes import ROOT
 from ledger.log import reading
-from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Database, Sql
+from ledger.log.database import Database, Sql
 from ledger.log.erasure import ERASABLE_TABLES
+from ledger.operations.running.pacing import GAP_SECONDS, Pace
 from projections import cursors, purges
 from projections.cursors import NEW_SUFFIX
 from projections.erasures import Erasures
@@ -85,7 +86,7 @@ def _stands_still(database: Database, purge: Purge) -> bool:
 
 def _work(database: Database, purge: Purge) -> None:
     """Goes on to the end, unless it finds that someone else is at it too."""
-    left: list[int] = []
+    pace, left = Pace(), list[int]()
     while purge.done < purge.position:
         if not left:
             with database.reading() as sql:
@@ -94,14 +95,15 @@ def _work(database: Database, purge: Purge) -> None:
         with database.writing() as sql:
             if purge not in purges.under_way(sql):
                 return
-            purge = purge._replace(done=_delete_for_a_while(sql, left) if left else _conclude(sql, purge))
+            deadline = pace.begin()
+            purge = purge._replace(done=_delete_until(deadline, sql, left) if left else _conclude(sql, purge))
             purges.note(sql, purge)
+        pace.end()
 
 
-def _delete_for_a_while(sql: Sql, left: list[int]) -> int:
+def _delete_until(deadline: float, sql: Sql, left: list[int]) -> int:
     """Takes positions from the start of `left`, and returns the last one."""
-    # Committing takes about as long as deleting.
-    deadline, stale, copies = time.monotonic() + HOLD_SECONDS / 2, outdated(sql), cursors.of_kind(sql, "new")
+    stale, copies = outdated(sql), cursors.of_kind(sql, "new")
     tables = [(table, table) for table in ERASABLE_TABLES]
     for projection in BUILT_IN:
         copy = copies.get(projection.name)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import TypeGuard
 
 from ledger.domain.errors import LedgerError, Unavailable
-from ledger.log.database import GAP_SECONDS, HOLD_SECONDS, Sql
+from ledger.log.database import Sql
 from ledger.operations.base import ErasureResult, Operation
 from ledger.operations.call import Services, WriteCall
 from ledger.operations.keyed import KeyedWrite
 from ledger.operations.running.commit_queue import CommitQueue, Job, Outcome, Request
+from ledger.operations.running.pacing import GAP_SECONDS, Pace
 from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
 from ledger.operations.running.scrub import Scrubber
 from ledger.operations.running.unit import Unit
@@ -31,6 +32,7 @@ class Writer:
         self._scrubber = scrubber
         self._confirm = confirm
         self._unit = Unit()
+        self._pace = Pace()
         self.queue = CommitQueue()
 
     def write(self, requests: Sequence[Request], *, keep_going: bool, together: bool = False) -> list[Outcome]:
@@ -67,12 +69,14 @@ class Writer:
         unit = self._unit
         try:
             with self._services.database.writing() as sql:
+                deadline = self._pace.begin()
                 unit.begin(sql)
                 self._confirm(sql, unit.head)
                 for job in jobs:
                     job.restart()
-                    self._decide(unit, job)
+                    self._decide(unit, job, deadline)
                 unit.flush()
+            self._pace.end()
         except BaseException as error:
             self._unit = Unit()
             if not isinstance(error, Exception):
@@ -84,7 +88,7 @@ class Writer:
                     # Not storage's fault, so one job's: the others must not share it.
                     self._commit([job])
 
-    def _decide(self, unit: Unit, job: Job) -> None:
+    def _decide(self, unit: Unit, job: Job, deadline: float) -> None:
         earlier_purges = len(unit.purges)
         try:
             if job.together and unit.purges:
@@ -92,13 +96,13 @@ class Writer:
                     self._keep_clear(unit, operation)
             if len(job.requests) >= _LOOK_AHEAD_FROM:
                 self._look_ahead(unit, job.requests)
-            self._decide_each(unit, job)
+            self._decide_each(unit, job, deadline)
         except ForgetUnderWay as obstacle:
             job.paused, job.awaits = True, obstacle.purge
         job.began = unit.purges[earlier_purges:]
 
-    def _decide_each(self, unit: Unit, job: Job) -> None:
-        outcomes, deadline = job.outcomes, time.monotonic() + HOLD_SECONDS
+    def _decide_each(self, unit: Unit, job: Job, deadline: float) -> None:
+        outcomes = job.outcomes
         for caller, operation in job.requests:
             if outcomes and time.monotonic() > deadline and not job.together:
                 job.paused = True
