@@ -12,7 +12,7 @@ from ledger.log.schema import drop_setting, put_setting, setting
 _SETTING = "purges"
 _HEAD_AND_PURGES = f"SELECT max(position), (SELECT value FROM ledger_meta WHERE name = '{_SETTING}') FROM events"
 
-_MOST_EVENTS_AT_ONCE = 3_000
+MOST_EVENTS_AT_ONCE = 3_000
 _MOST_BYTES_AT_ONCE = 16 * 2**20
 
 # The tables that grow with a scope. Whatever a piece leaves, the fold of the forget deletes at the end.
@@ -70,8 +70,8 @@ def note(sql: Sql, purge: Purge) -> None:
 
 def is_large(sql: Sql, scope: str) -> bool:
     some = "(SELECT position FROM events WHERE scope >= ? AND scope < ? LIMIT ?)"
-    bounds = [*subtree(scope), _MOST_EVENTS_AT_ONCE + 1]
-    if sql.value(f"SELECT count(*) FROM {some} counted", bounds) > _MOST_EVENTS_AT_ONCE:
+    bounds = [*subtree(scope), MOST_EVENTS_AT_ONCE + 1]
+    if sql.value(f"SELECT count(*) FROM {some} counted", bounds) > MOST_EVENTS_AT_ONCE:
         return True
     size = sql.value(f"SELECT sum(length(body)) FROM content WHERE position IN {some}", bounds)
     return bool(size and size > _MOST_BYTES_AT_ONCE)

@@ -8,6 +8,7 @@ from pyarrow.parquet import ParquetFile
 
 from ledger import Forgotten, Ledger, NotFound
 from ledger.maintenance.restore import restore
+from projections.purges import MOST_EVENTS_AT_ONCE
 from scripts.fault_scenarios.harness import Site, files_hold, fill, listed, refusal, require, revisions
 
 _BYSTANDERS = 150
@@ -126,6 +127,14 @@ class Forget(Victim):
         return done
 
 
+class LargeForget(Forget):
+    """One that takes several transactions."""
+
+    def prepare(self, ledger: Ledger, step: int) -> None:
+        super().prepare(ledger, step)
+        fill(ledger, f"s{step}/below", MOST_EVENTS_AT_ONCE, _canary(step))
+
+
 class Scrub(Forget):
     only_sqlite = True
 
@@ -225,4 +234,4 @@ class Export(Victim):
         return done
 
 
-VICTIMS = (Write, Publish, Forget, Scrub, Rebuild, Backup, Restore, Export)
+VICTIMS = (Write, Publish, Forget, LargeForget, Scrub, Rebuild, Backup, Restore, Export)

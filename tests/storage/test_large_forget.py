@@ -29,7 +29,7 @@ class Hurried(Pace):
 @pytest.fixture(autouse=True)
 def every_forget_is_large(monkeypatch):
     """Each hold of the lock takes three events, and a purge that stands still is taken over at once."""
-    monkeypatch.setattr(purges, "_MOST_EVENTS_AT_ONCE", 0)
+    monkeypatch.setattr(purges, "MOST_EVENTS_AT_ONCE", 0)
     for name, value in {"_EVENTS_PER_PIECE": 3, "_EVENTS_PER_ROUND": 7, "GAP_SECONDS": 0}.items():
         monkeypatch.setattr(purging, name, value)
     monkeypatch.setattr(purging, "_STALLED_SECONDS", 0)
@@ -95,7 +95,7 @@ def test_the_pieces_leave_the_last_hold_nothing_to_delete(ledger, monkeypatch):
 
 
 def test_long_texts_make_a_forget_large(ledger, monkeypatch):
-    monkeypatch.setattr(purges, "_MOST_EVENTS_AT_ONCE", 100)
+    monkeypatch.setattr(purges, "MOST_EVENTS_AT_ONCE", 100)
     monkeypatch.setattr(purges, "_MOST_BYTES_AT_ONCE", 1_000)
     ledger.remember("short", text="a")
     ledger.remember("long", text="a" * 1_000)
