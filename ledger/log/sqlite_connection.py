@@ -27,10 +27,6 @@ _SETTINGS = (
 _WAIT_SECONDS = 0.003
 _ROWS_PER_INSERT = 40
 
-# With no adapter, the driver makes two failed look-ups to bind each of these. Both adapters give back what they get.
-for _kind, _unchanged in ((bytes, bytes), (type(None), {}.get)):
-    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), _unchanged)
-
 
 def driver_error(code: int, message: str) -> sqlite3.Error:
     error = sqlite3.OperationalError(message)
