@@ -116,6 +116,10 @@ class Database(ABC):
         """What to tell the caller of a driver's error, if storage is its cause."""
 
     @abstractmethod
+    def blames_query(self, error: BaseException) -> bool:
+        """Whether a driver's error from a user's query in a snapshot means that the query is wrong, or writes."""
+
+    @abstractmethod
     def holds_ledger(self) -> bool:
         """Whether a ledger was created here. It changes nothing, and refuses a place that holds something else."""
 

@@ -209,6 +209,10 @@ class PostgresDatabase(Database):
             return Unavailable(f"{self.location}: {' '.join(str(error).partition(chr(10))[0].split())}")
         return None
 
+    def blames_query(self, error: BaseException) -> bool:
+        mistakes = psycopg.ProgrammingError | psycopg.DataError | psycopg.NotSupportedError
+        return isinstance(error, mistakes | errors.ReadOnlySqlTransaction)
+
     def _begin(self, idle: Sql | None, *, write: bool) -> Sql:
         sql = super()._begin(idle, write=write)
         assert isinstance(sql, PostgresSql)

@@ -70,11 +70,15 @@ class SqliteDatabase(Database):
             return Unavailable(f"{self.location} is damaged or cut short; restore it from a backup")
         if code == sqlite3.SQLITE_BUSY:
             return self.busy()
-        if code == sqlite3.SQLITE_ERROR and str(error).startswith("no such table"):
-            return Unavailable(f"{self.location}: {error}; run `memory-ledger rebuild`")
         if code in _STORAGE_FAULTS:
             return Unavailable(f"{self.location}: {files.obstacle(self.path) or error}")
         return None
+
+    def blames_query(self, error: BaseException) -> bool:
+        mistakes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_READONLY)
+        return isinstance(error, sqlite3.ProgrammingError) or (
+            primary_code(error) in mistakes and not str(error).startswith(_DAMAGE)
+        )
 
     def holds_ledger(self) -> bool:
         try:
@@ -125,7 +129,9 @@ class SqliteDatabase(Database):
 
     def _translate(self, error: BaseException) -> None:
         super()._translate(error)
-        # Not in `refusal`, which also judges users' own SQL. The ledger's own names no column that it did not make.
+        # Not in `refusal`, which also judges users' own SQL. The ledger's own names only what it has made.
+        if primary_code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such table"):
+            raise Unavailable(f"{self.location}: {error}; run `memory-ledger rebuild`") from None
         if primary_code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such column"):
             raise Unavailable(
                 f"{self.location} is damaged ({error}); rebuild it, or restore it from a backup"

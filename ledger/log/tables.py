@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from ledger.domain.errors import Conflict
+from ledger.domain.errors import Conflict, Invalid
 from ledger.log.database import Database, Row, Sql
 from ledger.log.sqlite import SqliteDatabase, SqliteSql
 
@@ -24,10 +24,16 @@ def rename_table(sql: Sql, table: str, name: str) -> None:
         sql.execute(f"ALTER TABLE {table} RENAME TO {name}")
 
 
-def select_only(sql: Sql, statement: str, parameters: Sequence[Any]) -> list[Row]:
+def select_only(database: Database, statement: str, parameters: Sequence[Any]) -> list[Row]:
     """Runs a user's query in a snapshot, which on SQLite would otherwise let it write."""
-    with _pragma(sql, "query_only", "ON"):
-        return sql.rows(statement, parameters)
+    with database.reading() as sql, _pragma(sql, "query_only", "ON"):
+        try:
+            return sql.rows(statement, parameters)
+        except Exception as error:
+            if not database.blames_query(error):
+                raise
+            cause = str(error).partition("\n")[0]
+    raise Invalid(f"should be one query that only reads: {cause}", "statement")
 
 
 def hand_to_owner(sql: Sql, table: str) -> None:
