@@ -20,7 +20,7 @@ _BY_POSITION = {
     "content": "position",
     "vectors": "position",
     "memories": "stream",
-    "past_memories": "stream",
+    "past_memories": "until",
     "challenges": "stream",
     "staged": "stream",
     "nodes": "since",
@@ -83,6 +83,14 @@ def positions_left(sql: Sql, purge: Purge, limit: int) -> list[int]:
     return sql.column(
         f"{query} ORDER BY position + 0 LIMIT ?", [*subtree(purge.scope), purge.done, purge.position, limit]
     )
+
+
+def light_enough(sql: Sql, positions: list[int]) -> list[int]:
+    """The first of these events whose content can be deleted at once; at least one."""
+    size = "SELECT coalesce(sum(length(body)), 0) FROM content WHERE position IN [?]"
+    while len(positions) > 1 and sql.value(size, [positions]) > _MOST_BYTES_AT_ONCE:
+        positions = positions[: len(positions) // 2]
+    return positions
 
 
 def delete_piece(sql: Sql, positions: list[int], tables: Sequence[tuple[str, str]]) -> None:

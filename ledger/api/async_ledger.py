@@ -16,6 +16,7 @@ from ledger.domain.errors import LedgerError
 from ledger.domain.fields import LayerName
 from ledger.operations.base import Result
 from ledger.operations.methods import Awaited
+from ledger.operations.running.awaiting import in_thread
 from ledger.operations.views import MemoryView
 
 
@@ -81,10 +82,10 @@ class AsyncLedger(Methods, Awaited):
 
     @asynccontextmanager
     async def turn(self, scope: str) -> AsyncIterator[AsyncTurn]:
-        turn = await asyncio.to_thread(Turn, self.blocking, scope)
+        turn = await in_thread(partial(Turn, self.blocking, scope))
         try:
             yield AsyncTurn(turn)
-            await asyncio.to_thread(turn.publish)
+            await in_thread(turn.publish)
         except BaseException:
-            await asyncio.shield(asyncio.to_thread(turn.discard))
+            await asyncio.shield(in_thread(turn.discard))
             raise

@@ -8,6 +8,7 @@ from typing import Self
 
 from ledger.api.subscription import Subscription
 from ledger.operations.audit.events import EventView
+from ledger.operations.running.awaiting import in_thread
 
 
 class AsyncSubscription:
@@ -47,7 +48,7 @@ class AsyncSubscription:
 
     async def _read(self) -> bool:
         """A read outlives a cancelled wait, and the next wait takes it over, so that two never overlap."""
-        reading = self._reading = self._reading or asyncio.ensure_future(asyncio.to_thread(self._blocking.read))
+        reading = self._reading = self._reading or asyncio.ensure_future(in_thread(self._blocking.read))
         try:
             return await asyncio.shield(reading)
         finally:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from ledger.domain.errors import Conflict, Invalid, LedgerError
 from ledger.domain.scopes import lineage
 from ledger.domain.shapes import MemoryFields
-from ledger.operations.methods import Awaited, Method
+from ledger.operations.methods import Awaited, RestartableMethod
 from ledger.operations.staging import Corrected, Correction, Stage, Staged
 
 if TYPE_CHECKING:
@@ -16,18 +16,18 @@ if TYPE_CHECKING:
 
 
 class _TurnMethods:
-    @Method
+    @RestartableMethod
     def stage(self: Any, records: list[MemoryFields], *, scope: str | None = None) -> Staged:
         """Stages memories in the turn's scope, or in one below it."""
         staged: Staged = self._write(Stage, scope, {"records": records})
         return staged
 
-    @Method
+    @RestartableMethod
     def remember(self: Any, **fields: Unpack[MemoryFields]) -> str:
         """Stages one memory, and returns its id."""
         return str(self.stage([fields]).ids[0])
 
-    @Method
+    @RestartableMethod
     def correction(
         self: Any, *, id: str, text: str, fields: dict[str, Any], salience: float | None = None
     ) -> Corrected:

@@ -14,6 +14,7 @@ from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.rebuild import Rebuilt, rebuild
 from ledger.operations.callers import acting_as, confined_to
 from ledger.operations.methods import Method
+from ledger.operations.running.purging import settled
 from projections.base import Projection
 
 if TYPE_CHECKING:
@@ -67,7 +68,8 @@ class UpkeepMethods:
     @Method
     def query(self: Any, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """Reads the tables of your own projections, with SQL as a fold writes it but with plain table names."""
-        return select_only(self.engine.database, statement, parameters)
+        with settled(self.engine.database) as sql:
+            return select_only(self.engine.database, sql, statement, parameters)
 
     @Method
     def pseudonym(self: Any, *, scope: str | None = None, account: str | None = None) -> str:

@@ -58,6 +58,8 @@ def _dialect(statement: str) -> bytes:
 
 def _array(values: list[Any]) -> Any:
     """With no escape in it, a JSON array differs from PostgreSQL's only by its brackets, and is far quicker to make."""
+    if not set(map(type, values)) <= {int, str}:
+        return values
     text = orjson.dumps(values).decode()
     return values if "\\" in text else f"{{{text[1:-1]}}}"
 

@@ -24,9 +24,9 @@ def rename_table(sql: Sql, table: str, name: str) -> None:
         sql.execute(f"ALTER TABLE {table} RENAME TO {name}")
 
 
-def select_only(database: Database, statement: str, parameters: Sequence[Any]) -> list[Row]:
+def select_only(database: Database, sql: Sql, statement: str, parameters: Sequence[Any]) -> list[Row]:
     """Runs a user's query in a snapshot, which on SQLite would otherwise let it write."""
-    with database.reading() as sql, _pragma(sql, "query_only", "ON"):
+    with _pragma(sql, "query_only", "ON"):
         try:
             return sql.rows(statement, parameters)
         except Exception as error:

@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Coroutine
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 from ledger.operations.base import Operation
+from ledger.operations.running.awaiting import in_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -57,17 +58,27 @@ class Method(Generic[P, R]):
             return function(handle, *arguments, **fields)
 
         async def awaited(*arguments: Any, **fields: Any) -> R:
-            import asyncio
-
-            return await asyncio.to_thread(function, handle.blocking, *arguments, **fields)
+            return await self._in_thread(partial(function, handle.blocking, *arguments, **fields))
 
         bound: Any = awaited if isinstance(handle, Awaited) else blocking
         bound.__name__, bound.__doc__, bound.__signature__ = self.name, self.__doc__, self.signature
         vars(handle)[self.name] = bound
         return bound
 
+    async def _in_thread(self, work: Callable[[], R]) -> R:
+        import asyncio
 
-class _OperationMethod(Method[P, R]):
+        return await asyncio.to_thread(work)
+
+
+class RestartableMethod(Method[P, R]):
+    """One that can be begun again as long as it has written nothing, so that it need not wait in a thread."""
+
+    async def _in_thread(self, work: Callable[[], R]) -> R:
+        return await in_thread(work)
+
+
+class _OperationMethod(RestartableMethod[P, R]):
     def __init__(self, operation: type[Operation]) -> None:
         def perform(handle: Any, scope: str | None = None, **fields: Any) -> Any:
             fields["scope"] = scope

@@ -26,15 +26,17 @@ class Cache:
             self._entries.move_to_end(key)
             return entry[1]
 
-    def put(self, key: Hashable, version: Hashable, value: Any, size: int) -> None:
-        size += _BYTES_PER_ENTRY
+    def put(self, *entries: tuple[Hashable, Hashable, Any, int]) -> None:
+        """Takes (key, version, value, size). These are kept even if they alone pass the budget."""
         with _lock:
-            if old := self._entries.pop(key, None):
-                self._room += old[2]
-            self._room -= size
+            for key, _, _, size in entries:
+                if old := self._entries.pop(key, None):
+                    self._room += old[2]
+                self._room -= size + _BYTES_PER_ENTRY
             while self._room < 0 and self._entries:
                 self._room += self._entries.popitem(last=False)[1][2]
-            self._entries[key] = version, value, size
+            for key, version, value, size in entries:
+                self._entries[key] = version, value, size + _BYTES_PER_ENTRY
 
 
 def _renew_lock() -> None:

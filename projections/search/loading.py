@@ -40,12 +40,13 @@ def corpus_of(sql: Sql, cache: Cache, scopes: list[str]) -> Corpus:
             _show_reviewed(sql, part)
         # Sealed before loose is the order of streams, which settles ties between neighbours.
         corpus = Corpus([parts[shelf] for shelf in sorted(parts, key=lambda shelf: (shelf[0], -shelf[1]))])
-        # It may be the last to hold an old version of what it inherits, so that counts as its own too.
-        inherited = sum(part.size for shelf, part in parts.items() if shelf[0] != key[-1])
-        cache.put(key, version, corpus, corpus.size + inherited)
-    # After the corpus, so that none is dropped before it.
-    for part in corpus.parts:
-        cache.put(part.shelf, part.checksum, part, part.size)
+    # It may be the last to hold an old version of what it inherits, so that counts as its own too.
+    inherited = sum(part.size for part in corpus.parts if part.shelf and part.shelf[0] != key[-1])
+    # Its parts come after it, so that none is dropped before it.
+    cache.put(
+        (key, version, corpus, corpus.size + inherited),
+        *((part.shelf, part.checksum, part, part.size) for part in corpus.parts),
+    )
     return corpus
 
 

@@ -8,7 +8,7 @@ import pytest
 from ledger import Ledger
 from projections.base import Rows
 from projections.runner import Runner
-from projections.search import index, postings
+from projections.search import index, loading, postings
 from projections.search.analyser import terms
 from projections.search.cache import Cache
 
@@ -118,11 +118,20 @@ def test_erasing_takes_even_a_words_hash_out_of_the_files(sqlite_db, erase):
 
 def test_the_cache_drops_what_was_least_lately_used():
     cache = Cache(budget=25_000)
-    cache.put("a", 1, "A", 10_000)
-    cache.put("b", 1, "B", 10_000)
+    cache.put(("a", 1, "A", 10_000))
+    cache.put(("b", 1, "B", 10_000))
     assert (cache.get("a", 1), cache.get("a", 2)) == ("A", None)
-    cache.put("c", 1, "C", 10_000)
+    cache.put(("c", 1, "C", 10_000))
     assert [cache.get(key, 1) for key in "abc"] == ["A", None, "C"]
+
+
+def test_an_index_larger_than_the_cache_is_still_read_only_once(ledger, found, monkeypatch):
+    ledger.apply([{"op": "remember", "scope": "a", "id": f"m{n}", "text": f"word{n} " * 40} for n in range(100)])
+    ledger.remember("a/b", id="own", text="word1")
+    ledger.engine.services.shared["search"] = Cache(budget=1)
+    assert sorted(found("a/b", "word1")) == ["m1", "own"]
+    monkeypatch.setattr(loading, "Corpus", None)
+    assert found("a/b", "word2") == ["m2"]
 
 
 def test_evidence_erased_by_position_alone_leaves_the_index(ledger, record, found):

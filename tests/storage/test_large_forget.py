@@ -1,14 +1,17 @@
 """A forget too large for one transaction takes effect at once, however far its purge has got."""
 
+import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ledger import Forgotten, Ledger, Limit, NotFound, Unavailable
+from ledger import AsyncLedger, Forgotten, Ledger, Limit, NotFound, Unavailable, make_key
 from ledger.domain.roles import Caller
 from ledger.maintenance.folding import Folder
 from ledger.operations import claims
 from ledger.operations.memories import Remember
+from ledger.operations.rights.tokens import authenticate
 from ledger.operations.running import purging, writer
 from ledger.operations.running.pacing import Pace
 from projections import purges
@@ -32,7 +35,7 @@ def every_forget_is_large(monkeypatch):
     monkeypatch.setattr(purges, "MOST_EVENTS_AT_ONCE", 0)
     for name, value in {"_EVENTS_PER_PIECE": 3, "_EVENTS_PER_ROUND": 7, "GAP_SECONDS": 0}.items():
         monkeypatch.setattr(purging, name, value)
-    monkeypatch.setattr(purging, "_STALLED_SECONDS", 0)
+    monkeypatch.setattr(purging, "STALLED_SECONDS", 0)
     monkeypatch.setattr(purging, "Pace", Hurried)
 
 
@@ -101,6 +104,8 @@ def test_long_texts_make_a_forget_large(ledger, monkeypatch):
     ledger.remember("long", text="a" * 1_000)
     with ledger.engine.database.reading() as sql:
         assert [purges.is_large(sql, ledger.pseudonym(scope=scope)) for scope in ("short", "long")] == [False, True]
+        assert purges.light_enough(sql, [1, 2, 3, 4]) == [1, 2]
+        assert purges.light_enough(sql, [4, 1]) == [4]
 
 
 def test_calls_that_cannot_see_it_do_not_wait_for_it(half_forgotten):
@@ -142,11 +147,12 @@ def embedded(ledger, _):
         lambda ledger, _: ledger.verify().fault,
         lambda ledger, _: ledger.rebuild(),
         lambda ledger, _: ledger.scrub(),
+        lambda ledger, _: ledger.query("SELECT * FROM content"),
         exported,
         backed_up,
         embedded,
     ],
-    ids=["recall", "subtree", "log", "feed", "verify", "rebuild", "scrub", "export", "backup", "embed"],
+    ids=["recall", "subtree", "log", "feed", "verify", "rebuild", "scrub", "query", "export", "backup", "embed"],
 )
 def test_whatever_could_see_it_finishes_it_first(half_forgotten, look, tmp_path):
     assert "canary" not in str(look(half_forgotten, tmp_path))
@@ -155,8 +161,6 @@ def test_whatever_could_see_it_finishes_it_first(half_forgotten, look, tmp_path)
 
 
 def test_its_content_cannot_be_proved(half_forgotten, tmp_path):
-    from ledger import make_key
-
     make_key(tmp_path / "key")
     last_written = under_way(half_forgotten)[0].position - 1
     with pytest.raises(Forgotten):
@@ -199,9 +203,9 @@ def test_a_purge_that_cannot_go_on_shows_nothing_and_says_why(half_forgotten, mo
         patch.setattr(purging, "_delete_until", refuse)
         with pytest.raises(Unavailable, match=r"forget at position \d+ is not finished.*the disk is full"):
             half_forgotten.get_record(f"{GONE}/below", id="canary")
-        writes = [{"op": "remember", "scope": scope, "text": "t"} for scope in (GONE, "elsewhere")]
-        refused, stored = half_forgotten.apply(writes, keep_going=True)
-        assert (type(refused), stored.revision) == (Unavailable, 1)
+        writes = [{"op": "remember", "scope": scope, "text": "t"} for scope in ("elsewhere", GONE, GONE)]
+        stored, *refused = half_forgotten.apply(writes, keep_going=True)
+        assert (stored.revision, list(map(type, refused))) == (1, [Unavailable] * 2)
     with pytest.raises(NotFound):
         half_forgotten.get_record(f"{GONE}/below", id="canary")
 
@@ -240,7 +244,7 @@ def test_it_also_empties_the_copies_that_a_rebuild_is_filling(ledger, monkeypatc
 
 
 def test_others_write_between_its_pieces_and_a_reader_waits_without_taking_over(db, monkeypatch):
-    monkeypatch.setattr(purging, "_STALLED_SECONDS", 60)
+    monkeypatch.setattr(purging, "STALLED_SECONDS", 60)
     positions_left, written, read = purges.positions_left, [], []
     with Ledger.open(db) as ledger, Ledger.open(db) as other:
         fill(ledger, GONE)
@@ -281,3 +285,47 @@ def test_writes_that_must_share_a_commit_all_wait_for_it(half_forgotten, monkeyp
     requests = [(Caller(), Remember(scope=scope, text="t")) for scope in ("elsewhere", GONE, "elsewhere")]
     assert len(list(half_forgotten.engine.perform_many(requests, keep_going=False, together=True))) == 3
     assert commits == [0, 3]
+
+
+def test_awaited_calls_that_wait_for_it_hold_no_thread(half_forgotten, monkeypatch):
+    monkeypatch.setattr(purging, "STALLED_SECONDS", 60)
+    ledger = AsyncLedger(half_forgotten)
+
+    async def in_a_turn():
+        async with ledger.turn(GONE) as turn:
+            await turn.remember(id="staged", text="t")
+
+    async def wait_beside_others():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        feed = ledger.subscribe("/")
+        calls = [ledger.get_record(GONE, id="m"), ledger.remember(GONE, id="new", text="t"), feed.poll(), in_a_turn()]
+        waiting = asyncio.gather(*calls, return_exceptions=True)
+        await asyncio.sleep(0.05)
+        await asyncio.wait_for(ledger.remember("elsewhere", text="meanwhile"), 20)
+        assert not waiting.done()
+        monkeypatch.setattr(purging, "STALLED_SECONDS", 0)
+        half_forgotten.scrub()
+        return await waiting
+
+    missing, written, events, _ = asyncio.run(wait_beside_others())
+    assert (type(missing), written.revision, "canary below" in str(events)) == (NotFound, 1, False)
+    assert ids(half_forgotten.inventory_page(GONE)) == ["new", "staged"]
+
+
+def test_an_awaited_call_takes_over_a_purge_that_stands_still(half_forgotten):
+    assert asyncio.run(AsyncLedger(half_forgotten).inventory_page(GONE)).items == []
+
+
+def test_a_token_does_not_give_away_the_name_of_its_scope(ledger, cut_short):
+    ledger.grant("shop", account="bot", role="reader")
+    fill(ledger, GONE)
+    token = ledger.create_token("bot", scope=GONE).token
+    remembered = Ledger(ledger.engine, authenticate(ledger.engine, token))
+    assert remembered.standing("/").entrances == [GONE]
+    ledger.forget(GONE)
+    assert authenticate(ledger.engine, token).within == ledger.pseudonym(scope=GONE)
+    assert remembered.standing("/").entrances == []
+
+
+def test_an_erasure_elsewhere_in_a_small_ledger_is_complete(half_forgotten):
+    assert half_forgotten.delete_record("shop", id="hours").complete

@@ -1,6 +1,5 @@
 """The way from the event loop to the engine: who is calling, and on which thread the call runs."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from ledger.doors.http.problems import Unauthenticated
 from ledger.log import reading
 from ledger.log.database import MAX_IDLE_READERS
 from ledger.operations.rights.tokens import authenticate, digest
+from ledger.operations.running.awaiting import in_thread
 from ledger.operations.running.engine import Engine
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Gate:
 
     async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._writers if writes else self._readers, work)
+            return await in_thread(work, self._writers if writes else self._readers)
         except Unavailable as error:
             _log.warning("%s", error)
             raise self.without_location(error) from None

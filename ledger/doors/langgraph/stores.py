@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -21,6 +22,7 @@ from ledger.doors.langgraph.sweeper import Sweeper
 from ledger.operations.callers import confined_to
 from ledger.operations.items.expiry import Expired, FindExpired
 from ledger.operations.rights.enrolment import as_agent
+from ledger.operations.running.awaiting import in_thread
 from ledger.operations.running.engine import Engine
 
 Location = str | os.PathLike[str]
@@ -63,11 +65,11 @@ class _Store(BaseStore):
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         if (model := self.embeddings) is None:
-            return await asyncio.to_thread(self.batch, list(ops))
+            return await in_thread(partial(self.batch, list(ops)))
         batch = await asyncio.to_thread(Batch, self._target, list(ops))
         documents = await model.aembed_documents(batch.documents) if batch.documents else []
         queries = await asyncio.gather(*map(model.aembed_query, batch.queries))
-        return await asyncio.to_thread(batch.run, documents, queries)
+        return await in_thread(partial(batch.run, documents, queries))
 
     @classmethod
     def _open(

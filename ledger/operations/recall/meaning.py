@@ -115,7 +115,7 @@ def _vectors_of(sql: Sql, cache: Cache, part: Postings, embedding: Embedding) ->
     if found is None:
         found = vectors.Vectors(part, embedding.width)
         if part.shelf:
-            cache.put(key, version, found, found.size)
+            cache.put((key, version, found, found.size))
     found.load(sql, embedding.model)
     return found
 

@@ -12,11 +12,13 @@ from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events.rights import TokenIssued, TokenRevoked
 from ledger.domain.fields import AnyText, Count
 from ledger.domain.roles import OWNER, Caller
+from ledger.domain.scopes import ROOT
 from ledger.domain.times import has_expired, instant, stamp
 from ledger.operations.base import Model, Read, Result, Write
 from ledger.operations.call import Call, WriteCall
 from ledger.operations.rights.grants import AccountWrite
 from ledger.operations.running.engine import Engine
+from projections import purges
 
 # The prefix lets a secret scanner recognise one.
 _PREFIX = "mlt_"
@@ -135,8 +137,11 @@ def authenticate(engine: Engine, token: str) -> Caller | None:
     if not TOKEN_FORM.fullmatch(token):
         return None
     with engine.database.reading() as sql:
-        row = sql.row(f"{_TOKENS} WHERE t.digest = ?", [digest(token)])
+        row, under_way = sql.row(f"{_TOKENS} WHERE t.digest = ?", [digest(token)]), purges.under_way(sql)
     if row is None:
         return None
     id, account, scope, _, expires = row
+    if under_way and not scope.startswith(ROOT):
+        pseudonym = engine.pseudonyms.scope(scope)
+        scope = pseudonym if any(purge.reaches(pseudonym, below=False) for purge in under_way) else scope
     return None if has_expired(expires, engine.services.clock()) else Caller(account, within=scope, token=id)

@@ -17,8 +17,9 @@ from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
 from ledger.operations.base import Operation, Read, Result, Write
 from ledger.operations.call import Call, Services
+from ledger.operations.running.awaiting import wait_for
 from ledger.operations.running.commit_queue import Outcome, Request
-from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
+from ledger.operations.running.purging import ForgetUnderWay, keep_clear
 from ledger.operations.running.scrub import Scrubber
 from ledger.operations.running.writer import Writer
 from projections import purges
@@ -96,13 +97,13 @@ class Engine:
 
     def _read(self, caller: Caller, operation: Operation) -> Result:
         if isinstance(operation, Read) and operation.min_position:
-            self._wait_for(operation.min_position)
+            self._await_position(operation.min_position)
         while True:
             try:
                 result, owed = self._answer(caller, operation)
                 break
             except ForgetUnderWay as obstacle:
-                see_through(self.database, obstacle.purge)
+                wait_for(self.database, obstacle.purge)
         if owed:
             result.position = self.perform(caller, owed).position
         return result
@@ -124,7 +125,7 @@ class Engine:
                 raise Unavailable(f"{self.database.location} was restored from a backup since it was opened; reopen it")
             self._unconfirmed_secret = None
 
-    def _wait_for(self, position: int) -> None:
+    def _await_position(self, position: int) -> None:
         deadline = time.monotonic() + _REPLICA_WAIT_SECONDS
         while True:
             with self.database.reading() as sql:

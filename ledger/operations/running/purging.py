@@ -22,7 +22,7 @@ from projections.runner import Runner
 
 _EVENTS_PER_PIECE = 250
 _EVENTS_PER_ROUND = 500_000
-_STALLED_SECONDS = 1.0
+STALLED_SECONDS = 1.0
 _REPLICA_STALLED_SECONDS = 10.0
 
 
@@ -76,7 +76,7 @@ def _latest(database: Database, purge: Purge) -> Purge | None:
 
 
 def _stands_still(database: Database, purge: Purge) -> bool:
-    deadline = time.monotonic() + (_REPLICA_STALLED_SECONDS if database.is_replica else _STALLED_SECONDS)
+    deadline = time.monotonic() + (_REPLICA_STALLED_SECONDS if database.is_replica else STALLED_SECONDS)
     while time.monotonic() < deadline:
         if _latest(database, purge) != purge:
             return False
@@ -110,8 +110,8 @@ def _delete_until(deadline: float, sql: Sql, left: list[int]) -> int:
         suffixes = [""] * (projection not in stale) + [NEW_SUFFIX] * bool(copy and copy.version == projection.version)
         tables += [(table.name, table.name + suffix) for table in projection.tables for suffix in suffixes]
     while True:
-        piece = left[:_EVENTS_PER_PIECE]
-        del left[:_EVENTS_PER_PIECE]
+        piece = purges.light_enough(sql, left[:_EVENTS_PER_PIECE])
+        del left[: len(piece)]
         purges.delete_piece(sql, piece, tables)
         if not left or time.monotonic() > deadline:
             return piece[-1]

@@ -11,6 +11,7 @@ from ledger.log.database import Sql
 from ledger.operations.base import ErasureResult, Operation
 from ledger.operations.call import Services, WriteCall
 from ledger.operations.keyed import KeyedWrite
+from ledger.operations.running.awaiting import note_written, wait_for
 from ledger.operations.running.commit_queue import CommitQueue, Job, Outcome, Request
 from ledger.operations.running.pacing import GAP_SECONDS, Pace
 from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
@@ -41,6 +42,8 @@ class Writer:
         while len(outcomes) < len(requests):
             job = Job(requests[len(outcomes) :], keep_going, together)
             self.queue.submit(job, self._commit)
+            if job.outcomes:
+                note_written()
             self._complete_erasures(job)
             outcomes += job.outcomes
             if not job.paused:
@@ -48,11 +51,9 @@ class Writer:
             try:
                 time.sleep(GAP_SECONDS)
                 if job.awaits:
-                    see_through(self._services.database, job.awaits)
+                    wait_for(self._services.database, job.awaits)
             except Unavailable as error:
-                outcomes.append(error)
-                if not keep_going:
-                    break
+                return outcomes + [error] * (len(requests) - len(outcomes) if keep_going else 1)
         return outcomes
 
     def _complete_erasures(self, job: Job) -> None:

@@ -14,7 +14,7 @@ from ledger.operations.methods import method
 from ledger.operations.paging import Listing, Page
 from ledger.operations.stewardship.inbox import Dossier, Inbox
 from ledger.operations.stewardship.trends import StatusCounts
-from projections import memories, stewardship_queries
+from projections import memories, names, stewardship_queries
 
 MOST_COUNTED = 1_000
 MOST_ENTRANCES = 100
@@ -75,7 +75,8 @@ def _entrances(call: Call) -> list[str]:
         return []  # A token's scope that was forgotten: a pseudonym, and nothing below it has a name either.
     top = max(call.scope, call.services.pseudonyms.scope(within), key=len)
     if call.holds("reader", top):
-        return [within]
+        # A server may remember a token's scope from before it was forgotten.
+        return [within] if call.caller.token is None or names.scope_is_named(call.sql, top) else []
     paths = stewardship_queries.granted_paths(call.sql, call.actor, top, MOST_ENTRANCES)
     return [path for path in paths if not set(lineage(path)[1:]).intersection(paths)]
 
