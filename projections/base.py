@@ -3,8 +3,10 @@
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import Any, ClassVar, TypeVar
 
+from ledger.domain.errors import Invalid
 from ledger.domain.events import DomainEvent, Event
 from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.fields import MAX_POSITION
@@ -76,8 +78,11 @@ class Rows:
 def on(*types: type[DomainEvent] | str) -> Callable[[Handler], Handler]:
     """Marks a method `(self, event, rows)` as the fold of these types of event."""
 
+    if not types or not all(isinstance(kind, str | type) for kind in types):
+        raise Invalid('takes types of event, as in @on("memory.written") or @on(*ERASURES)', "on")
+
     def mark(handler: Handler) -> Handler:
-        vars(handler)["folds"] = [kind if isinstance(kind, str) else kind.type for kind in types]
+        vars(handler).setdefault("folds", []).extend(kind if isinstance(kind, str) else kind.type for kind in types)
         return handler
 
     return mark
@@ -96,13 +101,18 @@ class Projection:
     tables: ClassVar[Sequence[Table]] = ()
     holds_content: ClassVar[bool] = True
     """False promises that the tables hold nothing from any event's content, so that no erasure waits for them."""
+    _marked: ClassVar[dict[str, str]] = {}
     _handlers: ClassVar[dict[str, Callable[..., None]]] = {}
 
     def __init_subclass__(cls) -> None:
-        marks = [(kind, method) for method in vars(cls).values() for kind in getattr(method, "folds", ())]
+        marks = {(kind, name) for name, method in vars(cls).items() for kind in getattr(method, "folds", ())}
         if len(marked := dict(marks)) < len(marks):
-            raise TypeError(f"{cls.__name__} marks two methods for one type of event, and only one would be called")
-        cls._handlers = cls._handlers | marked
+            raise Invalid(f"{cls.__name__} marks two methods for one type of event, and only one would be called")
+        cls._marked = cls._marked | marked
+        cls._handlers = {kind: getattr(cls, name) for kind, name in cls._marked.items()}
+        for method in (cls.fold, *cls._handlers.values()):
+            if iscoroutinefunction(method) or isgeneratorfunction(method) or isasyncgenfunction(method):
+                raise Invalid(f"{method.__qualname__} would never run: a fold can neither be async nor yield")
 
     def folded_types(self) -> set[str]:
         """The types of event that have a method marked with `on`."""

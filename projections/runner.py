@@ -31,8 +31,11 @@ class Runner:
         """Each projection with its tables on this connection. A failed transaction's connection is never used again."""
         if self._bound[0] is not sql:
             pairs = zip(self.projections, self._names, strict=True)
-            self._bound = (sql, [(projection, Rows(sql, names)) for projection, names in pairs])
+            self._bound = (sql, [(projection, self.rows_of(projection, sql, names)) for projection, names in pairs])
         return self._bound[1]
+
+    def rows_of(self, projection: Projection, sql: Sql, names: dict[str, str]) -> Rows:
+        return Rows(sql, names)
 
     def fold(self, sql: Sql, events: Sequence[Event]) -> None:
         types = {event["type"] for event in events}

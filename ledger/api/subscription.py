@@ -51,6 +51,8 @@ class Subscription:
         self._resumes = after is None
         self._handed = self._read_through = self.position = self._query.after
         self._saved_at = self._read_at = time.monotonic()
+        self._erasure_before_read: object = None
+        self._batch_begun = False
         self._unread: deque[EventView] = deque()
         self._ended = False
         self._outage = Outage()
@@ -99,7 +101,10 @@ class Subscription:
     def take(self, most: int | None = None) -> list[EventView]:
         """Up to `most` of the events that are in hand and still fresh. It does no I/O."""
         self.position = self._handed
-        if self.ended or time.monotonic() > self._read_at + _FRESH_SECONDS:
+        # What was just read is handed over, or a stream of erasures would starve the feed.
+        erased_since = self._batch_begun and self._last_erasure() != self._erasure_before_read
+        self._batch_begun = True
+        if self.ended or erased_since or time.monotonic() > self._read_at + _FRESH_SECONDS:
             return []
         events = [self._unread.popleft() for _ in range(min(most or _BATCH, len(self._unread)))]
         if events:
@@ -111,8 +116,8 @@ class Subscription:
         try:
             if not self._started:
                 self._start()
-            page = self._page()
-            self._read_at = time.monotonic()
+            erasure, page = self._last_erasure(), self._page()
+            self._read_at, self._erasure_before_read, self._batch_begun = time.monotonic(), erasure, False
             self._unread = deque(page.items)
             self._read_through = page.items[-1].position if page.next_cursor else page.position
             self._ended = not (self._follow or page.next_cursor)
@@ -154,6 +159,9 @@ class Subscription:
                 with self.waking(woken.set):
                     woken.wait(seconds)
         return events
+
+    def _last_erasure(self) -> object:
+        return self._engine and self._engine.writer.last_erasure
 
     def _start(self) -> None:
         if self._consumer is not None:

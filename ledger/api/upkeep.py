@@ -69,7 +69,7 @@ class UpkeepMethods:
     def query(self: Any, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """Reads the tables of your own projections, with SQL as a fold writes it but with plain table names."""
         with settled(self.engine.database) as sql:
-            return select_only(self.engine.database, sql, statement, parameters)
+            return select_only(sql, statement, parameters)
 
     @Method
     def pseudonym(self: Any, *, scope: str | None = None, account: str | None = None) -> str:

@@ -77,6 +77,10 @@ class Sql(ABC):
     def close(self) -> None:
         """Closes the connection, and so rolls back whatever is open."""
 
+    @abstractmethod
+    def is_mistake(self, error: BaseException) -> bool:
+        """Whether a driver's error from a user's statement means that it is wrong, or writes where it may not."""
+
     def is_outdated(self) -> bool:
         """Whether an idle connection would no longer see the ledger as it is."""
         return False
@@ -114,10 +118,6 @@ class Database(ABC):
     @abstractmethod
     def refusal(self, error: BaseException) -> Exception | None:
         """What to tell the caller of a driver's error, if storage is its cause."""
-
-    @abstractmethod
-    def blames_query(self, error: BaseException) -> bool:
-        """Whether a driver's error from a user's query in a snapshot means that the query is wrong, or writes."""
 
     @abstractmethod
     def holds_ledger(self) -> bool:

@@ -3,24 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import lru_cache
 from typing import Any
 
-import orjson
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from ledger.domain.errors import Invalid, Unavailable
+from ledger.log import postgres_dialect as dialect
 from ledger.log.database import BUSY_SECONDS, Database, Row, Sql
 
-_TYPES = {
-    "INTEGER": "BIGINT",
-    "REAL": "DOUBLE PRECISION",
-    "TEXT": 'TEXT COLLATE "C"',
-    "BLOB": "BYTEA",
-    "WITHOUT ROWID": "",
-}
 # A snapshot does not cover the catalogue, so a reader would follow a renamed table. The lock, which comes before the
 # snapshot and is in no writer's way, makes a rebuild's swap wait for this reader.
 _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK TABLE ledger_meta IN ACCESS SHARE MODE"
@@ -50,31 +42,6 @@ _STORAGE_FAULTS = (
 )
 
 
-@lru_cache(maxsize=1024)
-def _dialect(statement: str) -> bytes:
-    statement = statement.replace("NOT IN [?]", "<> ALL(?)").replace("IN [?]", "= ANY(?)")
-    return statement.replace("%", "%%").replace("?", "%s").encode()
-
-
-def _array(values: list[Any]) -> Any:
-    """With no escape in it, a JSON array differs from PostgreSQL's only by its brackets, and is far quicker to make."""
-    if not set(map(type, values)) <= {int, str}:
-        return values
-    text = orjson.dumps(values).decode()
-    return values if "\\" in text else f"{{{text[1:-1]}}}"
-
-
-@lru_cache(maxsize=256)
-def _insert_statement(*shapes: tuple[str, int, int]) -> str:
-    """One statement for several inserts, each given as its table and its numbers of rows and columns."""
-    *others, last = (
-        f"INSERT INTO {table} VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
-        for table, rows, columns in shapes
-    )
-    earlier = ", ".join(f"insert_{number} AS ({insert})" for number, insert in enumerate(others))
-    return f"WITH {earlier} {last}" if others else last
-
-
 def _ignore(notification: psycopg.Notify) -> None:
     pass
 
@@ -90,6 +57,7 @@ class PostgresSql(Sql):
         connection = psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
         # A pooler may lend out a server connection that once listened, and psycopg would hoard what arrives on it.
         connection.add_notify_handler(_ignore)
+        connection.adapters.register_loader("numeric", dialect.PlainNumbers)
         # A pooler makes up the process id that it announces. Only a session of our own can keep plans and settings.
         if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
             connection.execute(_OWN_SESSION)
@@ -105,8 +73,8 @@ class PostgresSql(Sql):
     def _run(self, statement: str, parameters: Sequence[Any]) -> psycopg.Cursor[Row]:
         self._send_inserts()
         if "[?]" in statement:
-            parameters = [_array(value) if type(value) is list else value for value in parameters]
-        return self.connection.execute(_dialect(statement), parameters, binary=True)
+            parameters = [dialect.array(value) if type(value) is list else value for value in parameters]
+        return self.connection.execute(dialect.with_placeholders(statement), parameters, binary=True)
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         if len(rows) >= _COPY_FROM_ROWS:
@@ -129,11 +97,11 @@ class PostgresSql(Sql):
     def _send_inserts(self) -> None:
         if inserts := self._inserts:
             self._inserts = []
-            statement = _insert_statement(*((table, len(rows), len(rows[0])) for table, rows in inserts))
+            statement = dialect.insert_statement(*((table, len(rows), len(rows[0])) for table, rows in inserts))
             self.execute(statement, [value for _, rows in inserts for row in rows for value in row])
 
     def define(self, statement: str) -> None:
-        self.connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda word: _TYPES[word[0]], statement).encode())
+        self.connection.execute(dialect.definition(statement))
 
     def tables(self) -> set[str]:
         return set(self.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"))
@@ -164,6 +132,11 @@ class PostgresSql(Sql):
 
     def close(self) -> None:
         self.connection.close()
+
+    def is_mistake(self, error: BaseException) -> bool:
+        mistakes = psycopg.ProgrammingError | psycopg.DataError | psycopg.NotSupportedError
+        denied = isinstance(error, errors.InsufficientPrivilege)
+        return isinstance(error, mistakes | errors.ReadOnlySqlTransaction) and not denied
 
     def listen(self) -> None:
         self.connection.remove_notify_handler(_ignore)
@@ -210,10 +183,6 @@ class PostgresDatabase(Database):
         if isinstance(error, _STORAGE_FAULTS):
             return Unavailable(f"{self.location}: {' '.join(str(error).partition(chr(10))[0].split())}")
         return None
-
-    def blames_query(self, error: BaseException) -> bool:
-        mistakes = psycopg.ProgrammingError | psycopg.DataError | psycopg.NotSupportedError
-        return isinstance(error, mistakes | errors.ReadOnlySqlTransaction)
 
     def _begin(self, idle: Sql | None, *, write: bool) -> Sql:
         sql = super()._begin(idle, write=write)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.log import sqlite_files as files
 from ledger.log.database import Database, Sql
-from ledger.log.sqlite_connection import RestingSql, SqliteSql, driver_error, primary_code
+from ledger.log.sqlite_connection import DAMAGE, RestingSql, SqliteSql, driver_error, primary_code
 
 __all__ = ["SqliteDatabase", "SqliteSql"]
 
@@ -23,9 +23,6 @@ _STORAGE_FAULTS = {
     sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_READONLY,
 }
-
-# What SQLite says, with no code of its own, of a file whose header, schema or text has been altered.
-_DAMAGE = ("unsupported file format", "Could not decode to UTF-8")
 
 # The files that were in use when this process was forked. SQLite believes that it still holds their locks.
 _STRANDED: set[Path] = set()
@@ -66,19 +63,13 @@ class SqliteDatabase(Database):
         code = primary_code(error)
         if code == sqlite3.SQLITE_NOTADB:
             return Invalid(f"{self.location} is not a ledger")
-        if code == sqlite3.SQLITE_CORRUPT or (isinstance(error, sqlite3.Error) and str(error).startswith(_DAMAGE)):
+        if code == sqlite3.SQLITE_CORRUPT or (isinstance(error, sqlite3.Error) and str(error).startswith(DAMAGE)):
             return Unavailable(f"{self.location} is damaged or cut short; restore it from a backup")
         if code == sqlite3.SQLITE_BUSY:
             return self.busy()
         if code in _STORAGE_FAULTS:
             return Unavailable(f"{self.location}: {files.obstacle(self.path) or error}")
         return None
-
-    def blames_query(self, error: BaseException) -> bool:
-        mistakes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_READONLY)
-        return isinstance(error, sqlite3.ProgrammingError) or (
-            primary_code(error) in mistakes and not str(error).startswith(_DAMAGE)
-        )
 
     def holds_ledger(self) -> bool:
         try:

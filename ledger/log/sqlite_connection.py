@@ -26,6 +26,8 @@ _SETTINGS = (
 # SQLite's own back-off grows to 100 ms, which lets a bulk load starve other writers. Short waits, repeated, do not.
 _WAIT_SECONDS = 0.003
 _ROWS_PER_INSERT = 40
+# What SQLite says, with no code of its own, of a file whose header, schema or text has been altered.
+DAMAGE = ("unsupported file format", "Could not decode to UTF-8")
 
 
 def driver_error(code: int, message: str) -> sqlite3.Error:
@@ -129,6 +131,12 @@ class SqliteSql(Sql):
         self._connection.close()
         self._unlock_log()
         self._log_lock.close()
+
+    def is_mistake(self, error: BaseException) -> bool:
+        mistakes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_READONLY)
+        return isinstance(error, sqlite3.ProgrammingError) or (
+            primary_code(error) in mistakes and not str(error).startswith(DAMAGE)
+        )
 
     def disown(self) -> None:
         super().disown()

@@ -24,13 +24,13 @@ def rename_table(sql: Sql, table: str, name: str) -> None:
         sql.execute(f"ALTER TABLE {table} RENAME TO {name}")
 
 
-def select_only(database: Database, sql: Sql, statement: str, parameters: Sequence[Any]) -> list[Row]:
+def select_only(sql: Sql, statement: str, parameters: Sequence[Any]) -> list[Row]:
     """Runs a user's query in a snapshot, which on SQLite would otherwise let it write."""
     with _pragma(sql, "query_only", "ON"):
         try:
             return sql.rows(statement, parameters)
         except Exception as error:
-            if not database.blames_query(error):
+            if not sql.is_mistake(error):
                 raise
             cause = str(error).partition("\n")[0]
     raise Invalid(f"should be one query that only reads: {cause}", "statement")

@@ -1,6 +1,7 @@
 """Checking a user's projection, and giving any projection a fresh set of tables."""
 
 import re
+from collections.abc import Sequence
 
 from ledger.domain.errors import Conflict, Invalid
 from ledger.domain.events import EVENT_TYPES
@@ -8,8 +9,9 @@ from ledger.domain.events.erasures import ERASURES
 from ledger.log import reading
 from ledger.log.database import Sql
 from ledger.log.tables import hand_to_owner
+from ledger.maintenance.user_tables import check_table, unmakeable
 from projections import cursors
-from projections.base import Projection
+from projections.base import Projection, Table
 from projections.cursors import NEW_SUFFIX, Cursor, Kind
 from projections.registry import BUILT_IN
 from projections.runner import Runner
@@ -21,9 +23,14 @@ _NAME = re.compile(r"(?!.*__|ledger_|sqlite_|pg_)[a-z][a-z0-9_]{0,39}")
 def checked(projection: object) -> Projection:
     """A user's projection, given as an instance or a class."""
     if isinstance(projection, type) and issubclass(projection, Projection):
-        projection = projection()
+        try:
+            projection = projection()
+        except TypeError as error:
+            raise Invalid(f"cannot be made without arguments, so pass an instance: {error}", "projection") from None
     if not isinstance(projection, Projection):
         raise Invalid("should be a subclass of ledger.Projection, or an instance of one", "projection")
+    if not (isinstance(projection.tables, Sequence) and all(isinstance(each, Table) for each in projection.tables)):
+        raise Invalid("its `tables` should be a list of ledger.Table", "projection")
     for name in (getattr(projection, "name", None), *(table.name for table in projection.tables)):
         if not (isinstance(name, str) and _NAME.fullmatch(name)):
             raise Invalid(
@@ -31,6 +38,8 @@ def checked(projection: object) -> Projection:
                 "underscores, and do not begin with ledger_, sqlite_ or pg_",
                 "projection",
             )
+    for table in projection.tables:
+        check_table(table)
     if any(projection.name == built_in.name for built_in in BUILT_IN):
         raise Invalid(f"{projection.name} is the name of a built-in projection", "projection")
     if unknown := sorted(projection.folded_types() - EVENT_TYPES.keys()):
@@ -53,7 +62,12 @@ def enrol(sql: Sql, projection: Projection, kind: Kind) -> Cursor:
     tables, head = [name + suffix for name in names], reading.head(sql)
     if earlier := cursors.of_kind(sql, kind).get(projection.name):
         earlier.retire(sql)
-    Runner([projection], suffix).create_tables(sql)
+    try:
+        Runner([projection], suffix).create_tables(sql)
+    except Exception as error:
+        if sql.is_mistake(error):
+            raise unmakeable(f"a table of {projection.name}", error) from None
+        raise
     for table in tables:
         hand_to_owner(sql, table)
     cursor = Cursor(kind, projection.name, tables, head, 0, projection.version, projection.holds_content)

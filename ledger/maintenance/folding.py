@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from ledger.domain.errors import Conflict
 from ledger.log import reading
 from ledger.log.database import Database, Sql
+from ledger.maintenance.user_tables import CheckedRows
 from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS, Pace
 from ledger.operations.running.purging import settled
+from ledger.operations.running.writer import folding
 from projections import cursors
-from projections.base import Projection
+from projections.base import Projection, Rows
 from projections.cursors import NEW_SUFFIX, Cursor
 from projections.registry import BUILT_IN
 from projections.runner import Runner
@@ -36,6 +38,11 @@ class _Fault(Exception):
     after: int
     through: int
     is_first: bool
+
+
+class _CheckingRunner(Runner):
+    def rows_of(self, projection: Projection, sql: Sql, names: dict[str, str]) -> Rows:
+        return Rows(sql, names) if projection in BUILT_IN else CheckedRows(sql, names, projection)
 
 
 class Folder:
@@ -69,7 +76,9 @@ class Folder:
         deadline, head = self._pace.begin(), reading.head(sql)
         self._others_write, self.head = 0 < self.head < head, head
         largest = _LARGEST_BATCH if all(each in BUILT_IN for each, _ in work) else _LARGEST_USERS_BATCH
-        runners = [(Runner([each], NEW_SUFFIX if cursor.kind == "new" else ""), cursor) for each, cursor in work]
+        runners: list[tuple[Runner, Cursor]] = [
+            (_CheckingRunner([each], NEW_SUFFIX if cursor.kind == "new" else ""), cursor) for each, cursor in work
+        ]
         start = after = min((cursor.position for _, cursor in work), default=head)
         while after < head and (began := time.monotonic()) < deadline:
             next_cursor = min((cursor.position for _, cursor in work if cursor.position > after), default=head)
@@ -87,7 +96,7 @@ class Folder:
 
     def _fold_batch(self, sql: Sql, runners: list[tuple[Runner, Cursor]], through: int, is_first: bool) -> None:
         cursor = runners[0][1]
-        after = cursor.position
+        after, outside = cursor.position, folding.set(True)
         try:
             events = reading.events_between(sql, after, through)
             for runner, cursor in runners:
@@ -97,16 +106,18 @@ class Folder:
             if self._database.refusal(error):
                 raise
             raise _Fault(cursor, after, through, is_first) from error
+        finally:
+            folding.reset(outside)
 
     def _stop(self, fault: _Fault) -> ProjectionFailed:
-        cause = type(fault.__cause__).__name__
+        cause, message = type(fault.__cause__).__name__, str(fault.__cause__).partition("\n")[0]
         with self._database.writing() as sql:
             cursor = cursors.of_kind(sql, fault.cursor.kind).get(fault.cursor.name)
             if cursor and cursor.position == fault.after:
                 cursor.failure = cause
                 cursor.save(sql)
         failure = ProjectionFailed(
-            f"the projection {fault.cursor.name} stopped at position {fault.through}: {cause}: {fault.__cause__}"
+            f"the projection {fault.cursor.name} stopped at position {fault.through}: {cause}: {message}"
         )
         failure.position = fault.through
         return failure

@@ -69,12 +69,22 @@ def test_a_revoked_account_loses_its_feed(ledger):
         feed.poll(0)
 
 
-def test_a_slow_consumer_is_not_handed_what_has_since_been_erased(ledger, monkeypatch):
-    monkeypatch.setattr(subscription, "_FRESH_SECONDS", 0.05)
+def test_a_consumer_is_not_handed_what_its_own_handle_has_just_erased(ledger, monkeypatch):
+    monkeypatch.setattr(subscription, "_FRESH_SECONDS", 60)
     write(ledger, 5)
     feed = ledger.subscribe(follow=False)
     next(feed)
     ledger.forget("acme")
+    assert [(event.position, event.content) for event in feed] == [(position, None) for position in range(2, 8)]
+
+
+def test_a_slow_consumer_is_not_handed_what_has_since_been_erased(ledger, db, monkeypatch):
+    monkeypatch.setattr(subscription, "_FRESH_SECONDS", 0.05)
+    write(ledger, 5)
+    feed = ledger.subscribe(follow=False)
+    next(feed)
+    with Ledger.open(db) as other:
+        other.forget("acme")
     time.sleep(0.06)
     assert [(event.position, event.content) for event in feed] == [(position, None) for position in range(2, 8)]
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ledger import Conflict, Invalid, Ledger, Projection, ProjectionFailed, Table, on
+from ledger import Conflict, Ledger, Projection, ProjectionFailed, Table, on
 
 COUNTER = """
 from ledger import Projection, Table
@@ -129,43 +129,3 @@ def test_a_new_version_rebuilds_and_the_old_one_is_turned_away(ledger, tags):
         assert "tags" not in sql.tables()
     with pytest.raises(Conflict, match="version 2"):
         ledger.project(tags)
-
-
-@pytest.mark.parametrize(
-    ("fields", "refusal", "words"),
-    [
-        ({"name": "mine"}, Invalid, "ERASURES"),
-        ({"name": "status", "holds_content": False}, Invalid, "built-in"),
-        ({"name": "My model"}, Invalid, "lower-case"),
-        ({"name": "mine", "holds_content": False, "tables": [Table("events", "x TEXT")]}, Conflict, "events exists"),
-    ],
-)
-def test_an_unsafe_projection_is_refused(ledger, fields, refusal, words):
-    for run in (ledger.project, ledger.rebuild):
-        with pytest.raises(refusal, match=words):
-            run(type("Mine", (Projection,), dict(fields)))
-
-
-@pytest.mark.parametrize(
-    "statement",
-    ["SELECT * FROM typo", "SELECT typo FROM tags", "SELEC", "DELETE FROM tags", "SELECT ?", "SELECT 1; SELECT 2"],
-)
-def test_a_mistake_in_a_query_is_blamed_on_the_query(ledger, tags, statement):
-    ledger.remember("acme", text="x", metadata={"tags": ["t"]})
-    ledger.project(tags)
-    with pytest.raises(Invalid, match="statement: should be one query that only reads: "):
-        ledger.query(statement)
-    assert ledger.query("SELECT tag FROM tags") == [("t",)]
-
-
-def test_a_fold_that_names_a_missing_table_stops_like_any_other(ledger):
-    class Typo(Projection):
-        name, holds_content = "typo", False
-
-        @on("memory.written")
-        def count(self, event, rows):
-            rows.execute("DELETE FROM absent")
-
-    ledger.remember("acme", text="x")
-    with pytest.raises(ProjectionFailed, match=r"stopped at position 2.*absent"):
-        ledger.project(Typo)

@@ -4,9 +4,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TypeGuard
 
-from ledger.domain.errors import LedgerError, Unavailable
+from ledger.domain.errors import Conflict, LedgerError, Unavailable
 from ledger.log.database import Sql
 from ledger.operations.base import ErasureResult, Operation
 from ledger.operations.call import Services, WriteCall
@@ -19,6 +20,9 @@ from ledger.operations.running.scrub import Scrubber
 from ledger.operations.running.unit import Unit
 
 _LOOK_AHEAD_FROM = 4
+
+folding = ContextVar("folding", default=False)
+"""True inside a user's fold. That holds the write lock, so a write from there would wait for itself."""
 
 
 def _is_erasure(outcome: Outcome) -> TypeGuard[ErasureResult]:
@@ -35,9 +39,13 @@ class Writer:
         self._unit = Unit()
         self._pace = Pace()
         self.queue = CommitQueue()
+        self.last_erasure: object = None
+        """Changes with each erasure that it makes."""
 
     def write(self, requests: Sequence[Request], *, keep_going: bool, together: bool = False) -> list[Outcome]:
         """A long batch takes several commits, so that others get a turn, unless it must be stored `together`."""
+        if folding.get():
+            raise Conflict("a fold cannot write to a ledger; even a recall does, unless it is given receipt=False")
         outcomes: list[Outcome] = []
         while len(outcomes) < len(requests):
             job = Job(requests[len(outcomes) :], keep_going, together)
@@ -58,11 +66,12 @@ class Writer:
 
     def _complete_erasures(self, job: Job) -> None:
         if erasures := [outcome for outcome in job.outcomes if _is_erasure(outcome)]:
+            self.last_erasure = last = max(erasure.position for erasure in erasures)
             # They are durable and in effect by now, so a failure here must not make them look refused.
             with suppress(Unavailable):
                 for purge in job.began:
                     see_through(self._services.database, purge, own=True)
-                complete = self._scrubber.settle(max(erasure.position for erasure in erasures))
+                complete = self._scrubber.settle(last)
                 for erasure in erasures:
                     erasure.complete = complete
 

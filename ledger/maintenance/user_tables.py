@@ -1,0 +1,87 @@
+"""Checks on the tables of users' projections, so that a mistake is refused, and alike on both databases."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from typing import Any
+
+from ledger.domain.errors import Invalid
+from ledger.log.database import Row, Sql
+from ledger.log.sqlite import SqliteSql
+from projections.base import Projection, Rows, Table
+
+_TAKES: dict[str, tuple[type, ...]] = {"INTEGER": (int,), "REAL": (float, int), "TEXT": (str,), "BLOB": (bytes,)}
+
+
+def check_table(table: Table) -> None:
+    if isinstance(table.indexes, str):
+        raise Invalid(f'the indexes of {table.name} should be a list, such as ["(scope)"]', "projection")
+    try:
+        with closing(SqliteSql("")) as scratch:
+            table.create(scratch, table.name)
+    except sqlite3.Error as error:
+        raise unmakeable(table.name, error) from None
+    for column, kind in _columns(table.columns):
+        if kind not in _TAKES:
+            raise Invalid(f"{table.name}.{column} should be of the type INTEGER, REAL, TEXT or BLOB", "projection")
+
+
+def unmakeable(what: str, error: Exception) -> Invalid:
+    cause = str(error).partition("\n")[0]
+    return Invalid(f"the name, columns or indexes of {what} are wrong: {cause}", "projection")
+
+
+@lru_cache(maxsize=256)
+def _columns(definitions: str) -> list[tuple[str, str]]:
+    """Each column's name and type, as SQLite reads them."""
+    with closing(SqliteSql("")) as scratch:
+        scratch.define(f"CREATE TABLE scratch ({definitions})")
+        return scratch.rows("SELECT name, upper(type) FROM pragma_table_info('scratch')")
+
+
+class CheckedRows(Rows):
+    def __init__(self, sql: Sql, names: dict[str, str], projection: Projection) -> None:
+        super().__init__(sql, names)
+        self._columns = {table.name: _columns(table.columns) for table in projection.tables}
+        self._unbraced = re.compile(rf"\b(?:INTO|UPDATE|FROM|JOIN)\s+\"?({'|'.join(names) or '(?!)'})\b", re.IGNORECASE)
+        self._failure: Exception | None = None
+
+    def add(self, table: str, row: Row) -> None:
+        if (columns := self._columns.get(table)) is None:
+            raise ValueError(f"{table!r} is not one of this projection's tables")
+        if len(row) != len(columns):
+            raise ValueError(f"a row of {table} has {len(columns)} values, not {len(row)}")
+        for value, (column, kind) in zip(row, columns, strict=True):
+            if value is not None and not isinstance(value, _TAKES[kind]):
+                raise TypeError(f"{table}.{column} is {kind}, and cannot hold a {type(value).__name__}")
+        super().add(table, tuple(_plain(row)))
+
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        with self._running(statement):
+            return super().execute(statement, _plain(parameters))
+
+    def select(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        with self._running(statement):
+            return super().select(statement, _plain(parameters))
+
+    def flush(self) -> None:
+        # PostgreSQL runs nothing more in a transaction once a statement has failed, even if the fold caught the error.
+        if self._failure:
+            raise self._failure
+        super().flush()
+
+    @contextmanager
+    def _running(self, statement: str) -> Iterator[None]:
+        if found := self._unbraced.search(statement):
+            raise ValueError(f"write {{{found[1]}}} with its braces, or a rebuild would not fill its copy")
+        try:
+            yield
+        except Exception as error:
+            self._failure = error
+            raise
+
+
+def _plain(values: Sequence[Any]) -> list[Any]:
+    return [int(value) if isinstance(value, bool) else value for value in values]
