@@ -78,7 +78,7 @@ class Sql(ABC):
         """Closes the connection, and so rolls back whatever is open."""
 
     @abstractmethod
-    def is_mistake(self, error: BaseException) -> bool:
+    def is_mistake(self, error: BaseException, *, may_write: bool) -> bool:
         """Whether a driver's error from a user's statement means that it is wrong, or writes where it may not."""
 
     def is_outdated(self) -> bool:

@@ -133,10 +133,11 @@ class PostgresSql(Sql):
     def close(self) -> None:
         self.connection.close()
 
-    def is_mistake(self, error: BaseException) -> bool:
+    def is_mistake(self, error: BaseException, *, may_write: bool) -> bool:
+        if isinstance(error, errors.ReadOnlySqlTransaction):
+            return not may_write
         mistakes = psycopg.ProgrammingError | psycopg.DataError | psycopg.NotSupportedError
-        denied = isinstance(error, errors.InsufficientPrivilege)
-        return isinstance(error, mistakes | errors.ReadOnlySqlTransaction) and not denied
+        return isinstance(error, mistakes) and not isinstance(error, errors.InsufficientPrivilege)
 
     def listen(self) -> None:
         self.connection.remove_notify_handler(_ignore)

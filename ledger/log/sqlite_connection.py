@@ -132,8 +132,10 @@ class SqliteSql(Sql):
         self._unlock_log()
         self._log_lock.close()
 
-    def is_mistake(self, error: BaseException) -> bool:
-        mistakes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_READONLY)
+    def is_mistake(self, error: BaseException, *, may_write: bool) -> bool:
+        if primary_code(error) == sqlite3.SQLITE_READONLY:
+            return not may_write
+        mistakes = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH)
         return isinstance(error, sqlite3.ProgrammingError) or (
             primary_code(error) in mistakes and not str(error).startswith(DAMAGE)
         )

@@ -30,7 +30,7 @@ def select_only(sql: Sql, statement: str, parameters: Sequence[Any]) -> list[Row
         try:
             return sql.rows(statement, parameters)
         except Exception as error:
-            if not sql.is_mistake(error):
+            if not sql.is_mistake(error, may_write=False):
                 raise
             cause = str(error).partition("\n")[0]
     raise Invalid(f"should be one query that only reads: {cause}", "statement")

@@ -65,7 +65,7 @@ def enrol(sql: Sql, projection: Projection, kind: Kind) -> Cursor:
     try:
         Runner([projection], suffix).create_tables(sql)
     except Exception as error:
-        if sql.is_mistake(error):
+        if projection not in BUILT_IN and sql.is_mistake(error, may_write=True):
             raise unmakeable(f"a table of {projection.name}", error) from None
         raise
     for table in tables:
