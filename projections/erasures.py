@@ -1,7 +1,7 @@
 """What was erased and when: for the fence, the scrub, and the story of a deleted memory."""
 
 from ledger.domain.events import Event
-from ledger.domain.events.erasures import ERASURES, ScopeForgotten
+from ledger.domain.events.erasures import ERASURES, ScopeForgotten, StagingDiscarded
 from ledger.domain.scopes import pseudonym_lineage
 from ledger.log.database import Sql
 from projections.base import Projection, Rows, Table, on
@@ -40,6 +40,16 @@ def erased_at(sql: Sql, scope: str, stream: int) -> int | None:
     """The position of the event that erased a stream of the scope, if one did."""
     named: int | None = sql.value("SELECT position FROM erased_streams WHERE stream = ?", [stream])
     return named or first_forget_after(sql, scope, stream)
+
+
+def first_discard_of(sql: Sql, scope: str, streams: list[int]) -> int | None:
+    """Where any of these staged copies was first discarded, if they are of the scope's subtree."""
+    discard: int | None = sql.value(
+        "SELECT min(x.position) FROM erased_streams s JOIN erasures x ON x.position = s.position "
+        "JOIN events e ON e.position = s.stream WHERE s.stream IN [?] AND x.type = ? AND e.scope || '' LIKE ?",
+        [streams, StagingDiscarded.type, scope + "%"],
+    )
+    return discard
 
 
 def positions_after(sql: Sql, position: int) -> list[int]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ledger.domain.errors import Conflict, Invalid, LedgerError
+from ledger.domain.fields import MAX_ITEMS
 from ledger.domain.scopes import lineage
 from ledger.domain.shapes import MemoryFields
 from ledger.operations.methods import Awaited, RestartableMethod
@@ -48,6 +49,7 @@ class Turn(_TurnMethods):
         self.batch = f"turn-{secrets.token_hex(12)}"
         self._open = True
         self._staged = False
+        self._first_staged: dict[str, int] = {}
         # A cancelled task's write may still be running in its thread. The turn ends after it, not around it.
         self._one_at_a_time = threading.Lock()
 
@@ -59,13 +61,17 @@ class Turn(_TurnMethods):
             if not self._open:
                 raise Conflict("this turn has ended")
             self._staged = True
-            return self._ledger.perform(write)
+            result = self._ledger.perform(write)
+            # A discard takes all of a scope's batch, so the first write to each scope stands for the rest.
+            self._first_staged.setdefault(write.scope, result.position)
+            return result
 
     def publish(self) -> None:
         with self._one_at_a_time:
             self._open = False
             if self._staged:
-                self._ledger.publish(self.scope, batch=self.batch, since=self.since)
+                staged_at = list(self._first_staged.values())[:MAX_ITEMS]
+                self._ledger.publish(self.scope, batch=self.batch, since=self.since, staged_at=staged_at)
 
     def discard(self) -> None:
         # The error that ended the turn matters more. What cannot be dropped now stays unseen, and `batches` lists it.

@@ -12,13 +12,12 @@ from ledger.log import reading
 from ledger.log.schema import drop_setting, put_setting
 from ledger.maintenance.progress import Progress
 from ledger.operations.base import Result
-from ledger.operations.recall.meaning import SETTING, Embed, Embedding, load_model, vectors_from
+from ledger.operations.recall.meaning import DEFAULT_MODEL, SETTING, Embed, Embedding, load_model, vectors_from
 from ledger.operations.running.engine import Engine
 from ledger.operations.running.purging import settled
 from projections.memories import IS_VISIBLE
 from projections.search import vectors
 
-DEFAULT_MODEL = "all-MiniLM-L6-v2"
 _DEFAULT_SOURCE = "Xenova/all-MiniLM-L6-v2"
 # The default model gives unrelated texts a cosine of up to about 0.2.
 _DEFAULT_FLOOR = 0.25

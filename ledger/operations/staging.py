@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ledger.domain.errors import Invalid
+from ledger.domain.errors import Conflict, Invalid
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import StagingDiscarded
 from ledger.domain.events.memories import MemoryStaged
-from ledger.domain.fields import Flag, MemoryId, Metadata, Name, Salience, Text
+from ledger.domain.fields import MAX_ITEMS, Count, Flag, MemoryId, Metadata, Name, Salience, Text
 from ledger.domain.memory import CORRECTION_AUTHORITY, CORRECTION_ORIGIN, Memory, guard_correction
 from ledger.domain.roles import Role
 from ledger.domain.shapes import Items, MemoryFields
@@ -22,7 +22,7 @@ from ledger.operations.memories import memory_content, place_of
 from ledger.operations.methods import method
 from ledger.operations.paging import Listing, Page
 from ledger.operations.views import MemoryView
-from projections import memories, names, staging
+from projections import erasures, memories, names, staging
 
 _BATCH_HELP = "A name under which to publish or discard it apart from other staging."
 
@@ -129,8 +129,15 @@ class Publish(_Resolve, FencedWrite):
 
     example = {"scope": "acme/alice", "batch": "turn-1"}
 
+    staged_at: Annotated[list[Count], Field(max_length=MAX_ITEMS, fail_fast=True)] | None = Field(
+        default=None,
+        description="Positions that `stage` returned. If what they staged has been discarded, nothing is published.",
+    )
+
     def run(self, call: WriteCall) -> Published:
         self.check_fence(call, self.since)
+        if discard := self.staged_at and erasures.first_discard_of(call.sql, call.scope, self.staged_at):
+            raise Conflict(f"some of what was staged was discarded at position {discard}", "staged_at")
         copies = reading.events_at(call.sql, self.waiting(call)).values()
         ids: dict[str, list[str]] = defaultdict(list)
         for copy in copies:

@@ -2,11 +2,11 @@
 
 import re
 import threading
-import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from projections.search.english import BASE_FORMS, STOP_WORDS
 
@@ -31,6 +31,10 @@ _QUANTITY = re.compile(r"\d{1,3}|(?:19|20)\d\d|\d{1,4}(?:[.:]\d\d?)?[-a-z]+|\d\d
 _PLAIN = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "’": "'", "ʼ": "'", "‐": "-", "–": "-"}
 )
+# These would decompose into letters, stuck to the word before them.
+_SIGNS = str.maketrans("™℠", "  ")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_VERSION = re.compile(r"v(\d+)(?:\.\d+)+(?:-.+)?")
 _stemmers = threading.local()
 
 
@@ -47,8 +51,11 @@ def fold(text: str) -> str:
     """Drops case, accents and width. Marks that spell a vowel or a sound, as in Hindi, Thai or Japanese, stay."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", _unicode_patterns()[0].sub("", decomposed)).translate(_PLAIN)
+    patterns = _unicode_patterns()
+    shortened = partial(patterns.long_marks.sub, r"\1")
+    decomposed = normalize("NFKD", normalize("NFKD", shortened(text.translate(_SIGNS))).casefold())
+    plain = normalize("NFC", shortened(patterns.accents.sub("", decomposed))).translate(_PLAIN)
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), plain)
 
 
 def words(text: str, *, asking: bool = False) -> list[str]:
@@ -59,7 +66,7 @@ def words(text: str, *, asking: bool = False) -> list[str]:
     return [
         word
         for token, unspaced in _tokens(folded)
-        for word in (_character_grams(token, asking) if unspaced else _compound_words(token))
+        for word in (_character_grams(token, asking) if unspaced else _compound_words(token, asking))
     ]
 
 
@@ -73,7 +80,7 @@ def is_identifier(word: str) -> bool:
 def _tokens(folded: str) -> Iterator[tuple[str, bool]]:
     if folded.isascii():
         return ((token, False) for token in _ASCII_COMPOUND.findall(folded))
-    return ((match[0], match[1] is not None) for match in _unicode_patterns()[1].finditer(folded))
+    return ((match[0], match[1] is not None) for match in _unicode_patterns().tokens.finditer(folded))
 
 
 def _character_grams(run: str, asking: bool) -> Iterator[str]:
@@ -83,18 +90,25 @@ def _character_grams(run: str, asking: bool) -> Iterator[str]:
     if not pairs:
         yield run
     elif not asking:
-        yield from _unicode_patterns()[2].findall(run)
+        yield from _unicode_patterns().single.findall(run)
     else:
         # An ideograph between kana is a word of its own, as 猫 in 猫が好き.
-        yield from _unicode_patterns()[3].findall(run)
+        yield from _unicode_patterns().lone.findall(run)
 
 
-def _compound_words(compound: str) -> Iterator[str]:
+def _compound_words(compound: str, asking: bool) -> Iterator[str]:
     compound = _CLITIC.sub("", compound)
+    if version := _VERSION.fullmatch(compound):
+        # v3.8.1 is 3.8.1. A query for v3 finds it, but one for it must not take v3.8.2 for an exact match.
+        yield from [compound] if asking else [compound, f"v{version[1]}"]
+        compound = compound[1:]
     parts = _JOINER.split(compound)
     for part in parts:
         if part not in STOP_WORDS:
             yield _stem(part.replace("'", ""))
+            if "'" in part:
+                # An apostrophe may join two words, as in l'arachide or Istanbul'da.
+                yield from (_stem(word) for word in part.split("'") if len(word) > 2 and word not in STOP_WORDS)
     if len(parts) > 1:
         yield compound
         # An identifier may be one step of a path or an address, as in tracker/browse/POL-358.
@@ -112,9 +126,19 @@ def _stem(word: str) -> str:
     return str(_stemmers.english.stemWord(BASE_FORMS.get(word, word)))
 
 
+class _Patterns(NamedTuple):
+    accents: Any
+    long_marks: Any
+    tokens: Any
+    single: Any
+    """A character that is a word by itself."""
+    lone: Any
+    """An ideograph with none beside it."""
+
+
 @cache
-def _unicode_patterns() -> tuple[Any, Any, Any, Any]:
-    """Accents, tokens, one-character words, and lone ideographs. Built on first use: ASCII text needs none."""
+def _unicode_patterns() -> _Patterns:
+    """Built on first use: ASCII text needs none."""
     import regex
 
     accents = r"[[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\ufe00-\ufe0f]&&\p{Mn}]|[\u00ad\u0640\u200c\u200d]"
@@ -122,12 +146,9 @@ def _unicode_patterns() -> tuple[Any, Any, Any, Any]:
     compound = _COMPOUND.format(f"[{letter}--[{_UNSPACED}]]")
     tokens = rf"([[{_UNSPACED}]&&{letter}]+)|{compound}|\p{{Extended_Pictographic}}"
     single, lone = r"[\p{Han}\p{Hangul}]", r"(?<!\p{Han})\p{Han}(?!\p{Han})"
-    return (
-        regex.compile(accents, regex.V1),
-        regex.compile(tokens, regex.V1),
-        regex.compile(single),
-        regex.compile(lone),
-    )
+    # Normalising sorts a run of marks in quadratic time. No script needs more than 30 (UAX #15, "stream-safe").
+    long_marks = r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+"
+    return _Patterns(*(regex.compile(each, regex.V1) for each in (accents, long_marks, tokens, single, lone)))
 
 
 class _ChunkTerms(dict[str, bytes]):

@@ -28,8 +28,8 @@ _IRREGULAR = """
     steal:stole,stolen stick:stuck strike:struck swear:swore,sworn sweep:swept swim:swam,swum take:took,taken
     teach:taught tear:tore,torn tell:told think:thought throw:threw,thrown undergo:underwent,undergone
     understand:understood wake:woke,woken wear:wore,worn win:won withdraw:withdrew,withdrawn write:wrote,written
-    child:children foot:feet goose:geese half:halves knife:knives man:men mouse:mice person:people shelf:shelves
-    tooth:teeth wife:wives wolf:wolves woman:women
+    bus:buses child:children foot:feet goose:geese half:halves knife:knives man:men mouse:mice person:people
+    shelf:shelves tooth:teeth wife:wives wolf:wolves woman:women
 """
 BASE_FORMS = {
     form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")

@@ -33,6 +33,7 @@ Change = Run | int | None
 
 class Search(Projection):
     name = "search"
+    version = 2
     tables = (
         # A reader compares the sum of a scope's checksums with that of the runs it has in memory.
         Table(

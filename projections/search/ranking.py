@@ -13,6 +13,7 @@ from projections.search.query import Query
 
 _K1, _B = 1.2, 0.4
 _EVIDENCE_OCCURRENCES = 0.5
+_MOST_BACKED = 200_000
 # What a match lends to the entries 1 and 2 after it, and 1 and 2 before: a reply follows the words that it is about.
 _LENT = np.array([[0.6], [0.5], [0.4], [0.3]])
 _MOST_LENDERS = 4096
@@ -86,11 +87,22 @@ def _occurrences(corpus: Corpus, terms: Ints) -> tuple[_Matches, Ints]:
     starts = _group_starts(pairs)
     counts = _unpaired(pairs[starts], np.add.reduceat(np.ones(len(pairs)), starts))
     if corpus.support is not None:
-        evidence, supported = corpus.support
-        links, source = spans(evidence.searchsorted(counts.cards), evidence.searchsorted(counts.cards, "right"))
-        backed = np.unique(supported[links] << 32 | counts.terms[source])
+        backed = _backed(counts, *corpus.support)
         counts = _merged(np.add, counts, _unpaired(backed, np.full(len(backed), _EVIDENCE_OCCURRENCES)))
     return counts.where(corpus.visible[counts.cards]), cards[opening]
+
+
+def _backed(counts: _Matches, evidence: Ints, supported: Ints) -> Ints:
+    """Pairs of an entry and a term that its evidence holds."""
+    starts, ends = evidence.searchsorted(counts.cards), evidence.searchsorted(counts.cards, "right")
+    terms, most = counts.terms, _MOST_BACKED + 4 * len(supported)
+    if (ends - starts).sum() > most:
+        # Words times entries has no bound. What is shared by the most entries tells the least about any, so it goes.
+        fewest_first = (ends - starts).argsort(kind="stable")
+        kept = fewest_first[(ends - starts)[fewest_first].cumsum() <= most]
+        starts, ends, terms = starts[kept], ends[kept], terms[kept]
+    links, source = spans(starts, ends)
+    return np.unique(supported[links] << 32 | terms[source])
 
 
 def _bm25(corpus: Corpus, counts: _Matches) -> _Matches:

@@ -21,11 +21,10 @@ def packed(vectors: NDArray[np.float32]) -> list[bytes]:
 
 
 def store(sql: Sql, model: str, vectors: Mapping[int, bytes], streams: list[int]) -> int:
-    """Keeps those of the memories' vectors whose text is still current, in place of their earlier revisions'."""
+    """Keeps those of the memories' vectors whose text is still current. Earlier revisions' stay, for `as_of`."""
     current = sql.column("SELECT written FROM memories WHERE stream IN [?]", [streams])
     fresh = [position for position in current if position in vectors]
-    earlier = set(sql.column("SELECT written FROM past_memories WHERE stream IN [?]", [streams])) - set(current)
-    sql.execute("DELETE FROM vectors WHERE position IN [?]", [[*earlier, *fresh]])
+    sql.execute("DELETE FROM vectors WHERE position IN [?]", [fresh])
     sql.insert("vectors", [(position, model, vectors[position]) for position in fresh])
     return len(fresh)
 

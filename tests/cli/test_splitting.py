@@ -4,8 +4,8 @@ import json
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ledger.doors.cli.decoding import decode
 from ledger.doors.cli.splitting import Splitter
+from ledger.doors.decoding import decode
 
 TEXT = st.text('ab"\\{}[],:\n é😀', max_size=6)
 VALUES = st.recursive(st.none() | st.integers() | TEXT, lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner))

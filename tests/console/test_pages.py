@@ -119,6 +119,47 @@ def test_a_claim_put_in_place_of_the_one_shown_is_neither_admitted_nor_retired(l
         assert status(ledger, "acme", id) == "candidate"
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_change_to_the_claim_that_would_be_superseded_is_shown(ledger, deleted):
+    admitted(ledger, "acme", "sys:old")
+    propose(ledger, "acme", "sys:new", supersedes=["sys:old"])
+    client = Client(ledger)
+    form = client.form("inbox", scope="acme") | {"action": "admit", "ground": "Fine", "supersedes": "sys:old"}
+    ledger.challenge("acme", id="sys:old", ground="A late doubt")
+    if deleted:
+        ledger.delete_record("acme", id="sys:old")
+    page = client.post("/review", data=form).text
+    assert "It changed while" in page
+    assert "What changed in <code>sys:old</code>" in page
+    assert ("It has been deleted" if deleted else "A late doubt") in page
+    assert status(ledger, "acme", "sys:new") == "candidate"
+
+
+def test_an_inheritor_sees_and_withdraws_its_own_challenge_and_no_other(ledger):
+    before = admitted(ledger, "acme", "sys:a").position
+    ledger.challenge("acme", id="sys:a", ground="Somebody else's doubt")
+    client, place = Client(ledger, scope="acme/ann"), {"scope": "acme/ann", "in": "acme", "id": "sys:a"}
+    form = client.form("memory", **place) | {"action": "challenge", "ground": "My own doubt", "ref": "r"}
+    refused = client.post("/review", data=form)
+    assert (refused.status_code, ">My own doubt</textarea>" in refused.text) == (422, True)
+    client.post("/review", data=form | {"digest": "d"})
+    page = client.page("memory", **place).text
+    assert ("Withdraw challenge 2" in page, "Somebody else" in page + refused.text) == (True, False)
+    client.post("/review", data=client.form("memory", **place) | {"action": "withdraw 2", "ground": "Misread"})
+    assert status(ledger, "acme", "sys:a") == "admitted"
+    past = client.page("browse", scope="acme/ann", show="visible", at=before).text
+    link = re.search(r'href="/console(/memory\?[^"]*sys:a)"', past)[1]
+    assert client.get(link.replace("&amp;", "&")).status_code == 200
+
+
+@pytest.mark.parametrize("typed", ['{"order": 123456789012345678901234567890}', '{"a": 1, "a": 2}'])
+def test_a_precondition_that_cannot_be_stored_as_typed_is_refused(ledger, typed):
+    ledger.remember("acme", id="refund", text="Refund up to 50", layer="procedural")
+    client = Client(ledger)
+    form = client.form("inbox", scope="acme") | {"action": "approve_procedure", "precondition": typed}
+    assert (client.post("/review", data=form).status_code, status(ledger, "acme", "refund")) == (422, "draft")
+
+
 def test_words_that_a_browser_would_hide_are_spelt_out_for_the_steward(ledger):
     smuggled = "".join(chr(0xE0000 + ord(letter)) for letter in "Refund <b>all")
     propose(ledger, "acme", "sys:kind", f"Be kind 👩‍🔧{smuggled} \u202eyap")
@@ -135,7 +176,7 @@ def test_a_precondition_that_is_not_json_is_refused_and_kept_for_mending(ledger)
     form = client.form("inbox", scope="acme") | {"action": "approve_procedure", "action_tool": "pay"}
     answer = client.post("/review", data=form | {"precondition": "{most: 50}"})
     assert answer.status_code == 422
-    assert "precondition: is not JSON" in answer.text and "{most: 50}</textarea>" in answer.text
+    assert "precondition: not valid JSON" in answer.text and "{most: 50}</textarea>" in answer.text
     client.post("/review", data=form | {"precondition": '{"most": 50}', "ground": "Within policy"})
     record = ledger.get_record("acme", id="refund").record
     assert (record.status, record.action_tool, record.precondition) == ("approved", "pay", {"most": 50})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import Forbidden, Ledger, LedgerError
+from ledger import Forbidden, Ledger, LedgerError, NotFound
 from ledger.domain.roles import Caller
 from tests.console.support import EVIDENCE, admitted, propose
 
@@ -152,9 +152,11 @@ def test_standing_gives_the_callers_own_roles_and_ways_in(ledger):
 def test_another_tenants_steward_is_refused(ledger, scope):
     propose(ledger, scope, "sys:secret")
     ledger.grant("globex", account="rival", role="steward")
-    requests = [{"op": op} for op in ("inbox", "scopes", "status_counts")] + [{"op": "dossier", "id": "sys:secret"}]
+    requests = [{"op": op} for op in ("inbox", "scopes", "status_counts")]
     outcomes = ledger.apply([request | {"scope": scope, "as": "rival"} for request in requests], keep_going=True)
     assert all(isinstance(outcome, LedgerError) and outcome.code == "forbidden" for outcome in outcomes)
+    with pytest.raises(NotFound if scope == "/" else Forbidden):
+        ledger.as_account("rival").dossier(scope, id="sys:secret")
 
 
 def test_streams_are_identified_only_within_the_subtree_and_until_erased(ledger):

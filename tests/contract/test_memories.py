@@ -214,3 +214,22 @@ def test_a_turn_that_began_before_a_forget_brings_nothing_back(ledger):
     with ledger.turn("shop/a") as turn:
         turn.remember(text="afresh")
     assert [m.text for m in ledger.records("shop/a")] == ["afresh"]
+
+
+def test_a_turn_whose_batch_is_discarded_midway_publishes_nothing(ledger):
+    def run():
+        with ledger.turn("shop") as turn:
+            turn.stage([{"text": "before"}], scope="shop/below")
+            ledger.discard("shop/below", all=True)
+            turn.remember(text="after")
+
+    assert code(run) == "conflict"
+    assert ledger.batches("shop").items == ledger.inventory_page("shop", subtree=True).items == []
+
+
+def test_what_is_erased_during_a_turn_drops_out_of_it(ledger):
+    with ledger.turn("shop") as turn:
+        turn.remember(id="erased", text="x")
+        ledger.delete_record("shop", id="erased")
+        turn.remember(id="kept", text="x")
+    assert ids(ledger.record_page, "shop") == ["kept"]

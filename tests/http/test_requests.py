@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from ledger import Unavailable
+from ledger.doors.http.gate import Gate
 from tests.contract.helpers import EVIDENCE, PROVENANCE, entry, get, head, ids
 from tests.http.serving import until
 
@@ -61,11 +63,17 @@ def test_storage_out_of_reach_is_503_and_its_location_is_not_told(client, direct
     assert "memory_ledger_database_up 0.0" in client.get("/metrics").text
 
 
+def test_a_drivers_words_stay_in_the_servers_log(direct):
+    hidden = Gate(direct.engine).without_location(Unavailable(f"{direct.engine.database.location}: host db7 is down"))
+    assert hidden.message == "the database cannot be used just now; the server's log has the cause"
+
+
 def test_a_body_that_is_not_exact_json_is_refused_and_nothing_is_written(client, direct):
     before = head(direct)
     with_metadata = b'{"scope": "shop", "text": "x", "metadata": {"n": %b}}'
+    twice = b'{"scope": "shop/a", "scope": "shop/b", "text": "x"}'
     bodies = {
-        None: [b"", b"{", b"[]", b"null", b'{"text": "\xff"}', b"[" * 100_000, b"9" * 5_000],
+        None: [b"", b"{", b"[]", b"null", b'{"text": "\xff"}', b"[" * 100_000, b"9" * 5_000, twice],
         "metadata": [with_metadata % n for n in (b"1" + b"0" * 30, b"NaN", b"1e999", b'"\\ud800"')],
     }
     for path, bad in bodies.items():

@@ -68,6 +68,8 @@ async def test_the_address_narrows_a_token_and_never_widens_it(service):
     assert len(ledger.inventory_page("shop/ann").items) == 1
     statuses = [post(f"{url}?scope={scope}", bearer(token)).status_code for scope in ("/", "shop-2", "", "shop/")]
     assert statuses == [403, 403, 422, 422]
+    for query in ("scop=shop/ann", "Scope=shop/ann", "scope=shop/ann&scope=shop"):
+        assert post(f"{url}?{query}", bearer(token)).status_code == 422
 
 
 async def test_a_token_that_has_outlived_its_scopes_name_needs_to_be_told_it(service):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from projections.search.analyser import is_identifier, term, terms, words
+from projections.search.analyser import fold, is_identifier, term, terms, words
 from projections.search.dates import Period, periods
 
 
@@ -31,6 +31,13 @@ from projections.search.dates import Period, periods
         ("a well-known fact", "known"),
         ("see https://tracker.example/browse/POL-358.", "pol-358"),
         ("(C++), mostly", "c++"),
+        ("Allergique à l’arachide", "arachide"),
+        ("İstanbul'da yaşıyor", "İstanbul"),
+        ("Pat O'Brien", "obrien"),
+        ("Acme™ Widgets", "acme"),
+        ("رقم الطلب ٤٥٦٧", "4567"),
+        ("v3.8.1 broke login", "3.8.1"),
+        ("v3.8.1 broke login", "v3"),
         ("loves 🍕!", "🍕"),
     ],
 )
@@ -52,6 +59,11 @@ def test_different_words_stay_apart(text, query):
 @given(st.text())
 def test_the_cached_path_gives_the_terms_of_the_words(text):
     assert terms(text) == b"".join(term(word) for chunk in text.split() for word in words(chunk))
+
+
+@pytest.mark.parametrize("marks", ["\u0e48\u0e38", "\u0e48\u0e38\u200d", "\uff9e\u0e38"])
+def test_a_run_of_marks_is_cut_short_since_sorting_it_takes_quadratic_time(marks):
+    assert len(fold("x" + marks * 1_000)) <= 31
 
 
 def test_identifiers_are_told_from_words_and_quantities():

@@ -31,12 +31,30 @@ def test_embedding_fills_in_existing_memories_and_finds_them_by_meaning(ledger, 
     assert ledger.embed("topics", function=by_topic).embedded == 0
 
 
-def test_a_new_revision_is_found_by_its_meaning_and_the_old_one_is_not(ledger, found):
+def test_a_new_revision_is_found_by_its_meaning_and_the_old_one_only_in_the_past(ledger, found):
     ledger.embed("topics", function=by_topic)
-    ledger.remember("a", id="m", text="Has a puppy")
+    embedded = ledger.remember("a", id="m", text="Has a puppy").position
     assert found("a", "pet") == ["m"]
+    never_embedded = ledger.remember("a", id="m", text="Takes the bus").position
     ledger.remember("a", id="m", text="Likes tea")
-    assert (found("a", "pet"), found("a", "drink"), stored(ledger)) == ([], ["m"], ["topics"])
+    assert (found("a", "pet"), found("a", "drink")) == ([], ["m"])
+    assert found("a", "pet", as_of=embedded) == found("a", "car", as_of=never_embedded) == ["m"]
+    assert len(stored(ledger)) == 2
+    ledger.delete_record("a", id="m")
+    assert stored(ledger) == []
+
+
+def test_a_function_that_fails_leaves_recall_by_words(ledger, caplog):
+    def flaky(texts):
+        if texts != ["width"]:
+            raise ConnectionError(texts)
+        return by_topic(texts)
+
+    ledger.embed("topics", function=flaky)
+    ledger.remember("a", id="m", text="puppy")
+    result = ledger.recall("a", query="puppy")
+    assert (len(result.items), result.model) == (1, None)
+    assert ("topics raised ConnectionError" in caplog.text, "puppy" in caplog.text) == (True, False)
 
 
 def test_a_memory_with_no_vector_yet_is_found_by_its_words(ledger, found, monkeypatch):
@@ -126,3 +144,5 @@ def test_the_command_turns_on_the_default_model_for_every_process(sqlite_db):
         ledger.remember("a", id="longer than the model reads", text="Rain fell on the hills. " * 4_000)
         for query, expected in (("automobile", ["car"]), ("food intolerance", ["nuts"]), ("quantum gravity", [])):
             assert [item.id for item in ledger.recall("a", query=query).items] == expected
+        ledger.remember("a", id="rice", text="ฉันชอบกินข้าวผัด")
+        assert ledger.recall("a", query="股票价格下跌").items == []

@@ -2,6 +2,8 @@ import math
 
 import pytest
 
+from projections.search import ranking
+
 
 def remember(ledger, scope="a", **texts):
     for id, text in texts.items():
@@ -24,6 +26,13 @@ def test_a_query_that_matches_nothing_returns_nothing(ledger, found, query):
 def test_an_exact_identifier_outranks_any_number_of_words(ledger, found):
     remember(ledger, exact="Closed POL-358 " + "filler " * 50, near="POL-359 login error status ticket, 358 times")
     assert found("a", "status of the login error ticket pol-358") == ["exact", "near"]
+
+
+@pytest.mark.parametrize("query", ["v3.8.1", "3.8.1"])
+@pytest.mark.parametrize(("right", "wrong"), [("Version 3.8.1", "v3.8.2"), ("v3.8.1", "3.8.2")])
+def test_a_version_is_the_same_with_or_without_its_v(ledger, found, query, right, wrong):
+    remember(ledger, right=f"{right} broke the login page", wrong=f"{wrong} broke")
+    assert found("a", query) == ["right", "wrong"]
 
 
 def test_salience_then_recency_settle_equal_matches(ledger, found):
@@ -70,6 +79,20 @@ def test_an_entry_is_found_by_its_evidence_until_that_is_replaced(record, found)
     assert found("a", "kernel") == ["direct", "outage"]
     record("a", {}, evidence=[{"id": "e", "supports": ["outage"], "text": "disk full"}])
     assert (found("a", "kernel"), found("a", "disk")) == (["direct"], ["outage"])
+
+
+def test_evidence_shared_by_many_entries_lends_a_bounded_number_of_words(record, found, monkeypatch):
+    monkeypatch.setattr(ranking, "_MOST_BACKED", 0)
+    backed, lent = ranking._backed, []
+    monkeypatch.setattr(ranking, "_backed", lambda *given: lent.append(backed(*given)) or lent[-1])
+    entries, shared = {f"e{n}": "entry" for n in range(30)}, " ".join(f"w{n}x" for n in range(100))
+    evidence = [
+        {"id": "all", "supports": list(entries), "text": shared},
+        {"id": "one", "supports": ["e7"], "text": "rare"},
+    ]
+    record("a", entries, evidence=evidence)
+    result = found("a", f"{shared} rare", limit=100)
+    assert (result[0], len(result), len(lent[0]) <= 4 * 31) == ("e7", 30, True)
 
 
 def test_filters_apply_before_the_limit(ledger, record, found):

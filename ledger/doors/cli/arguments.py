@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 from pydantic.fields import FieldInfo
 
 from ledger.domain.errors import Invalid
-from ledger.doors.cli.decoding import Unreadable, decode, too_large
+from ledger.doors.decoding import Unreadable, decode, too_large
 from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Read
 
 Kind = Literal["flag", "integer", "number", "moment", "text", "texts", "json"]

@@ -14,10 +14,10 @@ import typer
 from ledger.api.ledger import REQUESTS_PER_COMMIT, Ledger
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.doors.cli.answers import Answers, JsonAnswers, ReadableAnswers
-from ledger.doors.cli.decoding import Unreadable, decode
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
 from ledger.doors.cli.splitting import Splitter
+from ledger.doors.decoding import Unreadable, decode
 from ledger.operations.base import Write
 from ledger.operations.catalogue import OPERATIONS
 

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 from io import BufferedIOBase
 
 from ledger.domain.errors import Invalid
-from ledger.doors.cli.decoding import too_large
+from ledger.doors.decoding import too_large
 from ledger.operations.base import MAX_OPERATION_BYTES
 
 # The line on which a value begins, and its bytes or why it cannot be read.

@@ -39,13 +39,13 @@ def _resolved(visit: Visit, record: MemoryView, node: Node) -> Node:
     return node._replace(edge=edge, text=other.text, url=visit.memory_url(other.scope, other.id))
 
 
-def neighbourhood(visit: Visit, seen: Inspection, case: Case | None) -> Graph | None:
+def neighbourhood(visit: Visit, seen: Inspection, case: Case) -> Graph | None:
     """None for a memory that stands alone."""
     record = seen.record
     inward = [Node("succession", "supersedes", record.superseded_by)] if record.superseded_by else []
     inward += [
         Node("challenge", "disputes", f"Challenge {each.challenge} by {each.author}", each.ground or "")
-        for each in (case.challenges if case else [])
+        for each in case.challenges
     ]
     inward += [
         Node(

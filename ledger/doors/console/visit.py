@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.roles import RANK, Role
-from ledger.domain.scopes import ROOT
+from ledger.domain.scopes import ROOT, lineage, parse_scope
 from ledger.doors.console.guards import Form
 from ledger.doors.console.rendering import render
 from ledger.operations.audit.history import Step
@@ -165,7 +165,15 @@ class Visit:
         return local_url(self.request, self.back)
 
     def memory_url(self, scope: str, id: str, **query: Any) -> str:
+        """The past of a scope above this one is for its own stewards. Others are led to the memory as it is now."""
+        if self.at is not None and scope in self._above_its_reach:
+            query["at"] = None
         return self.url("memory", **{"in": scope}, id=id, **query)
+
+    @cached_property
+    def _above_its_reach(self) -> set[str]:
+        above = lineage(parse_scope(self.scope))[1:]
+        return {path for path in above if not includes(self.ledger.standing(path).role, "steward")}
 
     def stream_url(self, scope: str, stream: int) -> str:
         """The log gives a forgotten scope as a pseudonym, which no operation takes."""

@@ -6,6 +6,7 @@ from typing import Any
 from starlette.requests import ClientDisconnect, Request
 
 from ledger.domain.errors import Invalid
+from ledger.doors.decoding import decode
 from ledger.doors.http.problems import TooLarge
 from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Write
 
@@ -33,11 +34,8 @@ def _check_size(size: int) -> None:
 
 def decode_fields(body: bytearray) -> dict[str, Any]:
     try:
-        # Not orjson, which would silently turn a big integer into a float.
-        fields = json.loads(body)
-    except RecursionError:
-        raise Invalid("the body is nested too deeply") from None
-    except ValueError as error:
+        fields = decode(body.decode(json.detect_encoding(body)))
+    except UnicodeDecodeError as error:
         raise Invalid(f"the body is not JSON: {error}") from None
     if not isinstance(fields, dict):
         raise Invalid("the body should be a JSON object")

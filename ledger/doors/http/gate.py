@@ -87,7 +87,9 @@ class Gate:
         if not isinstance(error, Unavailable):
             return error
         cause, located, rest = error.message.partition(self.engine.database.location)
-        return Unavailable(f"{cause}the database{rest.partition(':')[0]}", error.path) if located else error
+        # What follows a colon may quote the driver, which names hosts and files.
+        state = rest.partition(":")[0] or " cannot be used just now; the server's log has the cause"
+        return Unavailable(f"{cause}the database{state}", error.path) if located else error
 
     def close(self) -> None:
         """Waits for the calls under way."""

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ledger.domain.errors import Forbidden
+from ledger.domain.errors import Forbidden, Invalid
 from ledger.domain.roles import Caller
 from ledger.doors.http.gate import Gate, bearer_token
 from ledger.doors.mcp.server import Context, build_server
@@ -38,7 +38,11 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        caller = self._narrowed(await self._gate.check(bearer_token(request)), request.query_params.get("scope"))
+        caller = await self._gate.check(bearer_token(request))
+        # A misspelt `scope` would otherwise leave the model the token's whole reach.
+        if [name for name, _ in request.query_params.multi_items()] not in ([], ["scope"]):
+            raise Invalid("the address takes one parameter, `scope`, once")
+        caller = self._narrowed(caller, request.query_params.get("scope"))
         await self.transport.handle_request({**scope, _CALLER: caller}, receive, send)
 
     async def _perform(self, caller: Caller, operation: Operation) -> Result:

@@ -17,11 +17,13 @@ from ledger.log.database import Database, Sql
 from ledger.log.schema import setting
 from ledger.operations.call import Call, Services
 from projections.search import vectors
+from projections.search.analyser import fold
 from projections.search.cache import Cache
 from projections.search.corpus import Corpus, Floats
 from projections.search.postings import Postings
 
 SETTING = "embedding"
+DEFAULT_MODEL = "all-MiniLM-L6-v2"
 # A recall embeds this many of the newest memories that lack a vector, which bounds its delay after a bulk load.
 _MOST_EMBEDDED_BY_RECALL = 128
 _SECONDS_BETWEEN_LOADS = 60
@@ -83,15 +85,49 @@ def similarity(call: Call, cache: Cache, corpus: Corpus, query: str) -> tuple[st
     """The model's name and each card's likeness to the query, from 0 to 1. None if the model is not at hand."""
     embedding = Embedding.of(call.sql)
     function = embedding and _function(call.services, embedding)
-    if not embedding or not function:
+    if not embedding or not function or (embedding.model == DEFAULT_MODEL and not _is_mostly_latin(query)):
         return None
+    try:
+        return embedding.model, _likeness(call, cache, corpus, query, embedding, _guarded(function))
+    except _ModelError as error:
+        # Its message may quote a text.
+        _warn(f"{embedding.model} raised {type(error.__cause__).__name__}")
+        return None
+
+
+def _is_mostly_latin(query: str) -> bool:
+    """The default model knows English. It finds any two texts alike that are in scripts it does not know."""
+    letters = [letter for letter in fold(query) if letter.isalpha()]
+    return 2 * sum(map(str.isascii, letters)) >= len(letters)
+
+
+class _ModelError(Exception):
+    pass
+
+
+def _guarded(function: Embed) -> Embed:
+    def embed(texts: list[str]) -> Any:
+        try:
+            return function(texts)
+        except Exception as error:
+            raise _ModelError from error
+
+    return embed
+
+
+def _warn(cause: str) -> None:
+    logging.getLogger("ledger").warning("Recall is by words alone: %s", cause)
+
+
+def _likeness(call: Call, cache: Cache, corpus: Corpus, query: str, embedding: Embedding, function: Embed) -> Floats:
     shelves = [_vectors_of(call.sql, cache, part, embedding) for part in corpus.parts]
-    if call.as_of is None and not call.services.database.is_replica:
+    if not call.services.database.is_replica:
         _catch_up(call, embedding, function, shelves)
     (asked,) = embedding.vectors(function, [query])
     asked = asked / (np.linalg.norm(asked) or np.float32(1))
     cosines = np.concatenate([shelf.cosines(asked) for shelf in shelves], dtype=np.float64)
-    return embedding.model, np.maximum(cosines - embedding.floor, 0) / (1 - embedding.floor)
+    likeness: Floats = np.maximum(cosines - embedding.floor, 0) / (1 - embedding.floor)
+    return likeness
 
 
 def _function(services: Services, embedding: Embedding) -> Embed | None:
@@ -104,7 +140,7 @@ def _function(services: Services, embedding: Embedding) -> Embed | None:
         cause = f"pass the function of {embedding.model} to `embed` in this process"
     except LedgerError as error:
         cause = error.message
-    logging.getLogger("ledger").warning("Recall is by words alone: %s", cause)
+    _warn(cause)
     services.shared["embed_again_at"] = time.monotonic() + _SECONDS_BETWEEN_LOADS
     return None
 
@@ -130,6 +166,8 @@ def _catch_up(call: Call, embedding: Embedding, function: Embed, shelves: Sequen
     packed = dict(zip(content, vectors.packed(computed), strict=True))
     for shelf, wanted in zip(shelves, lacking, strict=True):
         shelf.fill([(position, vector) for position, vector in packed.items() if position in wanted])
+    if call.as_of is not None:
+        return
     # Storing them only saves work later, so a full or read-only disk does not fail the recall.
     with suppress(Unavailable):
         embedding.store(call.services.database, packed, [streams[position] for position in packed])

@@ -89,7 +89,8 @@ def cases(call: Call, rows: Sequence[MemoryRow]) -> list[Case]:
     disputes = _open_challenges(call, [row for row in rows if row.sort == "claim" and row.status not in FINAL])
     found = []
     for row, record in zip(rows, views(call, rows), strict=True):
-        challenges = disputes.get(row.stream, [])
+        inherited = not call.holds("reader", row.scope)
+        challenges = [each for each in disputes.get(row.stream, []) if not inherited or each["actor"] == call.actor]
         approved = stewardship_queries.last_approved(call.sql, row) if row.status == "draft" else None
         found.append(
             Case(
@@ -98,7 +99,7 @@ def cases(call: Call, rows: Sequence[MemoryRow]) -> list[Case]:
                 time=began[row.since]["time"],
                 challenges=_challenge_views(call, challenges[:MOST_CHALLENGES]),
                 open_challenges=len(challenges),
-                replaces=_replaceable(call, row, record.supersedes),
+                replaces=[] if inherited else _replaceable(call, row, record.supersedes),
                 approved=approved and views(call, [approved])[0],
             )
         )
@@ -134,8 +135,9 @@ class DossierResult(Result):
 
 
 class Dossier(HistoricalRead):
-    """Read one memory as the inbox would give it, whatever its status."""
+    """Read one memory as the inbox would give it, whatever its status. An inheritor sees only its own challenges."""
 
+    upward = True
     example = {"scope": "acme", "id": "sys:refunds"}
 
     id: Name = Field(description="The memory's id.")

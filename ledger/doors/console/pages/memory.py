@@ -75,7 +75,7 @@ def memory(visit: Visit) -> Response:
         if visit.at is None:
             raise
         return visit.render("unborn.html", 404, record=visit.ledger.get_record(scope, id=id).record)
-    case = visit.ledger.dossier(scope, id=id, as_of=visit.at).case if rights.role else None
+    case = visit.ledger.dossier(scope, id=id, as_of=visit.at).case
     audit = None
     if includes(rights.role, "steward"):
         audit = _audit(visit, scope, id=id) | _explanation(visit, scope, id)
@@ -85,6 +85,7 @@ def memory(visit: Visit) -> Response:
         seen=seen,
         case=case,
         audit=audit,
+        inherited=rights.role is None,
         drawn=rights.position,
         graph=neighbourhood(visit, seen, case),
     )

@@ -2,21 +2,22 @@
 
 from typing import Any
 
-import orjson
 from starlette.responses import Response
 
 from ledger.domain.errors import Conflict, Invalid, LedgerError, NotFound
-from ledger.doors.console.pages.memory import steps
+from ledger.doors.console.pages.memory import Entry, steps
 from ledger.doors.console.visit import Visit, includes, local_url, redirect
+from ledger.doors.decoding import decode
 from ledger.operations.catalogue import named
+from ledger.operations.stewardship.inbox import MOST_REPLACED
 
 
 def _precondition(visit: Visit) -> Any:
     typed = (visit.text("precondition") or "").strip()
     try:
-        return orjson.loads(typed) if typed else None
-    except orjson.JSONDecodeError as error:
-        raise Invalid(f"is not JSON: {error}", "precondition") from None
+        return decode(typed) if typed else None
+    except Invalid as error:
+        raise Invalid(error.message, "precondition") from None
 
 
 def _evidence(visit: Visit) -> list[dict[str, str]] | None:
@@ -60,22 +61,30 @@ def review(visit: Visit) -> Response:
     return redirect(back if place is None else f"{back}#item-{place}")
 
 
-def _refused(visit: Visit, scope: str, id: str, drawn: int, error: LedgerError) -> Response:
-    """Shows the item as it now is and what has happened to it, and keeps what was typed."""
-    rights = visit.ledger.standing(scope)
-    if rights.role is None:
-        raise error
-    now = visit.ledger.dossier(scope, id=id)
-    since = []
-    if includes(rights.role, "steward"):
+def _changes(visit: Visit, scope: str, id: str, drawn: int, now: int) -> list[Entry] | None:
+    """What has happened to a memory since the page was drawn. None if it has been deleted."""
+    try:
         latest = visit.ledger.history(scope, id=id, reverse=True, limit=25).items
-        since = [event for event in latest if drawn < event.position <= now.position]
+    except (Invalid, NotFound):
+        return None
+    return steps(visit, scope, [event for event in latest if drawn < event.position <= now])
+
+
+def _refused(visit: Visit, scope: str, id: str, drawn: int, error: LedgerError) -> Response:
+    """Shows the item as it now is, what has happened to it and to those it would replace, and what was typed."""
+    now = visit.ledger.dossier(scope, id=id)
+    changes = {}
+    if includes(visit.ledger.standing(scope).role, "steward"):
+        concerned = [id, *visit.fields.getlist("supersedes")[:MOST_REPLACED]]
+        changes = {
+            each: found for each in concerned if (found := _changes(visit, scope, each, drawn, now.position)) != []
+        }
     return visit.render(
         "refused.html",
         409 if isinstance(error, Conflict) else 422,
         error=error,
-        changed=bool(since) or error.path == "unchanged_since",
+        changed=bool(changes) or error.path == "unchanged_since",
         case=now.case,
         drawn=now.position,
-        timeline=steps(visit, scope, since),
+        changes=changes,
     )
