@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 from ledger.domain.errors import Forbidden, LedgerError
 from ledger.domain.roles import OWNER, Caller
-from ledger.maintenance.rebuild import rebuild_outdated
 from ledger.operations.base import Operation, Result
 from ledger.operations.running.commit_queue import Request
 from ledger.operations.running.engine import Engine
+from projections.registry import outdated
 
 
 class Backend(Protocol):
@@ -26,7 +26,12 @@ def open_engine(db: str | os.PathLike[str] | None, **how: Any) -> Engine:
     """With every read model up to date."""
     engine = Engine(db, **how)
     try:
-        rebuild_outdated(engine)
+        with engine.database.reading() as sql:
+            stale = outdated(sql)
+        if stale:
+            from ledger.maintenance.rebuild import bring_up_to_date
+
+            bring_up_to_date(engine.database, stale)
     except BaseException:
         engine.database.close()
         raise

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from ledger.domain.errors import Conflict
 from ledger.log import reading
 from ledger.log.database import Database, Sql
 from ledger.maintenance.user_tables import CheckedRows
-from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS, Pace
+from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS, Pace, collector_paused
 from ledger.operations.running.purging import settled
 from ledger.operations.running.writer import folding
 from projections import cursors
@@ -75,7 +75,8 @@ class Folder:
         """Folds for a while, whichever are furthest behind first. True if all have reached the end of the log."""
         deadline, head = self._pace.begin(), reading.head(sql)
         self._others_write, self.head = 0 < self.head < head, head
-        largest = _LARGEST_BATCH if all(each in BUILT_IN for each, _ in work) else _LARGEST_USERS_BATCH
+        built_in = all(each in BUILT_IN for each, _ in work)
+        largest = _LARGEST_BATCH if built_in else _LARGEST_USERS_BATCH
         runners: list[tuple[Runner, Cursor]] = [
             (_CheckingRunner([each], NEW_SUFFIX if cursor.kind == "new" else ""), cursor) for each, cursor in work
         ]
@@ -83,7 +84,8 @@ class Folder:
         while after < head and (began := time.monotonic()) < deadline:
             next_cursor = min((cursor.position for _, cursor in work if cursor.position > after), default=head)
             through = reading.batch_end(sql, after, next_cursor, self._batch)
-            self._fold_batch(sql, [pair for pair in runners if pair[1].position == after], through, after == start)
+            with collector_paused() if built_in else nullcontext():
+                self._fold_batch(sql, [pair for pair in runners if pair[1].position == after], through, after == start)
             count, careful, after = through - after, after < self._careful_through, through
             if careful:
                 break

@@ -19,7 +19,7 @@ from ledger.operations.running.leftovers import drop_old_tables
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor
-from projections.registry import BUILT_IN, outdated, version_setting
+from projections.registry import BUILT_IN, version_setting
 
 _READER_PATIENCE_SECONDS = 600
 _SWAP_RETRY_SECONDS = 0.6
@@ -39,13 +39,6 @@ def rebuild(
     projections = list(chosen.values()) or BUILT_IN
     position = _Rebuild(engine.database, projections).run(progress, afresh=True)
     return Rebuilt(position=position, projections=[projection.name for projection in projections])
-
-
-def rebuild_outdated(engine: Engine) -> None:
-    with engine.database.reading() as sql:
-        stale = outdated(sql)
-    if stale:
-        bring_up_to_date(engine.database, stale)
 
 
 def bring_up_to_date(database: Database, projections: Sequence[Projection], progress: Progress = silent) -> None:

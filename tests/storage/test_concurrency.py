@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import multiprocessing
 import os
 import threading
@@ -165,3 +166,14 @@ def test_holds_work_for_less_where_commits_are_slow_and_recover_after(monkeypatc
 
     assert [hold(9) for _ in range(3)] == pytest.approx([1.25, 0.375, 0.375])
     assert [hold(0) for _ in range(10)][-1] == pytest.approx(pacing.HOLD_SECONDS)
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_garbage_collector_is_left_as_the_host_had_it(ledger, enabled):
+    gc.enable() if enabled else gc.disable()
+    try:
+        ledger.remember("shop", text="x")
+        ledger.rebuild()
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()

@@ -1,6 +1,9 @@
 """Sharing the write lock: long work takes it in short holds."""
 
+import gc
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 HOLD_SECONDS = 0.25
 """The longest that a hold goes on working. Its commit may take half as long again."""
@@ -24,3 +27,15 @@ class Pace:
         """Call it after the commit."""
         took = max(time.monotonic() - self._began, HOLD_SECONDS)
         self.seconds = min(max(self.seconds * 1.5 * HOLD_SECONDS / took, HOLD_SECONDS / 10), HOLD_SECONDS)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A batch makes thousands of objects that die with it. Collecting them meanwhile walks the host's whole heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

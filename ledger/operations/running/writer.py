@@ -14,7 +14,7 @@ from ledger.operations.call import Services, WriteCall
 from ledger.operations.keyed import KeyedWrite
 from ledger.operations.running.awaiting import note_written, wait_for
 from ledger.operations.running.commit_queue import CommitQueue, Job, Outcome, Request
-from ledger.operations.running.pacing import GAP_SECONDS, Pace
+from ledger.operations.running.pacing import GAP_SECONDS, Pace, collector_paused
 from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
 from ledger.operations.running.scrub import Scrubber
 from ledger.operations.running.unit import Unit
@@ -78,7 +78,7 @@ class Writer:
     def _commit(self, jobs: list[Job]) -> None:
         unit = self._unit
         try:
-            with self._services.database.writing() as sql:
+            with self._services.database.writing() as sql, collector_paused():
                 deadline = self._pace.begin()
                 unit.begin(sql)
                 self._confirm(sql, unit.head)
