@@ -11,7 +11,7 @@ from ledger.domain.events import DomainEvent, Event
 from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.fields import MAX_POSITION
 from ledger.domain.scopes import subtree
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 
 # The `until` of a row that still holds. A row holds from position `since` up to, but not including, `until`.
 OPEN = MAX_POSITION + 1

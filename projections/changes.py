@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ledger.domain.events import memories as memory_events
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.memories import MemoryRow, select
 from projections.names import scopes_below
 

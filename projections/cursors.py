@@ -12,8 +12,8 @@ from typing import Literal
 import orjson
 
 from ledger.domain.fields import MAX_POSITION
-from ledger.log.database import Sql
 from ledger.log.schema import drop_setting, put_setting, settings_under
+from ledger.log.sql import Sql
 from ledger.log.tables import rename_table
 from projections import purges
 

@@ -3,7 +3,7 @@
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten, StagingDiscarded
 from ledger.domain.scopes import pseudonym_lineage
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.base import Projection, Rows, Table, on
 
 _IS_FORGET = f"type = '{ScopeForgotten.type}'"

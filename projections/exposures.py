@@ -2,7 +2,7 @@
 
 from ledger.domain.events import Event
 from ledger.domain.events.memories import ReceiptIssued
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ledger.domain.fields import MAX_POSITION
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 from projections.graph import NO_ABOUT
 from projections.memories import IS_VISIBLE, memories_at
 

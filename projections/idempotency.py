@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import StagingDiscarded
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.base import Projection, Rows, Table
 
 

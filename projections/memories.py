@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ledger.domain.scopes import subtree
 from ledger.domain.status import FINAL, VISIBLE
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 
 
 class MemoryRow(NamedTuple):

@@ -7,7 +7,7 @@ from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
 from ledger.domain.events.rights import AccountNamed, ScopeNamed
 from ledger.domain.roles import OWNER
 from ledger.domain.scopes import ROOT, subtree
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
 
 # A whole path can be too long for a PostgreSQL index, so paths are indexed by this many characters.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import orjson
 
 from ledger.domain.scopes import subtree
-from ledger.log.database import Sql
 from ledger.log.schema import drop_setting, put_setting, setting
+from ledger.log.sql import Sql
 
 _SETTING = "purges"
 _HEAD_AND_PURGES = f"SELECT max(position), (SELECT value FROM ledger_meta WHERE name = '{_SETTING}') FROM events"

@@ -1,7 +1,7 @@
 """The built-in projections. They fold in the transaction of each write, so they never lag."""
 
-from ledger.log.database import Sql
 from ledger.log.schema import put_setting, settings_under
+from ledger.log.sql import Sql
 from projections.base import Projection
 from projections.erasures import Erasures
 from projections.exposures import Exposures

@@ -7,7 +7,7 @@ from ledger.domain.events.erasures import AccountForgotten
 from ledger.domain.events.rights import RoleGranted, RoleRevoked, TokenIssued, TokenRevoked
 from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import pseudonym_lineage, subtree
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ledger.domain.events import Event
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.base import Projection, Rows
 
 

@@ -6,7 +6,7 @@ from ledger.domain.events import Event
 from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.events.memories import MemoryStaged, MemoryWritten
 from ledger.domain.scopes import subtree
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.base import Projection, Rows, Table, on
 
 # No batch can have an empty name.

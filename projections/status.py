@@ -9,7 +9,7 @@ from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
 from ledger.domain.scopes import subtree
 from ledger.domain.status import Verdict, claim_status, written_status
-from ledger.log.database import Row
+from ledger.log.sql import Row
 from projections.base import Projection, Rows, Table, on
 from projections.memories import MemoryRow
 

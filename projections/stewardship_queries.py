@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from ledger.domain.scopes import ROOT, subtree
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections import memories, names
 from projections.memories import MemoryRow
 

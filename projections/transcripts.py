@@ -4,7 +4,7 @@ from ledger.domain.events import Event
 from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.events.memories import MessageAppended
 from ledger.domain.scopes import subtree
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.base import Projection, Rows, Table, on
 
 

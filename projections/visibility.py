@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.memories import MemoryRow, memories_at, select
 from projections.names import scopes_below
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.domain.errors import Invalid
-from ledger.log.database import BUSY_SECONDS, Row
+from ledger.log.database import BUSY_SECONDS
+from ledger.log.sql import Row
 from ledger.log.tables import select_only
 from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent

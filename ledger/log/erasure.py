@@ -6,8 +6,8 @@ from typing import Any
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.scopes import subtree
-from ledger.log.database import Sql
 from ledger.log.reading import positions_of_streams
+from ledger.log.sql import Sql
 
 ERASABLE_TABLES = ("content", "vectors")
 

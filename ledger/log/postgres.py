@@ -11,7 +11,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.log import postgres_dialect as dialect
-from ledger.log.database import BUSY_SECONDS, Database, Row, Sql
+from ledger.log.database import BUSY_SECONDS, Database
+from ledger.log.sql import Row, Sql
 
 # A snapshot does not cover the catalogue, so a reader would follow a renamed table. The lock, which comes before the
 # snapshot and is in no writer's way, makes a rebuild's swap wait for this reader.

@@ -9,7 +9,7 @@ from ledger.domain.events import Event
 from ledger.domain.fields import MAX_POSITION
 from ledger.domain.scopes import ROOT, subtree
 from ledger.domain.times import instant
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 
 _SELECT = "SELECT e.envelope, c.body FROM events e LEFT JOIN content c ON c.position = e.position"
 _BATCH_EVENTS = 2_000

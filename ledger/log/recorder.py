@@ -12,8 +12,8 @@ from eventsourcing.persistence import AggregateRecorder, StoredEvent
 from ledger.domain.events import Event
 from ledger.domain.fields import MAX_POSITION
 from ledger.log import reading
-from ledger.log.database import Row, Sql
 from ledger.log.mapper import LoggedEvent
+from ledger.log.sql import Row, Sql
 from ledger.log.tree import Frontier
 
 SALT_SIZE = 16

@@ -6,7 +6,8 @@ import secrets
 from collections.abc import Callable
 
 from ledger.domain.errors import Invalid, NotFound
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Sql
 
 FORMAT_VERSION = 1
 DEFAULT_LOCATION = "memory-ledger.db"

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.log import sqlite_files as files
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Sql
 from ledger.log.sqlite_connection import DAMAGE, RestingSql, SqliteSql, driver_error, primary_code
 
 __all__ = ["SqliteDatabase", "SqliteSql"]

@@ -13,7 +13,8 @@ import orjson
 
 from ledger.domain.errors import Unavailable
 from ledger.log import sqlite_files as files
-from ledger.log.database import BUSY_SECONDS, SCAN_ROWS, Row, Sql
+from ledger.log.database import BUSY_SECONDS
+from ledger.log.sql import SCAN_ROWS, Row, Sql
 
 _SETTINGS = (
     "PRAGMA synchronous=FULL",

@@ -5,7 +5,8 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from ledger.domain.errors import Conflict, Invalid
-from ledger.log.database import Database, Row, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Row, Sql
 from ledger.log.sqlite import SqliteDatabase, SqliteSql
 
 _ROWS_PER_PIECE = 10_000

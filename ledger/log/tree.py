@@ -7,7 +7,7 @@ each trailing zero bit of n. That is two hashes an event on average, and any com
 from collections.abc import Sequence
 from hashlib import sha256
 
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 
 HASH_SIZE = 32
 EMPTY_ROOT = sha256().digest()

@@ -8,8 +8,9 @@ from pydantic import Field
 from ledger.domain.errors import Conflict
 from ledger.domain.fields import Count
 from ledger.log import reading
-from ledger.log.database import Database, Row, Sql
+from ledger.log.database import Database
 from ledger.log.schema import FORMAT_VERSION, setting
+from ledger.log.sql import Row, Sql
 from ledger.log.tree import leaf_hash
 from ledger.log.tree_head import encode_hash
 from ledger.maintenance.audit_files import StrPath, refuse_to_replace_other, written

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ledger.domain.errors import Conflict, Invalid
 from ledger.log import reading
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.notes import PRIVATE_PREFIX, PublicKey, SigningKey, open_checkpoint, sign_checkpoint
+from ledger.log.sql import Sql
 from ledger.log.tree import Frontier
 from ledger.log.tree_head import TreeHead
 from ledger.maintenance.audit_files import StrPath, read_text, refusing, tidy, written

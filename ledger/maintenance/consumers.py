@@ -3,8 +3,9 @@
 import re
 
 from ledger.domain.errors import Invalid
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.schema import drop_setting, put_setting, setting, settings_under
+from ledger.log.sql import Sql
 
 _PREFIX = "consumer:"
 

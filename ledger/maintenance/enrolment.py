@@ -7,7 +7,7 @@ from ledger.domain.errors import Conflict, Invalid
 from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.erasures import ERASURES
 from ledger.log import reading
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.log.tables import hand_to_owner
 from ledger.maintenance.user_tables import check_table, unmakeable
 from projections import cursors

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ledger.domain.errors import Conflict
 from ledger.log import reading
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Sql
 from ledger.maintenance.user_tables import CheckedRows
 from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS, Pace, collector_paused
 from ledger.operations.running.purging import settled

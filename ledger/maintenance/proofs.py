@@ -12,9 +12,10 @@ from pydantic import Field
 
 from ledger.domain.errors import Forgotten, Invalid
 from ledger.log import proofs, tree
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.notes import PublicKey, open_checkpoint
 from ledger.log.recorder import SALT_SIZE, commitment
+from ledger.log.sql import Sql
 from ledger.log.tree_head import TreeHead, decode_base64, decode_count, decode_hash, encode_hash
 from ledger.maintenance.audit_files import MAX_TEXT_BYTES, StrPath, refusing, tidy
 from ledger.maintenance.checkpoints import public_key, require_prefix, tree_head

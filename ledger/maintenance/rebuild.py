@@ -7,8 +7,9 @@ import time
 from collections.abc import Sequence
 
 from ledger.domain.errors import Invalid, Unavailable
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.schema import put_setting
+from ledger.log.sql import Sql
 from ledger.log.tables import exclude_readers, gather_statistics, keeping_dependants, rename_table
 from ledger.maintenance.enrolment import checked, enrol, require_version
 from ledger.maintenance.folding import Folder

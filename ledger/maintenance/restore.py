@@ -13,10 +13,11 @@ from ledger.domain.errors import Conflict, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.domain.scopes import ROOT
 from ledger.log import reading
-from ledger.log.database import BUSY_SECONDS, Database, Row, Sql
+from ledger.log.database import BUSY_SECONDS, Database
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import event_row
 from ledger.log.schema import create_log, locate, open_log, put_setting
+from ledger.log.sql import Row, Sql
 from ledger.log.sqlite import SqliteDatabase
 from ledger.log.tree import HASH_SIZE, Frontier
 from ledger.log.tree_head import encode_hash

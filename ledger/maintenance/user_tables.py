@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from ledger.domain.errors import Invalid
-from ledger.log.database import Row, Sql
+from ledger.log.sql import Row, Sql
 from ledger.log.sqlite import SqliteSql
 from projections.base import Projection, Rows, Table
 

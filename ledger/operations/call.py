@@ -14,10 +14,11 @@ from ledger.domain.memory import Memory
 from ledger.domain.roles import OWNER, RANK, Caller, Role
 from ledger.domain.times import has_expired
 from ledger.log import reading
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.mapper import domain_event
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed
+from ledger.log.sql import Sql
 from ledger.operations.running.unit import Unit
 from projections import memories, names, rights
 from projections.memories import MemoryRow

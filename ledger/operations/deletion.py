@@ -2,7 +2,7 @@
 
 from ledger.domain.events.erasures import MemoryDeleted
 from ledger.log import reading
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.operations.call import WriteCall
 from projections import graph_queries, memories, staging
 from projections.base import OPEN

@@ -14,7 +14,7 @@ from ledger.domain.events.erasures import AccountForgotten, MemoryDeleted, Scope
 from ledger.domain.events.graph import EvidenceRecorded
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
 from ledger.domain.scopes import subtree
-from ledger.log.database import Row
+from ledger.log.sql import Row
 from projections.base import Projection, Rows, Table
 from projections.search.cards import HEAD, Run, card_of, reviewed_at
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ledger.domain.scopes import subtree
 from ledger.log import reading
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.memories import IS_VISIBLE, memories_at
 from projections.search.cache import Cache
 from projections.search.cards import REVIEWED, VISIBLE, Run, card_of

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from projections.search.cards import VISIBLE
 from projections.search.postings import Postings
 

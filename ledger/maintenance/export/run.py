@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from ledger.domain.errors import Conflict
 from ledger.domain.events import Event
 from ledger.log import reading
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Sql
 from ledger.maintenance.export import Exported
 from ledger.maintenance.export.erasing import Erased, parquet_writer
 from ledger.maintenance.export.folder import Folder, Manifest, claim_folder

@@ -10,8 +10,8 @@ from ledger.domain.events import EVENT_TYPES, Event, claims
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
 from ledger.domain.status import written_status
 from ledger.log import reading
-from ledger.log.database import Sql
 from ledger.log.mapper import domain_event
+from ledger.log.sql import Sql
 
 _ON_CLAIMS = {name for name, kind in EVENT_TYPES.items() if kind.__module__ == claims.__name__}
 _REVIEWED = {ProcedureApproved.type: "approved", ProcedureRejected.type: "rejected"}

@@ -11,7 +11,7 @@ from ledger.domain.events import Event
 from ledger.domain.events.erasures import ERASURES
 from ledger.domain.events.graph import RequestRecorded
 from ledger.domain.scopes import pseudonym_lineage
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.maintenance.export.statuses import StatusChanges
 from ledger.operations.reviews import REVIEW_ROLES
 from projections import names

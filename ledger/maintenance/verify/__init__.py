@@ -7,7 +7,8 @@ from functools import partial
 
 from ledger.domain.errors import Unavailable
 from ledger.log import reading
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Sql
 from ledger.log.sqlite import SqliteSql
 from ledger.log.tree_head import TreeHead, encode_hash
 from ledger.maintenance.integrity_results import Verified

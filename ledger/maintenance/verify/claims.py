@@ -10,8 +10,8 @@ from ledger.domain.claim import Claim
 from ledger.domain.errors import Conflict, LedgerError
 from ledger.domain.events import Event, claims
 from ledger.log import reading
-from ledger.log.database import Sql
 from ledger.log.mapper import domain_event
+from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.roles import Roles
 

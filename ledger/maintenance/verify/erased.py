@@ -8,7 +8,7 @@ import orjson
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.scopes import pseudonym_lineage
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault
 
 _WINDOW = 20_000

@@ -9,9 +9,9 @@ import orjson
 
 from ledger.domain.events import EVENT_TYPES, Event
 from ledger.log import reading
-from ledger.log.database import Row, Sql
 from ledger.log.mapper import domain_event
 from ledger.log.recorder import SALT_SIZE, commitment
+from ledger.log.sql import Row, Sql
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.verify.erased import Erased
 from ledger.maintenance.verify.fault import Fault, is_mishap, suspecting

@@ -7,7 +7,7 @@ from functools import partial
 from hashlib import blake2b
 from itertools import chain
 
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault, is_mishap
 from projections.base import Projection, Rows, Table
 

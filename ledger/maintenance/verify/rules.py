@@ -2,9 +2,9 @@
 
 from ledger.domain.events import Event
 from ledger.domain.events.rights import AccountNamed, ScopeNamed
-from ledger.log.database import Sql
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import setting
+from ledger.log.sql import Sql
 from ledger.maintenance.verify.claims import Claims
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.roles import Roles

@@ -1,6 +1,6 @@
 """The first pass over a log: every position is there, and every envelope is the one that was hashed."""
 
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.log.tree import HASH_SIZE, Frontier
 from ledger.log.tree_head import TreeHead
 from ledger.maintenance.verify.fault import Fault

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from ledger.domain.events import EVENT_TYPES, Event
 from ledger.domain.fields import ANY_CASE, Account, AnyText, Count, Flag
 from ledger.log import reading
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.operations.base import Model, Read, Result
 from ledger.operations.call import Call
 from ledger.operations.methods import method

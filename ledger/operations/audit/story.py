@@ -10,8 +10,8 @@ from ledger.domain.events import Event, claims, erasures
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureExplained, ProcedureRejected
 from ledger.domain.status import written_status
 from ledger.log import reading
-from ledger.log.database import Sql
 from ledger.log.mapper import domain_event
+from ledger.log.sql import Sql
 
 ERASED = "erased"
 

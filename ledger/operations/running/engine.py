@@ -12,9 +12,9 @@ from itertools import groupby
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.log import reading
-from ledger.log.database import Sql
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
+from ledger.log.sql import Sql
 from ledger.operations.base import Operation, Read, Result, Write
 from ledger.operations.call import Call, Services
 from ledger.operations.running.awaiting import wait_for

@@ -2,7 +2,8 @@
 
 import time
 
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
+from ledger.log.sql import Sql
 from ledger.log.tables import drop_a_piece
 from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS
 from projections import cursors

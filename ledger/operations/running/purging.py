@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from ledger.domain.errors import Unavailable
 from ledger.domain.scopes import ROOT
 from ledger.log import reading
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.erasure import ERASABLE_TABLES
+from ledger.log.sql import Sql
 from ledger.operations.running.pacing import GAP_SECONDS, Pace
 from projections import cursors, purges
 from projections.cursors import NEW_SUFFIX

@@ -4,8 +4,9 @@ import threading
 from contextlib import suppress
 
 from ledger.domain.errors import Unavailable
-from ledger.log.database import Database, Sql
+from ledger.log.database import Database
 from ledger.log.schema import put_setting, setting
+from ledger.log.sql import Sql
 from ledger.operations.running.leftovers import clear_leftovers
 from ledger.operations.running.purging import is_being_purged, settled
 from projections import cursors, erasures

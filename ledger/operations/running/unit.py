@@ -11,10 +11,10 @@ from ledger.domain.claim import Claim
 from ledger.domain.events import DomainEvent, Event, graph, memories
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.events.rights import ScopeNamed
-from ledger.log.database import Sql
 from ledger.log.erasure import erase
 from ledger.log.mapper import EventMapper, OrjsonTranscoder
 from ledger.log.recorder import Keyed, Recorder
+from ledger.log.sql import Sql
 from projections import purges
 from projections.erasures import Erasures
 from projections.idempotency import keys_in_use

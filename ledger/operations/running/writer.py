@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import TypeGuard
 
 from ledger.domain.errors import Conflict, LedgerError, Unavailable
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.operations.base import ErasureResult, Operation
 from ledger.operations.call import Services, WriteCall
 from ledger.operations.keyed import KeyedWrite

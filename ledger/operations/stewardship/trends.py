@@ -8,7 +8,7 @@ from pydantic import Field
 from ledger.domain.fields import ClaimStatus
 from ledger.domain.times import stamp
 from ledger.log import reading
-from ledger.log.database import Sql
+from ledger.log.sql import Sql
 from ledger.operations.base import HistoricalRead, Model, Result
 from ledger.operations.call import Call
 from projections import stewardship_queries

@@ -1,0 +1,84 @@
+"""The small SQL interface that everything above the log is written against."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+Row = tuple[Any, ...]
+
+SCAN_ROWS = 2_000
+
+
+class Sql(ABC):
+    """One connection, which runs the SQL that is written once for both databases.
+
+    A parameter is `?`, and `x IN [?]` takes a list. Column types are INTEGER (64 bits), REAL, TEXT (which sorts by code
+    point, and cannot hold NUL) and BLOB.
+    """
+
+    @abstractmethod
+    def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
+
+    def row(self, statement: str, parameters: Sequence[Any] = ()) -> Row | None:
+        rows = self.rows(statement, parameters)
+        return rows[0] if rows else None
+
+    def value(self, statement: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(statement, parameters)
+        return rows[0][0] if rows else None
+
+    def column(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return [row[0] for row in self.rows(statement, parameters)]
+
+    def scan(self, statement: str) -> Iterator[list[Row]]:
+        """A query's rows, a batch at a time, inside a transaction. Finish one scan before the next."""
+        self.execute(f"DECLARE scan NO SCROLL CURSOR FOR {statement}")
+        while rows := self.rows(f"FETCH {SCAN_ROWS} FROM scan"):
+            yield rows
+        self.execute("CLOSE scan")
+
+    @abstractmethod
+    def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        """Returns how many rows it changed."""
+
+    @abstractmethod
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Inserts whole rows, the fastest way that the database has."""
+
+    def gathering_inserts(self) -> AbstractContextManager[None]:
+        """Within the block, an insert may wait to be sent with later ones, and so may fail as late as its end."""
+        return nullcontext()
+
+    @abstractmethod
+    def define(self, statement: str) -> None:
+        """Runs a CREATE statement."""
+
+    @abstractmethod
+    def tables(self) -> set[str]: ...
+
+    @abstractmethod
+    def begin(self, *, write: bool) -> None:
+        """Begins a snapshot, or takes the ledger's write lock."""
+
+    @abstractmethod
+    def commit(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Closes the connection, and so rolls back whatever is open."""
+
+    @abstractmethod
+    def is_mistake(self, error: BaseException, *, may_write: bool) -> bool:
+        """Whether a driver's error from a user's statement means that it is wrong, or writes where it may not."""
+
+    def is_outdated(self) -> bool:
+        """Whether an idle connection would no longer see the ledger as it is."""
+        return False
+
+    def disown(self) -> None:
+        """In a forked child: keeps the parent's connection open for good, since closing it here would harm it there."""
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
