@@ -11,7 +11,7 @@ import pytest
 
 from ledger import AsyncLedger, Conflict, Ledger
 from ledger.operations.memories import Remember
-from ledger.operations.running import pacing, writer
+from ledger.operations.running import engine, pacing, writer
 from tests.contract.helpers import head, items
 
 
@@ -85,6 +85,18 @@ def test_threads_on_one_handle_lose_no_update(ledger):
     with ThreadPoolExecutor(6) as pool:
         assert sorted(result.revision for result in pool.map(increment, range(60))) == list(range(2, 62))
     assert ledger.get_record("shop", id="count").record.text == "60"
+
+
+def test_first_calls_that_overlap_do_not_take_the_ledger_for_a_restored_one(ledger, monkeypatch):
+    written, setting = ledger.remember("shop", text="x").position, engine.setting
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(engine, "setting", setting)
+        ledger.position("shop")
+        return setting(*arguments)
+
+    monkeypatch.setattr(engine, "setting", overtaken)
+    assert (ledger.position("shop").position, engine.setting) == (written, setting)
 
 
 def test_a_fault_in_one_write_does_not_take_down_those_that_share_its_commit(ledger, monkeypatch):

@@ -120,8 +120,9 @@ class Engine:
 
     def _confirm_secret(self, sql: Sql, head: int) -> None:
         """Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong."""
-        if self._unconfirmed_secret and head:
-            if setting(sql, "secret") != self._unconfirmed_secret:
+        # Read once, since another thread may confirm it meanwhile.
+        if head and (secret := self._unconfirmed_secret):
+            if setting(sql, "secret") != secret:
                 raise Unavailable(f"{self.database.location} was restored from a backup since it was opened; reopen it")
             self._unconfirmed_secret = None
 
