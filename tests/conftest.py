@@ -78,6 +78,15 @@ def ledger(db):
 
 
 @pytest.fixture(scope="session")
+def host():
+    from tests.http.serving import Host
+
+    host = Host()
+    yield host
+    host.stop()
+
+
+@pytest.fixture(scope="session")
 def chromium_path():
     return shutil.which("chromium") or pytest.skip("no browser for the console's tests: put `chromium` on PATH")
 

@@ -8,6 +8,8 @@ import orjson
 from psycopg.abc import Buffer
 from psycopg.types.numeric import NumericBinaryLoader
 
+from ledger.log.sql import values_clause
+
 _TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"', "BLOB": "BYTEA"}
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
 _GAP = rf"(?:\s|{_COMMENT})"
@@ -42,10 +44,7 @@ def array(values: list[Any]) -> Any:
 @lru_cache(maxsize=256)
 def insert_statement(*shapes: tuple[str, int, int]) -> str:
     """One statement for several inserts, each given as its table and its numbers of rows and columns."""
-    *others, last = (
-        f"INSERT INTO {table} VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
-        for table, rows, columns in shapes
-    )
+    *others, last = (f"INSERT INTO {table} {values_clause(rows, columns)}" for table, rows, columns in shapes)
     earlier = ", ".join(f"insert_{number} AS ({insert})" for number, insert in enumerate(others))
     return f"WITH {earlier} {last}" if others else last
 

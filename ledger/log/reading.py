@@ -87,16 +87,19 @@ def positions_of_streams(sql: Sql, streams: list[int]) -> list[int]:
     return streams + sql.column("SELECT position FROM events WHERE stream IN [?] AND version > 1", [streams])
 
 
-def position_at(sql: Sql, time: str, through: int) -> int:
-    """The last position whose event is no later than an RFC 3339 time. Times never go backwards, so it bisects."""
-    wanted, low, high = instant(time), 0, through
-    while low < high:
-        middle = (low + high + 1) // 2
-        if instant(envelopes_at(sql, [middle])[middle]["time"]) <= wanted:
-            low = middle
-        else:
-            high = middle - 1
-    return low
+def positions_at(sql: Sql, times: Iterable[str], after: int, through: int) -> list[int]:
+    """For each RFC 3339 time, the last position up to `through` that is no later, or else `after`.
+
+    Times never go backwards, so it bisects: for all of them together, so that each halving is one query.
+    """
+    spans = [(instant(time), after, through) for time in times]
+    while middles := {(low + high + 1) // 2 for _, low, high in spans if low < high}:
+        found = {position: instant(event["time"]) for position, event in envelopes_at(sql, middles).items()}
+        for index, (wanted, low, high) in enumerate(spans):
+            if low < high:
+                middle = (low + high + 1) // 2
+                spans[index] = (wanted, middle, high) if found[middle] <= wanted else (wanted, low, middle - 1)
+    return [low for _, low, _ in spans]
 
 
 def find_positions(

@@ -10,6 +10,10 @@ Row = tuple[Any, ...]
 SCAN_ROWS = 2_000
 
 
+def values_clause(rows: int, columns: int) -> str:
+    return "VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
+
+
 class Sql(ABC):
     """One connection, which runs the SQL that is written once for both databases.
 

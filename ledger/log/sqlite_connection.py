@@ -14,7 +14,7 @@ import orjson
 from ledger.domain.errors import Unavailable
 from ledger.log import sqlite_files as files
 from ledger.log.database import BUSY_SECONDS
-from ledger.log.sql import SCAN_ROWS, Row, Sql
+from ledger.log.sql import SCAN_ROWS, Row, Sql, values_clause
 
 _SETTINGS = (
     "PRAGMA synchronous=FULL",
@@ -44,7 +44,7 @@ def primary_code(error: BaseException) -> int:
 @lru_cache(maxsize=256)
 def _insert_statement(table: str, columns: int, rows: int) -> str:
     # OR FAIL spares SQLite a statement journal for each row; any failure rolls the whole transaction back anyway.
-    return f"INSERT OR FAIL INTO {table} VALUES " + ",".join([f"({','.join('?' * columns)})"] * rows)
+    return f"INSERT OR FAIL INTO {table} {values_clause(rows, columns)}"
 
 
 class SqliteSql(Sql):

@@ -77,7 +77,7 @@ def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterat
             (os.replace if replace else os.link)(partial, target)
         finally:
             Path(partial).unlink(missing_ok=True)
-        _sync_folder(target.parent)
+        sync_folder(target.parent)
     except FileExistsError:
         raise Conflict(f"{path} already exists") from None
     except OSError as error:
@@ -92,7 +92,7 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
                 file.unlink()
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -73,7 +73,7 @@ class Call:
     def locate(self, moment: int | str | datetime, field: str) -> int:
         """The position that a position or a time stands for."""
         if not isinstance(moment, int):
-            return reading.position_at(self.sql, str(moment), self.head)
+            return reading.positions_at(self.sql, [str(moment)], 0, self.head)[0]
         if moment > self.head:
             raise Invalid(f"{moment} is beyond the log, which ends at {self.head}", field)
         return moment

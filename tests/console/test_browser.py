@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from ledger import Ledger
 from tests.console.support import EVIDENCE, admitted, mounted, propose, status
-from tests.http.serving import Host, token_for
+from tests.http.serving import token_for
 
 
 # Not for the whole session: while Playwright is up, its event loop keeps this thread from running another.
@@ -16,13 +16,6 @@ from tests.http.serving import Host, token_for
 def browser(chromium_path):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium_path)
-
-
-@pytest.fixture(scope="module")
-def host():
-    host = Host()
-    yield host
-    host.stop()
 
 
 @pytest.fixture

@@ -3,14 +3,7 @@ import pytest
 
 from ledger import Ledger
 from ledger.doors.http import create_app
-from tests.http.serving import Host, bearer, token_for
-
-
-@pytest.fixture(scope="session")
-def host():
-    host = Host()
-    yield host
-    host.stop()
+from tests.http.serving import bearer, token_for
 
 
 @pytest.fixture

@@ -3,4 +3,6 @@
 from ledger.domain.events import claims, erasures, graph, memories, rights
 from ledger.domain.events.base import EVENT_TYPES, DomainEvent, Event
 
-__all__ = ["EVENT_TYPES", "DomainEvent", "Event", "claims", "erasures", "graph", "memories", "rights"]
+__all__ = ["CLAIM_EVENTS", "EVENT_TYPES", "DomainEvent", "Event", "claims", "erasures", "graph", "memories", "rights"]
+
+CLAIM_EVENTS = {name for name, kind in EVENT_TYPES.items() if kind.__module__ == claims.__name__}

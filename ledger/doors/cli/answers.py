@@ -11,7 +11,8 @@ from ledger.doors.cli.failures import error_answer, error_line
 from ledger.doors.cli.layout import grid
 from ledger.doors.cli.progress import Bar
 from ledger.doors.cli.results import show
-from ledger.doors.cli.terminal import Styled, counted, say, warn, write_json
+from ledger.doors.cli.terminal import Styled, say, warn, write_json
+from ledger.doors.wording import counted
 from ledger.operations.base import ErasureResult, Result, Write
 from ledger.operations.catalogue import named
 

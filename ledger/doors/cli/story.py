@@ -8,7 +8,8 @@ from ledger.api.ledger import Ledger
 from ledger.domain.errors import Forgotten
 from ledger.domain.shapes import EvidenceRef
 from ledger.doors.cli.layout import grid, heading
-from ledger.doors.cli.terminal import Styled, counted, say, status
+from ledger.doors.cli.terminal import Styled, say, status
+from ledger.doors.wording import counted
 
 SHOP = "shop"
 STAYING = "shop/customer-17"

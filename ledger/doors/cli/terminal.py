@@ -89,7 +89,3 @@ def write_json(encoded: bytes) -> None:
 def print_json(value: Any) -> None:
     """Prints JSON values, dataclasses or pydantic models as one line."""
     write_json(orjson.dumps(value, default=lambda model: model.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
-
-
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

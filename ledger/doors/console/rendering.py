@@ -14,6 +14,7 @@ from starlette.requests import Request
 from ledger.domain.scopes import lineage
 from ledger.doors.console.differences import marked_words
 from ledger.doors.console.wording import event_summary, memory_stream
+from ledger.doors.wording import counted
 
 STATIC = Path(__file__).with_name("static")
 
@@ -27,10 +28,6 @@ _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 
 def is_web_address(text: str | None) -> bool:
     return text is not None and text.isprintable() and _WEB_ADDRESS.fullmatch(text) is not None
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def when(stamp: str, pattern: str = "%b %Y, %H:%M") -> str:

@@ -10,6 +10,7 @@ from typing import BinaryIO, Literal
 from pydantic import BaseModel, ValidationError
 
 from ledger.domain.errors import Conflict, Invalid
+from ledger.maintenance.audit_files import sync_folder
 
 # Readers of Parquet folders skip names that begin with an underscore or a dot.
 _MANIFEST = "_export.json"
@@ -53,9 +54,7 @@ class Folder:
             unfinished.replace(target)
         finally:
             unfinished.unlink(missing_ok=True)
-        with _descriptor(target.parent) as parent:
-            if parent is not None:
-                os.fsync(parent)
+        sync_folder(target.parent)
 
     def save_manifest(self) -> None:
         with self.replacing(self.path / _MANIFEST) as file:

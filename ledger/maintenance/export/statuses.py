@@ -1,21 +1,16 @@
 """Each change in the status of a claim or a procedure, from envelopes alone, so that no erasure alters the answer."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
-from ledger.domain.aggregate import Decision
-from ledger.domain.claim import Claim
-from ledger.domain.events import EVENT_TYPES, Event, claims
+from ledger.domain.events import CLAIM_EVENTS, Event
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
 from ledger.domain.status import written_status
 from ledger.log import reading
-from ledger.log.mapper import domain_event
 from ledger.log.sql import Sql
+from ledger.operations.audit.story import claim_statuses
 
-_ON_CLAIMS = {name for name, kind in EVENT_TYPES.items() if kind.__module__ == claims.__name__}
 _REVIEWED = {ProcedureApproved.type: "approved", ProcedureRejected.type: "rejected"}
-_NO_DECISION = Decision("", datetime.min, [])
 
 
 class StatusChanges:
@@ -25,7 +20,7 @@ class StatusChanges:
 
     def among(self, sql: Sql, events: Sequence[Event]) -> list[dict[str, Any]]:
         """Give it each batch of the log in turn."""
-        changes = [*self._of_procedures(events), *_of_claims(sql, [e for e in events if e["type"] in _ON_CLAIMS])]
+        changes = [*self._of_procedures(events), *_of_claims(sql, [e for e in events if e["type"] in CLAIM_EVENTS])]
         return sorted(changes, key=lambda change: change["position"])
 
     def _of_procedures(self, events: Sequence[Event]) -> list[dict[str, Any]]:
@@ -47,16 +42,11 @@ class StatusChanges:
 def _of_claims(sql: Sql, events: list[Event]) -> list[dict[str, Any]]:
     if not events:
         return []
-    first, changes = events[0]["position"], []
+    first = events[0]["position"]
     older = list({event["stream"] for event in events if event["stream"] < first})
     earlier = reading.envelopes_at(sql, [at for at in reading.positions_of_streams(sql, older) if at < first])
-    folded: dict[int, Claim] = {}
-    for event in (*earlier.values(), *events):
-        stream = event["stream"]
-        previous = folded[stream].status if stream in folded else None
-        if previous is None:
-            folded[stream] = Claim.at(stream, 0, event["scope"], _NO_DECISION)
-        folded[stream].apply(domain_event(event))
-        if folded[stream].status != previous and event["position"] >= first:
-            changes.append({**event, "sort": "claim", "previous": previous, "status": folded[stream].status})
-    return changes
+    return [
+        {**event, "sort": "claim", "previous": previous, "status": status}
+        for event, previous, status in claim_statuses([*earlier.values(), *events])
+        if status != previous and event["position"] >= first
+    ]

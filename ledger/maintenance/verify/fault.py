@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ledger.log.sqlite_connection import primary_code
+
 _SQLITE_MISHAPS = (
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
@@ -31,7 +33,7 @@ class Fault(Exception):
 def is_mishap(error: Exception) -> bool:
     """Whether it is something like a full disk or a lost connection, which says nothing about the ledger."""
     if isinstance(error, sqlite3.Error):
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_MISHAPS
+        return primary_code(error) in _SQLITE_MISHAPS
     # By name, since psycopg is slow to import.
     mishaps = ("OperationalError", "InsufficientPrivilege", "MemoryError")
     return any(kind.__name__ in mishaps for kind in type(error).__mro__)

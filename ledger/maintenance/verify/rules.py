@@ -1,6 +1,6 @@
 """Whether the ledger could have decided each event, given those before it."""
 
-from ledger.domain.events import Event
+from ledger.domain.events import CLAIM_EVENTS, Event
 from ledger.domain.events.rights import AccountNamed, ScopeNamed
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import setting
@@ -8,7 +8,7 @@ from ledger.log.sql import Sql
 from ledger.maintenance.verify.claims import Claims
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.roles import Roles
-from ledger.maintenance.verify.streams import CLAIM_EVENTS, Streams
+from ledger.maintenance.verify.streams import Streams
 
 
 class Rules:

@@ -2,14 +2,14 @@
 
 from array import array
 
-from ledger.domain.events import EVENT_TYPES, Event, claims, erasures, graph, memories, rights
+from ledger.domain.events import CLAIM_EVENTS, Event, claims, erasures, graph, memories, rights
 from ledger.domain.scopes import ROOT
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.roles import Roles
 
 _WRITTEN, _STAGED, _PROPOSED = memories.MemoryWritten.type, memories.MemoryStaged.type, claims.ClaimProposed.type
 _REVIEWS = (memories.ProcedureApproved.type, memories.ProcedureRejected.type)
-CLAIM_EVENTS = {kind for kind, model in EVENT_TYPES.items() if model.__module__ == claims.__name__}
+
 
 # Each type that can continue a stream, and the type that began that stream.
 _CONTINUES = {

@@ -64,16 +64,20 @@ def phrase(event: Event) -> str:
 def claim_steps(sql: Sql, stream: int, through: int) -> list[tuple[Event, str]]:
     """A claim's envelopes up to a position, each with the status that it led to. A promotion is one step."""
     positions = [position for position in reading.stream_positions(sql, stream) if position <= through]
-    return list(_fold(reading.envelopes_at(sql, positions).values()))
+    steps = claim_statuses(reading.envelopes_at(sql, positions).values())
+    return [(event, status) for event, _, status in steps if event["type"] != claims.StanceNamed.type]
 
 
-def _fold(events: Iterable[Event]) -> Iterator[tuple[Event, str]]:
-    claim = None
+def claim_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str | None, str]]:
+    """Each event, with its claim's status before and after it. A claim's events must begin with its first."""
+    folded: dict[int, Claim] = {}
     for event in events:
-        claim = claim or Claim.at(event["stream"], 0, event["scope"], Decision("", datetime.min, []))
-        claim.apply(domain_event(event))
-        if event["type"] != claims.StanceNamed.type:
-            yield event, claim.status
+        stream = event["stream"]
+        before = folded[stream].status if stream in folded else None
+        if before is None:
+            folded[stream] = Claim.at(stream, 0, event["scope"], Decision("", datetime.min, []))
+        folded[stream].apply(domain_event(event))
+        yield event, before, folded[stream].status
 
 
 def memory_status(event: Event) -> str:

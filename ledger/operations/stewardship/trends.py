@@ -8,7 +8,6 @@ from pydantic import Field
 from ledger.domain.fields import ClaimStatus
 from ledger.domain.times import stamp
 from ledger.log import reading
-from ledger.log.sql import Sql
 from ledger.operations.base import HistoricalRead, Model, Result
 from ledger.operations.call import Call
 from projections import stewardship_queries
@@ -26,19 +25,6 @@ class StatusSeries(Result):
     points: list[StatusPoint] = Field(description="Oldest first. Empty if there was no claim or procedure yet.")
 
 
-def _positions_at(sql: Sql, times: list[str], first: int, last: int) -> list[int]:
-    """Bisects for all the times together, so that each halving is one query. Stamps sort as text."""
-    spans = [(first, last)] * len(times)
-    while any(low < high for low, high in spans):
-        middles = [(low + high + 1) // 2 for low, high in spans]
-        events = reading.envelopes_at(sql, set(middles))
-        spans = [
-            (middle, high) if events[middle]["time"] <= time else (low, middle - 1)
-            for time, middle, (low, high) in zip(times, middles, spans, strict=True)
-        ]
-    return [low for low, _ in spans]
-
-
 class StatusCounts(HistoricalRead):
     """Count the claims and procedures here and below by status, at evenly spaced times since the first of them."""
 
@@ -54,7 +40,7 @@ class StatusCounts(HistoricalRead):
         ends = reading.envelopes_at(call.sql, {first, call.position})
         start, end = (datetime.fromisoformat(ends[position]["time"]) for position in (first, call.position))
         times = [stamp(start + (end - start) * step / (self.points - 1)) for step in range(self.points)]
-        positions = _positions_at(call.sql, times, first, call.position)
+        positions = reading.positions_at(call.sql, times, first, call.position)
         series = {
             status: stewardship_queries.counts_over_time(call.sql, call.scope, status, positions) for status in STATUSES
         }

@@ -7,7 +7,8 @@ import typer
 
 from ledger.doors.cli.layout import fields
 from ledger.doors.cli.session import options
-from ledger.doors.cli.terminal import Styled, counted, print_json, say
+from ledger.doors.cli.terminal import Styled, print_json, say
+from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["check-proof event-7.tlog-proof --key ledger.key.pub"]

@@ -6,7 +6,8 @@ import typer
 
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import needs_extra, open_ledger, options
-from ledger.doors.cli.terminal import counted, print_json, say
+from ledger.doors.cli.terminal import print_json, say
+from ledger.doors.wording import counted
 
 GROUP = "Upkeep"
 EXAMPLES = ["export warehouse", "export private-warehouse --content"]

@@ -9,7 +9,8 @@ from ledger.domain.errors import Forbidden
 from ledger.domain.roles import OWNER
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import options
-from ledger.doors.cli.terminal import counted, print_json, say, warn
+from ledger.doors.cli.terminal import print_json, say, warn
+from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["restore nightly.jsonl --erasures erasures.jsonl --db restored.db"]

@@ -10,7 +10,8 @@ from ledger.domain.errors import Invalid
 from ledger.domain.events import EVENT_TYPES
 from ledger.doors.cli.layout import table
 from ledger.doors.cli.session import options
-from ledger.doors.cli.terminal import counted, print_json, say, write_json
+from ledger.doors.cli.terminal import print_json, say, write_json
+from ledger.doors.wording import counted
 from ledger.maintenance.schemas import event_schema
 
 GROUP = "Audit"

@@ -3,7 +3,8 @@
 import typer
 
 from ledger.doors.cli.session import open_ledger, options
-from ledger.doors.cli.terminal import counted, print_json, say, warn
+from ledger.doors.cli.terminal import print_json, say, warn
+from ledger.doors.wording import counted
 
 GROUP = "Upkeep"
 EXAMPLES = ["scrub"]

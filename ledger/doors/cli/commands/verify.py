@@ -7,7 +7,8 @@ import typer
 
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
-from ledger.doors.cli.terminal import Styled, counted, print_json, say
+from ledger.doors.cli.terminal import Styled, print_json, say
+from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["verify", "verify --checkpoint monday.checkpoint --key ledger.key.pub"]

@@ -2,7 +2,8 @@
 
 from ledger.doors.cli.results import Json
 from ledger.doors.cli.session import PROGRAM
-from ledger.doors.cli.terminal import counted, say
+from ledger.doors.cli.terminal import say
+from ledger.doors.wording import counted
 
 _NOUNS = {"memories": ("memory", "memories"), "staged": ("staged memory", "staged memories")}
 
