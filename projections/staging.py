@@ -24,13 +24,10 @@ class Staging(Projection):
     )
 
     def fold(self, events: Sequence[Event], rows: Rows) -> None:
-        published, written = [], MemoryWritten.type
-        for event in events:
-            if event["type"] != written:
-                super().fold([event], rows)
-            elif "staged" in event["facts"]:
-                published.append(event["facts"]["staged"])
-        if published:
+        super().fold(events, rows)
+        written = MemoryWritten.type
+        facts = (event["facts"] for event in events if event["type"] == written)
+        if published := [each["staged"] for each in facts if "staged" in each]:
             rows.execute("UPDATE {staged} SET waiting = 0 WHERE stream IN [?]", [published])
 
     @on(MemoryStaged)

@@ -95,11 +95,11 @@ def _occurrences(corpus: Corpus, terms: Ints) -> tuple[_Matches, Ints]:
 def _backed(counts: _Matches, evidence: Ints, supported: Ints) -> Ints:
     """Pairs of an entry and a term that its evidence holds."""
     starts, ends = evidence.searchsorted(counts.cards), evidence.searchsorted(counts.cards, "right")
-    terms, most = counts.terms, _MOST_BACKED + 4 * len(supported)
-    if (ends - starts).sum() > most:
+    terms, sizes, most = counts.terms, ends - starts, _MOST_BACKED + 4 * len(supported)
+    if sizes.sum() > most:
         # Words times entries has no bound. What is shared by the most entries tells the least about any, so it goes.
-        fewest_first = (ends - starts).argsort(kind="stable")
-        kept = fewest_first[(ends - starts)[fewest_first].cumsum() <= most]
+        fewest_first = sizes.argsort(kind="stable")
+        kept = fewest_first[sizes[fewest_first].cumsum() <= most]
         starts, ends, terms = starts[kept], ends[kept], terms[kept]
     links, source = spans(starts, ends)
     return np.unique(supported[links] << 32 | terms[source])

@@ -45,7 +45,9 @@ class Scrubber:
 
     def scrub(self, patience: float = _READER_PATIENCE_SECONDS) -> bool:
         """One scrub for all that is pending. False if a reader, a rebuild or a projection was in the way."""
-        if not (pending := self._settled_pending()):
+        with settled(self._database) as sql:
+            pending = pending_erasures(self._database, sql)
+        if not pending:
             return True
         caught_up = clear_leftovers(self._database, pending[-1], patience / 10)
         return self._scrub_files(patience) and caught_up
@@ -59,16 +61,9 @@ class Scrubber:
             if not self._database.keeps_erased_bytes:
                 return caught_up
             if self._database.size() < SCRUB_AT_ONCE_BYTES:
-                # Others' purges are short in so small a ledger, and no scrub gets past one.
-                self._settled_pending()
                 self._scrub_files(_READER_PATIENCE_SECONDS)
             return all(pending > position for pending in self.pending())
         return False
-
-    def _settled_pending(self) -> list[int]:
-        """As `pending`, once every purge is over."""
-        with settled(self._database) as sql:
-            return pending_erasures(self._database, sql)
 
     def _wait_for_projections(self, position: int) -> bool:
         with self._database.reading() as sql:
@@ -85,7 +80,8 @@ class Scrubber:
         if not self._database.keeps_erased_bytes:
             return True
         with self._one_at_a_time:
-            with self._database.reading() as sql:
+            # No scrub gets past a purge, so it waits for one.
+            with settled(self._database) as sql:
                 pending, clean = pending_erasures(self._database, sql), cursors.clean_through(sql)
                 ready = max((position for position in pending if position <= clean), default=0)
                 if not pending or (not ready and pending[-1] <= _mark(sql, "scrubbed_in_part")):
