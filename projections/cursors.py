@@ -15,7 +15,6 @@ from ledger.domain.fields import MAX_POSITION
 from ledger.log.schema import drop_setting, put_setting, settings_under
 from ledger.log.sql import Sql
 from ledger.log.tables import rename_table
-from projections import purges
 
 # A user's projection; the copy that a rebuild fills; or what a rebuild replaced, on its way to being dropped.
 Kind = Literal["live", "new", "old"]
@@ -67,12 +66,6 @@ def every(sql: Sql) -> list[Cursor]:
 
 def of_kind(sql: Sql, kind: Kind) -> dict[str, Cursor]:
     return {cursor.name: cursor for cursor in every(sql) if cursor.kind == kind}
-
-
-def clean_through(sql: Sql) -> int:
-    """No table holds what was erased up to this position."""
-    unfinished = [purge.position - 1 for purge in purges.under_way(sql)]
-    return min([MAX_POSITION, *unfinished, *(cursor.clean_through for cursor in every(sql))])
 
 
 def set_aside(sql: Sql, tables: Sequence[str], clean_through: int) -> None:

@@ -45,7 +45,7 @@ def outdated(sql: Sql) -> list[Projection]:
     ]
 
 
-def furnish(sql: Sql) -> None:
+def create_read_models(sql: Sql) -> None:
     """Gives a new ledger its read models."""
     Runner(BUILT_IN).create_tables(sql)
     for projection in BUILT_IN:

@@ -9,7 +9,7 @@ from typing import Any
 from ledger.doors.cli import help, overview
 from ledger.doors.cli.arguments import SHARED_FIELDS, Argument, arguments_of
 from ledger.doors.cli.subcommands import Subcommand, with_subcommands
-from ledger.operations.base import Operation, Write
+from ledger.engine.operation import Operation, Write
 from ledger.operations.catalogue import OPERATIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "operations.md"

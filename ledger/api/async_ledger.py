@@ -14,9 +14,9 @@ from ledger.api.methods import Methods
 from ledger.api.turn import AsyncTurn, Turn
 from ledger.domain.errors import LedgerError
 from ledger.domain.fields import LayerName
-from ledger.operations.base import Result
-from ledger.operations.methods import Awaited
-from ledger.operations.running.awaiting import in_thread
+from ledger.engine.awaiting import in_thread
+from ledger.engine.methods import Awaited
+from ledger.engine.operation import Result
 from ledger.operations.views import MemoryView
 
 

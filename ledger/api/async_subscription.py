@@ -7,8 +7,8 @@ from functools import partial
 from typing import Self
 
 from ledger.api.subscription import Subscription
+from ledger.engine.awaiting import in_thread
 from ledger.operations.audit.events import EventView
-from ledger.operations.running.awaiting import in_thread
 
 
 class AsyncSubscription:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ledger.engine.methods import Method
 from ledger.maintenance.progress import Progress, silent
-from ledger.operations.methods import Method
 
 if TYPE_CHECKING:
     from ledger.maintenance.embedding import Embedded

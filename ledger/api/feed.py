@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from ledger.domain.scopes import ROOT
-from ledger.operations.methods import Awaited, Method
+from ledger.engine.methods import Awaited, Method
 
 if TYPE_CHECKING:
     from ledger.api.async_subscription import AsyncSubscription

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 from ledger.domain.errors import Forbidden, LedgerError
 from ledger.domain.roles import OWNER, Caller
-from ledger.operations.base import Operation, Result
-from ledger.operations.running.commit_queue import Request
-from ledger.operations.running.engine import Engine
+from ledger.engine.commit_queue import Request
+from ledger.engine.engine import Engine
+from ledger.engine.operation import Operation, Result
 from projections.registry import outdated
 
 

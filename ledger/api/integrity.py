@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from ledger.domain.errors import Invalid
+from ledger.engine.methods import Method
 from ledger.maintenance.integrity_results import BackedUp, Verified
 from ledger.maintenance.progress import Progress, silent
-from ledger.operations.methods import Method
 
 
 class IntegrityMethods:

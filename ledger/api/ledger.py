@@ -13,10 +13,10 @@ from ledger.api.turn import Turn
 from ledger.domain.errors import LedgerError
 from ledger.domain.fields import LayerName
 from ledger.domain.roles import Caller
-from ledger.operations.base import Result
-from ledger.operations.callers import acting_as
+from ledger.engine.callers import acting_as
+from ledger.engine.commit_queue import Request
+from ledger.engine.operation import Result
 from ledger.operations.catalogue import parse_request
-from ledger.operations.running.commit_queue import Request
 from ledger.operations.views import MemoryView
 
 # The more share a commit, the more share each page that it writes. Those from an iterator also have to fit in memory.

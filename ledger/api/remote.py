@@ -7,10 +7,10 @@ from typing import Any
 
 from ledger.domain.errors import ERRORS, Forbidden, Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
+from ledger.engine.commit_queue import Request
+from ledger.engine.operation import MAX_BATCH, MAX_OPERATION_BYTES, Operation, Result
 from ledger.log.database import BUSY_SECONDS
-from ledger.operations.base import MAX_BATCH, MAX_OPERATION_BYTES, Operation, Result
 from ledger.operations.rights.tokens import TOKEN_FORM
-from ledger.operations.running.commit_queue import Request
 
 try:
     import httpx

@@ -9,10 +9,10 @@ from typing import Self
 
 from ledger.api.handle import Handle
 from ledger.domain.errors import Invalid, Unavailable
+from ledger.engine.engine import Engine
 from ledger.maintenance import consumers
 from ledger.maintenance.feed import Outage, watch_of
 from ledger.operations.audit.events import EventPage, EventView, Log
-from ledger.operations.running.engine import Engine
 
 _BATCH = 500
 # A batch that a slow consumer has held for longer is read again, since it may have been erased or put out of bounds.

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from typing import Any, cast
 
 from ledger.domain.scopes import ROOT
-from ledger.operations.base import Result
-from ledger.operations.methods import Method
+from ledger.engine.methods import Method
+from ledger.engine.operation import Result
 from ledger.operations.rights.tokens import CreateToken, ListTokens, NewToken, RevokeToken, TokenList
 
 

@@ -9,7 +9,7 @@ from ledger.domain.errors import Conflict, Invalid, LedgerError
 from ledger.domain.fields import MAX_ITEMS
 from ledger.domain.scopes import lineage
 from ledger.domain.shapes import MemoryFields
-from ledger.operations.methods import Awaited, RestartableMethod
+from ledger.engine.methods import Awaited, RestartableMethod
 from ledger.operations.staging import Corrected, Correction, Stage, Staged
 
 if TYPE_CHECKING:

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.domain.errors import Invalid
+from ledger.engine.callers import acting_as, confined_to
+from ledger.engine.erasure.purging import after_purges
+from ledger.engine.methods import Method
 from ledger.log.database import BUSY_SECONDS
 from ledger.log.sql import Row
 from ledger.log.tables import select_only
 from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.rebuild import Rebuilt, rebuild
-from ledger.operations.callers import acting_as, confined_to
-from ledger.operations.methods import Method
-from ledger.operations.running.purging import settled
 from projections.base import Projection
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class UpkeepMethods:
     @Method
     def query(self: Any, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """Reads the tables of your own projections, with SQL as a fold writes it but with plain table names."""
-        with settled(self.engine.database) as sql:
+        with after_purges(self.engine.database) as sql:
             return select_only(sql, statement, parameters)
 
     @Method

@@ -48,7 +48,7 @@ class Database(ABC):
         """Whether a ledger was created here. It changes nothing, and refuses a place that holds something else."""
 
     @abstractmethod
-    def founding(self) -> Any:
+    def creating(self) -> Any:
         """A context manager: the transaction in which a ledger is created, which one process has at a time."""
 
     @abstractmethod

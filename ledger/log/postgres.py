@@ -27,7 +27,7 @@ _BEGIN_WRITE = (
 # Each schema has its own channel. A notification is sent when its transaction commits.
 _CHANNEL = "'memory_ledger_' || 'ledger_meta'::regclass::oid"
 _LOCK = f"SELECT pg_notify({_CHANNEL}, ''); LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
-_FOUNDING_LOCK = 0x6D656D6C65646772
+_CREATION_LOCK = 0x6D656D6C65646772
 _COPY_FROM_ROWS = 20
 # A server that vanishes sends no reset, and the system's own limits are a quarter of an hour or more.
 _PATIENCE = {
@@ -207,9 +207,9 @@ class PostgresDatabase(Database):
                 self._release(sql)
 
     @contextmanager
-    def founding(self) -> Iterator[Sql]:
+    def creating(self) -> Iterator[Sql]:
         with self.translating(), closing(self.connect()) as sql:
-            sql.connection.execute(f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock({_FOUNDING_LOCK})".encode())
+            sql.connection.execute(f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock({_CREATION_LOCK})".encode())
             wanted = sql.value("SHOW search_path").partition(",")[0].strip()
             if sql.value("SELECT current_schema()") is None:
                 name = sql.value("SELECT quote_ident((parse_ident(?))[1])", [wanted])

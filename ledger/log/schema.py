@@ -49,15 +49,15 @@ def create_log(database: Database, sql: Sql, secret: bytes) -> None:
     sql.insert("ledger_meta", [("format", str(FORMAT_VERSION)), ("secret", secret.hex())])
 
 
-def open_log(database: Database, *, create: bool, furnish: Callable[[Sql], None]) -> bytes:
-    """Checks the format and returns the ledger's secret. `furnish` adds the read models to a new ledger."""
+def open_log(database: Database, *, create: bool, create_read_models: Callable[[Sql], None]) -> bytes:
+    """Checks the format and returns the ledger's secret. `create_read_models` adds the read models to a new ledger."""
     if not database.holds_ledger():
         if not create:
             raise NotFound(f"there is no ledger at {database.location}")
-        with database.founding() as sql:
+        with database.creating() as sql:
             if "ledger_meta" not in sql.tables():
                 create_log(database, sql, secrets.token_bytes(32))
-                furnish(sql)
+                create_read_models(sql)
     with database.reading() as sql:
         version, secret = setting(sql, "format"), setting(sql, "secret")
     if version != str(FORMAT_VERSION) or secret is None:

@@ -9,7 +9,7 @@ from ledger.domain.errors import Invalid, Unavailable
 from ledger.log import sqlite_files as files
 from ledger.log.database import Database
 from ledger.log.sql import Sql
-from ledger.log.sqlite_connection import DAMAGE, RestingSql, SqliteSql, driver_error, primary_code
+from ledger.log.sqlite_connection import DAMAGE, ReadOnlyConnection, SqliteSql, driver_error, primary_code
 
 __all__ = ["SqliteDatabase", "SqliteSql"]
 
@@ -57,7 +57,7 @@ class SqliteDatabase(Database):
                 f"this process was forked in the middle of a call on {self.location}; start it with `spawn` instead"
             )
         if files.is_at_rest_and_read_only(self.path):
-            return RestingSql(self.path)
+            return ReadOnlyConnection(self.path)
         return SqliteSql(f"{self.path.as_uri()}?mode=rw", self.path)
 
     def refusal(self, error: BaseException) -> Exception | None:
@@ -95,7 +95,7 @@ class SqliteDatabase(Database):
         return bool(tables)
 
     @contextmanager
-    def founding(self) -> Iterator[Sql]:
+    def creating(self) -> Iterator[Sql]:
         try:
             with self.working():
                 files.create_private(self.path)

@@ -176,7 +176,7 @@ class SqliteSql(Sql):
             self._log_lock.release()
 
 
-class RestingSql(SqliteSql):
+class ReadOnlyConnection(SqliteSql):
     """Reads a read-only file that no one has open. That takes no locks, so it checks that the file kept still."""
 
     def __init__(self, path: Path) -> None:

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from ledger.domain.errors import Conflict
 from ledger.domain.fields import Count
+from ledger.engine.erasure.purging import after_purges
+from ledger.engine.operation import Model
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.schema import FORMAT_VERSION, setting
@@ -20,8 +22,6 @@ from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.verify.events import EventReader, rows_between
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.seals import check_seals
-from ledger.operations.base import Model
-from ledger.operations.running.purging import settled
 
 KIND = "memory-ledger backup"
 
@@ -49,7 +49,7 @@ def backup(database: Database, path: StrPath, progress: Progress = silent) -> Ba
     """Checks all that a restore will, so that a damaged ledger never replaces a good backup."""
     refuse_to_replace_other(path, opening(KIND), "a backup")
     try:
-        with written(path) as file, settled(database) as sql:
+        with written(path) as file, after_purges(database) as sql:
             header = _header(sql)
             file.write(line(header.model_dump()))
             reader, after = EventReader(sql, header.size), 0

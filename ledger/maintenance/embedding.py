@@ -8,13 +8,13 @@ from pathlib import Path
 import orjson
 
 from ledger.domain.errors import Conflict, Invalid
+from ledger.engine.engine import Engine
+from ledger.engine.erasure.purging import after_purges
+from ledger.engine.operation import Result
 from ledger.log import reading
 from ledger.log.schema import drop_setting, put_setting
 from ledger.maintenance.progress import Progress
-from ledger.operations.base import Result
 from ledger.operations.recall.meaning import DEFAULT_MODEL, SETTING, Embed, Embedding, load_model, vectors_from
-from ledger.operations.running.engine import Engine
-from ledger.operations.running.purging import settled
 from projections.memories import IS_VISIBLE
 from projections.search import vectors
 
@@ -106,7 +106,7 @@ def _lacking(engine: Engine, head: int) -> Iterator[tuple[list[int], dict[int, s
     select = f"SELECT stream, written {_LACKING} AND stream > ? AND stream <= ? ORDER BY stream LIMIT ?"
     after = 0
     while True:
-        with settled(engine.database) as sql:
+        with after_purges(engine.database) as sql:
             written: dict[int, int] = dict(sql.rows(select, [after, head, _TEXTS_PER_BATCH]))
             content = reading.content_at(sql, written.values())
         if not written:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import AccountForgotten, MemoryDeleted, ScopeForgotten, StagingDiscarded
 from ledger.domain.events.memories import MemoryStaged
+from ledger.engine.call import WriteCall
 from ledger.log import reading
-from ledger.operations.call import WriteCall
 from ledger.operations.deletion import delete_memory
 from ledger.operations.erasing import forget_account, forget_scope
 from projections import erasures, memories

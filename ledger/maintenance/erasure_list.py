@@ -9,13 +9,13 @@ import orjson
 from ledger.domain.errors import Invalid
 from ledger.domain.events import Event
 from ledger.domain.fields import Count
+from ledger.engine.operation import Model
 from ledger.log import reading, tree
 from ledger.log.database import Database
 from ledger.log.schema import FORMAT_VERSION, setting
 from ledger.log.sql import Sql
 from ledger.log.tree_head import encode_hash
 from ledger.maintenance.json_lines import JsonLines, line
-from ledger.operations.base import Model
 from projections import erasures
 
 KIND = "memory-ledger erasures"

@@ -3,10 +3,10 @@
 import time
 from typing import Any
 
+from ledger.engine.engine import Engine
 from ledger.log.schema import FORMAT_VERSION
 from ledger.log.watch import Watch
 from ledger.operations.audit.events import EventView
-from ledger.operations.running.engine import Engine
 
 _OUTAGE_SECONDS = 60.0
 

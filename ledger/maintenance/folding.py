@@ -6,13 +6,13 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from ledger.domain.errors import Conflict
+from ledger.engine.erasure.purging import after_purges
+from ledger.engine.pacing import GAP_SECONDS, HOLD_SECONDS, Pace, collector_paused
+from ledger.engine.writer import folding
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.sql import Sql
 from ledger.maintenance.user_tables import CheckedRows
-from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS, Pace, collector_paused
-from ledger.operations.running.purging import settled
-from ledger.operations.running.writer import folding
 from projections import cursors
 from projections.base import Projection, Rows
 from projections.cursors import NEW_SUFFIX, Cursor
@@ -46,7 +46,7 @@ class _CheckingRunner(Runner):
         return Rows(sql, names) if projection in BUILT_IN else CheckedRows(sql, names, projection)
 
 
-class Folder:
+class ProjectionCatchUp:
     """Rows and their cursor commit together, so each event counts once, however many processes fold at a time."""
 
     def __init__(self, database: Database) -> None:
@@ -61,7 +61,7 @@ class Folder:
     def hold(self) -> Iterator[Sql]:
         """A transaction to `fold` in. If a fold raises it is undone, and later ones close in on the event at fault."""
         try:
-            with settled(self._database, write=True) as sql:
+            with after_purges(self._database, write=True) as sql:
                 yield sql
         except _Fault as fault:
             if fault.is_first and fault.through == fault.after + 1:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ledger.operations.base import ErasureResult, Result
+from ledger.engine.operation import ErasureResult, Result
 
 
 class Verified(Result):

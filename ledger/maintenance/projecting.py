@@ -3,16 +3,16 @@
 import threading
 
 from ledger.domain.errors import Conflict, Invalid, Unavailable
+from ledger.engine.engine import Engine
+from ledger.engine.erasure.leftovers import drop_old_tables
+from ledger.engine.pacing import GAP_SECONDS
 from ledger.log.database import Database
 from ledger.log.tables import exclude_readers, keeping_dependants
 from ledger.maintenance.enrolment import enrol, require_version
 from ledger.maintenance.feed import Outage, watch_of
-from ledger.maintenance.folding import Folder
+from ledger.maintenance.folding import ProjectionCatchUp
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.rebuild import bring_up_to_date
-from ledger.operations.running.engine import Engine
-from ledger.operations.running.leftovers import drop_old_tables
-from ledger.operations.running.pacing import GAP_SECONDS
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX
@@ -24,29 +24,29 @@ _STOP_CHECK_SECONDS = 0.1
 def catch_up(database: Database, projection: Projection, progress: Progress) -> int:
     """Folds what is new, after a rebuild if its version has changed. Returns the position that it reached."""
     _prepare(database, projection, progress)
-    folder = Folder(database)
-    while not _step(folder, projection):
-        progress(folder.position, folder.head)
-    return folder.position
+    catching_up = ProjectionCatchUp(database)
+    while not _step(catching_up, projection):
+        progress(catching_up.position, catching_up.head)
+    return catching_up.position
 
 
 def follow(engine: Engine, projection: Projection, stop: threading.Event, progress: Progress) -> int:
     """As `catch_up`, and then each new event, until `stop` is set or the ledger is closed."""
     database = engine.database
     _prepare(database, projection, progress)
-    folder, outage = Folder(database), Outage()
+    catching_up, outage = ProjectionCatchUp(database), Outage()
     while not (stop.is_set() or database.closed):
         try:
-            caught_up = _step(folder, projection)
-            progress(folder.position, folder.head)
+            caught_up = _step(catching_up, projection)
+            progress(catching_up.position, catching_up.head)
             outage.end()
             if caught_up:
-                _wait_for_events(engine, folder.position, stop)
+                _wait_for_events(engine, catching_up.position, stop)
         except Unavailable:
             if not (database.closed or outage.is_brief()):
                 raise
             stop.wait(_STOP_CHECK_SECONDS)
-    return folder.position
+    return catching_up.position
 
 
 def drop(database: Database, name: str) -> bool:
@@ -76,13 +76,13 @@ def _prepare(database: Database, projection: Projection, progress: Progress) -> 
         bring_up_to_date(database, [projection], progress)
 
 
-def _step(folder: Folder, projection: Projection) -> bool:
+def _step(catching_up: ProjectionCatchUp, projection: Projection) -> bool:
     """Whether it has caught up. A hold that was undone has not."""
-    with folder.hold() as sql:
+    with catching_up.hold() as sql:
         if not (cursor := cursors.of_kind(sql, "live").get(projection.name)):
             raise Conflict(f"the projection {projection.name} has been dropped")
         require_version(projection, cursor)
-        return folder.fold(sql, [(projection, cursor)])
+        return catching_up.fold(sql, [(projection, cursor)])
     return False
 
 

@@ -11,6 +11,8 @@ import orjson
 from pydantic import Field
 
 from ledger.domain.errors import Forgotten, Invalid
+from ledger.engine.erasure.purging import after_purges
+from ledger.engine.operation import Model
 from ledger.log import proofs, tree
 from ledger.log.database import Database
 from ledger.log.notes import PublicKey, open_checkpoint
@@ -19,8 +21,6 @@ from ledger.log.sql import Sql
 from ledger.log.tree_head import TreeHead, decode_base64, decode_count, decode_hash, encode_hash
 from ledger.maintenance.audit_files import MAX_TEXT_BYTES, StrPath, refusing, tidy
 from ledger.maintenance.checkpoints import public_key, require_prefix, tree_head
-from ledger.operations.base import Model
-from ledger.operations.running.purging import settled
 
 _INCLUSION = "c2sp.org/tlog-proof@v1"
 _MAX_HASHES = 64
@@ -41,7 +41,7 @@ def prove(database: Database, position: int, checkpoint: str, *, content: bool =
     head = tree_head(checkpoint, None)
     if type(position) is not int or not 1 <= position <= head.size:
         raise Invalid(f"should be from 1 to {head.size}, the size of the checkpoint", "position")
-    with settled(database) if content else database.reading() as sql:
+    with after_purges(database) if content else database.reading() as sql:
         require_prefix(sql, head, "checkpoint")
         extra = sql.value("SELECT envelope FROM events WHERE position = ?", [position])
         if content and orjson.loads(extra)["commitment"]:

@@ -7,16 +7,16 @@ import time
 from collections.abc import Sequence
 
 from ledger.domain.errors import Invalid, Unavailable
+from ledger.engine.engine import Engine
+from ledger.engine.erasure.leftovers import drop_old_tables
+from ledger.engine.operation import Result
 from ledger.log.database import Database
 from ledger.log.schema import put_setting
 from ledger.log.sql import Sql
 from ledger.log.tables import exclude_readers, gather_statistics, keeping_dependants, rename_table
 from ledger.maintenance.enrolment import checked, enrol, require_version
-from ledger.maintenance.folding import Folder
+from ledger.maintenance.folding import ProjectionCatchUp
 from ledger.maintenance.progress import Progress, silent
-from ledger.operations.base import Result
-from ledger.operations.running.engine import Engine
-from ledger.operations.running.leftovers import drop_old_tables
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor
@@ -68,13 +68,13 @@ class _Rebuild:
 
     def run(self, progress: Progress, *, afresh: bool) -> int:
         self._begin(afresh)
-        folder, give_up_at, done = Folder(self._database), None, False
+        catching_up, give_up_at, done = ProjectionCatchUp(self._database), None, False
         while not done:
-            with folder.hold() as sql:
+            with catching_up.hold() as sql:
                 work = self._work(sql)
-                done = folder.fold(sql, work) and give_up_at is not None and _swap(sql, work)
-            progress(folder.position, folder.head)
-            if done or folder.position < folder.head:
+                done = catching_up.fold(sql, work) and give_up_at is not None and _swap(sql, work)
+            progress(catching_up.position, catching_up.head)
+            if done or catching_up.position < catching_up.head:
                 continue
             if give_up_at is None:
                 gather_statistics(self._database, [table for _, cursor in work for table in cursor.tables])
@@ -84,7 +84,7 @@ class _Rebuild:
             else:
                 raise Unavailable("a long read is still using the old tables; rebuild again once it has ended")
         drop_old_tables(self._database)
-        return folder.position
+        return catching_up.position
 
     def _begin(self, afresh: bool) -> None:
         with self._database.writing() as sql:

@@ -12,6 +12,9 @@ import orjson
 from ledger.domain.errors import Conflict, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.domain.scopes import ROOT
+from ledger.engine.batch import WriteBatch
+from ledger.engine.call import Services, WriteCall
+from ledger.engine.engine import Engine, time_ordered_id
 from ledger.log import reading
 from ledger.log.database import BUSY_SECONDS, Database
 from ledger.log.pseudonyms import Pseudonyms
@@ -30,10 +33,7 @@ from ledger.maintenance.json_lines import JsonLines
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault, suspecting
-from ledger.operations.call import Services, WriteCall
-from ledger.operations.running.engine import Engine, time_ordered_id
-from ledger.operations.running.unit import Unit
-from projections.registry import BUILT_IN, furnish
+from projections.registry import BUILT_IN, create_read_models
 from projections.runner import Runner
 
 _BATCH_EVENTS = 2_000
@@ -69,15 +69,15 @@ def restore(
 def _empty_ledger(database: Database, header: BackupHeader) -> Iterator[Sql]:
     new_file = database.path if isinstance(database, SqliteDatabase) and not database.path.exists() else None
     if existed := database.holds_ledger():
-        open_log(database, create=False, furnish=furnish)
+        open_log(database, create=False, create_read_models=create_read_models)
     try:
-        with database.writing() if existed else database.founding() as sql:
+        with database.writing() if existed else database.creating() as sql:
             if "ledger_meta" not in sql.tables():
                 create_log(database, sql, bytes.fromhex(header.secret))
             elif reading.head(sql) or not existed:
                 raise Conflict(f"{database.location} already holds a ledger; restore into a new or empty one")
             Runner(BUILT_IN).drop_tables(sql)
-            furnish(sql)
+            create_read_models(sql)
             # What the backup's own erasures removed never reaches these files, so no scrub is owed for them.
             for name, value in (header.settings | {"secret": header.secret, "scrubbed": str(header.size)}).items():
                 put_setting(sql, name, value)
@@ -140,7 +140,7 @@ def _event_row(value: Any, frontier: Frontier) -> Row:
 def _repeat(database: Database, sql: Sql, listed: ErasureList, header: BackupHeader) -> int:
     pseudonyms = Pseudonyms(bytes.fromhex(header.secret))
     services = Services(database, pseudonyms, partial(datetime.now, UTC), time_ordered_id, {})
-    unit = Unit(in_one_transaction=True)
+    unit = WriteBatch(in_one_transaction=True)
     unit.begin(sql)
     count = 0
     for event in listed.after_backup(sql, header.size):

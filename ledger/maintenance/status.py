@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from ledger.engine.engine import Engine
+from ledger.engine.erasure.leftovers import is_abandoned
+from ledger.engine.erasure.scrub import pending_erasures
+from ledger.engine.operation import Model, Result
 from ledger.log import reading
 from ledger.log.schema import FORMAT_VERSION, settings_under
 from ledger.maintenance import consumers
-from ledger.operations.base import Model, Result
-from ledger.operations.running.engine import Engine
-from ledger.operations.running.leftovers import is_abandoned
-from ledger.operations.running.scrub import pending_erasures
 from projections import cursors
 from projections.cursors import Cursor
 from projections.registry import BUILT_IN, version_setting

@@ -4,10 +4,10 @@ from typing import Any
 
 from ledger.domain.errors import Invalid
 from ledger.domain.roles import Caller
+from ledger.engine.callers import acting_as
+from ledger.engine.operation import Operation
 from ledger.operations.audit.events import EventMethods
 from ledger.operations.audit.methods import AuditMethods
-from ledger.operations.base import Operation
-from ledger.operations.callers import acting_as
 from ledger.operations.claims import ClaimMethods
 from ledger.operations.erasing import ErasingMethods
 from ledger.operations.families import each_operation

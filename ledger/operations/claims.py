@@ -11,12 +11,12 @@ from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, ClaimId, ClaimStatu
 from ledger.domain.roles import Role
 from ledger.domain.shapes import EvidenceRefs
 from ledger.domain.status import FINAL
-from ledger.operations.base import UNCHANGED_HELP
-from ledger.operations.call import WriteCall
-from ledger.operations.keyed import KeyedResult, KeyedWrite
-from ledger.operations.methods import method
+from ledger.engine.call import WriteCall
+from ledger.engine.erasure.purging import raise_if_purging
+from ledger.engine.keyed import KeyedResult, KeyedWrite
+from ledger.engine.methods import method
+from ledger.engine.operation import UNCHANGED_HELP
 from ledger.operations.reviews import find_claim, slug
-from ledger.operations.running.purging import keep_clear
 from projections import memories
 from projections.memories import MemoryRow
 
@@ -171,7 +171,7 @@ class Challenge(_Review):
         limited = self.evidence_refs and not call.holds("steward", write=True)
         if limited and memories.count_disputed(call.sql, call.actor) >= MAX_DISPUTED_CLAIMS:
             # Some of those may lie in a scope that is being forgotten.
-            keep_clear(call.unit.purges)
+            raise_if_purging(call.unit.purges)
             raise Limit(
                 f"this account already disputes {MAX_DISPUTED_CLAIMS} claims; withdraw one, or wait for a steward"
             )

@@ -1,9 +1,9 @@
 """Working out all that goes with a deleted memory."""
 
 from ledger.domain.events.erasures import MemoryDeleted
+from ledger.engine.call import WriteCall
 from ledger.log import reading
 from ledger.log.sql import Sql
-from ledger.operations.call import WriteCall
 from projections import graph_queries, memories, staging
 from projections.base import OPEN
 from projections.memories import MemoryRow

@@ -10,11 +10,11 @@ from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, Flag, Name
 from ledger.domain.memory import guard_correction
 from ledger.domain.roles import Role
 from ledger.domain.scopes import ROOT
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.methods import method
+from ledger.engine.operation import ErasureResult, Write
 from ledger.log import reading
-from ledger.operations.base import ErasureResult, Write
-from ledger.operations.call import Call, WriteCall
 from ledger.operations.deletion import delete_memory
-from ledger.operations.methods import method
 from ledger.operations.reviews import REVIEW_ROLES
 from ledger.operations.rights.grants import AccountWrite
 from projections import memories, names, rights, staging, transcripts
@@ -46,7 +46,7 @@ class _Rehearsable(Write):
     """A dry run is a read, so `run` gets a `WriteCall` only when it is meant."""
 
     needs = "admin"
-    looks_below = True
+    reads_subtree = True
 
     dry_run: Flag = Field(default=False, description="Only count what would be erased.")
 

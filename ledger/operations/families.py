@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from ledger.operations.base import Operation
-from ledger.operations.methods import DECLARED
+from ledger.engine.methods import DECLARED
+from ledger.engine.operation import Operation
 
 # Each module, with the heading that its operations are listed under. The most used come first.
 FAMILIES = {

@@ -1,9 +1,9 @@
 """The two orders in which memories are listed: up through a scope's ancestors, and down through its subtree."""
 
 from ledger.domain.scopes import ROOT, lineage, pseudonym_lineage
-from ledger.operations.base import HistoricalRead
-from ledger.operations.call import Call
-from ledger.operations.paging import Listing
+from ledger.engine.call import Call
+from ledger.engine.operation import HistoricalRead
+from ledger.engine.paging import Listing
 from ledger.operations.views import MemoryPage, views
 from projections import names, visibility
 from projections.visibility import Filter

@@ -9,12 +9,12 @@ from ledger.domain.events import Event
 from ledger.domain.events.memories import MemoryContent
 from ledger.domain.fields import AnyText, Bucket, Count, Flag, Layer, MemoryId, Metadata, Name, Salience, Text
 from ledger.domain.memory import Memory
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.keyed import KeyedResult, KeyedWrite
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead
-from ledger.operations.call import Call, WriteCall
-from ledger.operations.keyed import KeyedResult, KeyedWrite
 from ledger.operations.listings import MemoryListing
-from ledger.operations.methods import method
 from ledger.operations.views import MemoryPage, RecordResult, views
 from projections.memories import IS_VISIBLE, MemoryRow
 from projections.visibility import Filter
@@ -88,7 +88,7 @@ class GetRecord(HistoricalRead):
     """Read one memory of this exact scope, whatever its status."""
 
     upward = True
-    looks_below = False
+    reads_subtree = False
     example = {"scope": "acme/alice", "id": "diet"}
 
     id: Name = Field(description="The memory's id.")
@@ -100,7 +100,7 @@ class GetRecord(HistoricalRead):
 class RecordPage(MemoryListing):
     """List what a scope can see: its visible memories, then its ancestors'."""
 
-    looks_below = False
+    reads_subtree = False
     example = {"scope": "acme/alice"}
 
     layer: Layer | None = Field(default=None, description=LAYER_FILTER_HELP)

@@ -7,10 +7,10 @@ from pydantic import Field
 from ledger.domain.errors import Invalid
 from ledger.domain.fields import ANY_CASE, AnyText, Count, Flag, Json, Name, Statement, Text
 from ledger.domain.memory import Memory
-from ledger.operations.base import UNCHANGED_HELP, Write
-from ledger.operations.call import Call, WriteCall
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.methods import method
+from ledger.engine.operation import UNCHANGED_HELP, Write
 from ledger.operations.listings import MemoryListing
-from ledger.operations.methods import method
 from ledger.operations.views import MemoryPage, MemoryView, RecordResult, views
 from projections.memories import IS_PROCEDURE
 from projections.visibility import Filter

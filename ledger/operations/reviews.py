@@ -6,12 +6,12 @@ from pydantic import Field
 
 from ledger.domain.events import Event, claims
 from ledger.domain.fields import ANY_CASE, ClaimStatus, Flag, Name
+from ledger.engine.call import Call
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Model
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model
-from ledger.operations.call import Call
 from ledger.operations.listings import MemoryListing
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing, Page
 from ledger.operations.views import MemoryPage
 from projections import names
 from projections.memories import IS_CLAIM, MemoryRow

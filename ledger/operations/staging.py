@@ -14,13 +14,13 @@ from ledger.domain.fields import MAX_ITEMS, Count, Flag, MemoryId, Metadata, Nam
 from ledger.domain.memory import CORRECTION_AUTHORITY, CORRECTION_ORIGIN, Memory, guard_correction
 from ledger.domain.roles import Role
 from ledger.domain.shapes import Items, MemoryFields
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.keyed import FencedWrite, KeyedResult, KeyedWrite
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Model, Result, Write
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Result, Write
-from ledger.operations.call import Call, WriteCall
-from ledger.operations.keyed import FencedWrite, KeyedResult, KeyedWrite
 from ledger.operations.memories import memory_content, place_of
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing, Page
 from ledger.operations.views import MemoryView
 from projections import erasures, memories, names, staging
 
@@ -104,7 +104,7 @@ class Correction(KeyedWrite):
 
 
 class _Resolve(Write):
-    looks_below = True
+    reads_subtree = True
 
     batch: Name | None = Field(default=None, description="Only this batch. Without it, only what has no batch.")
     all: Flag = Field(default=False, description="Every batch. Needs a steward.")

@@ -7,12 +7,12 @@ from pydantic import Field
 from ledger.domain.events import Event
 from ledger.domain.events.memories import MessageAppended
 from ledger.domain.fields import Text
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.keyed import KeyedResult, KeyedWrite
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Model
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model
-from ledger.operations.call import Call, WriteCall
-from ledger.operations.keyed import KeyedResult, KeyedWrite
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing, Page
 from projections import transcripts
 
 

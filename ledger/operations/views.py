@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from ledger.domain.memory import CORRECTION_AUTHORITY
+from ledger.engine.call import Call
+from ledger.engine.operation import Model, Result
+from ledger.engine.paging import Page
 from ledger.log import reading
-from ledger.operations.base import Model, Result
-from ledger.operations.call import Call
-from ledger.operations.paging import Page
 from projections import memories, names
 from projections.memories import MemoryRow
 

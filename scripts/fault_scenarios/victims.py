@@ -7,8 +7,8 @@ from typing import Any
 from pyarrow.parquet import ParquetFile
 
 from ledger import Forgotten, Ledger, NotFound
+from ledger.engine.erasure.purges import MOST_EVENTS_AT_ONCE
 from ledger.maintenance.restore import restore
-from projections.purges import MOST_EVENTS_AT_ONCE
 from scripts.fault_scenarios.harness import Site, files_hold, fill, listed, refusal, require, revisions
 
 _BYSTANDERS = 150

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 import orjson
 
 from ledger.domain.roles import Caller
+from ledger.engine.operation import Result, Write
 from ledger.log.recorder import event_row
 from ledger.log.sqlite import SqliteSql
 from ledger.log.tree import Frontier
-from ledger.operations.base import Result, Write
 
 
 @contextmanager

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from ledger.doors.langgraph import AsyncLedgerStore, LedgerStore
-from ledger.operations.items.expiry import FindExpired
+from ledger.doors.langgraph.items.expiry import FindExpired
 from tests.http.serving import until
 
 CACHE = ("cache", "a")

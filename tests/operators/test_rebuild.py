@@ -6,9 +6,9 @@ import psycopg
 import pytest
 
 from ledger import Invalid, Ledger
+from ledger.engine import pacing
 from ledger.log import tables
 from ledger.maintenance import folding
-from ledger.operations.running import pacing
 from projections.registry import BUILT_IN
 from projections.status import MemoryStatus
 

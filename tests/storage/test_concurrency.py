@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from ledger import AsyncLedger, Conflict, Ledger
+from ledger.engine import engine, pacing, writer
 from ledger.operations.memories import Remember
-from ledger.operations.running import engine, pacing, writer
 from tests.contract.helpers import head, items
 
 

@@ -8,13 +8,12 @@ import pytest
 
 from ledger import AsyncLedger, Forgotten, Ledger, Limit, NotFound, Unavailable, make_key
 from ledger.domain.roles import Caller
-from ledger.maintenance.folding import Folder
+from ledger.engine.erasure import purges, purging, writer
+from ledger.engine.pacing import Pace
+from ledger.maintenance.folding import ProjectionCatchUp
 from ledger.operations import claims
 from ledger.operations.memories import Remember
 from ledger.operations.rights.tokens import authenticate
-from ledger.operations.running import purging, writer
-from ledger.operations.running.pacing import Pace
-from projections import purges
 from scripts.simulate import simulate
 from tests.audit.samples import every_event
 from tests.contract.helpers import account, admitted, dispute, file_bytes, logged_text
@@ -43,16 +42,16 @@ def every_forget_is_large(monkeypatch):
 def cut_short(monkeypatch):
     """The caller of a forget gets through two pieces of it, as if its process then died."""
 
-    def see_through(database, purge, *, own=False):
+    def finish_purge(database, purge, *, own=False):
         if not own:
-            return purging.see_through(database, purge)
+            return purging.finish_purge(database, purge)
         with database.writing() as sql:
             left = purges.positions_left(sql, purge, 6)
             while left:
                 purges.note(sql, purge._replace(done=purging._delete_until(0, sql, left)))
         raise Unavailable("cut short")
 
-    monkeypatch.setattr(writer, "see_through", see_through)
+    monkeypatch.setattr(writer, "finish_purge", finish_purge)
 
 
 def ids(result):
@@ -229,7 +228,7 @@ def test_read_models_that_were_dropped_meanwhile_are_rebuilt_on_open(half_forgot
 
 def test_it_also_empties_the_copies_that_a_rebuild_is_filling(ledger, monkeypatch):
     fill(ledger, GONE)
-    hold, seen = Folder.hold, []
+    hold, seen = ProjectionCatchUp.hold, []
 
     def forget_once_the_copies_are_full(folder):
         if folder.position and not seen:
@@ -238,7 +237,7 @@ def test_it_also_empties_the_copies_that_a_rebuild_is_filling(ledger, monkeypatc
             seen.append(every_row(ledger))
         return hold(folder)
 
-    monkeypatch.setattr(Folder, "hold", forget_once_the_copies_are_full)
+    monkeypatch.setattr(ProjectionCatchUp, "hold", forget_once_the_copies_are_full)
     ledger.rebuild()
     assert (seen[0]["memories__new"], ledger.verify().ok) == ([], True)
 

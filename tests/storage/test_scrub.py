@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ledger import Ledger
-from ledger.operations.running import scrub
+from ledger.engine.erasure import scrub
 from tests.contract.helpers import file_bytes
 from tests.contract.test_erasure import fill
 

@@ -13,7 +13,7 @@ from ledger.doors.cli.progress import Bar
 from ledger.doors.cli.results import show
 from ledger.doors.cli.terminal import Styled, say, warn, write_json
 from ledger.doors.wording import counted
-from ledger.operations.base import ErasureResult, Result, Write
+from ledger.engine.operation import ErasureResult, Result, Write
 from ledger.operations.catalogue import named
 
 Outcomes = Sequence[Result | LedgerError]

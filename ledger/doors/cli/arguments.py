@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 from ledger.domain.errors import Invalid
 from ledger.doors.decoding import Unreadable, decode, too_large
-from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Read
+from ledger.engine.operation import MAX_OPERATION_BYTES, Operation, Read
 
 Kind = Literal["flag", "integer", "number", "moment", "text", "texts", "json"]
 

@@ -11,7 +11,7 @@ from ledger.doors.cli.arguments import Argument, arguments_of
 from ledger.doors.cli.results import show
 from ledger.doors.cli.session import open_handle, options
 from ledger.doors.cli.terminal import print_json
-from ledger.operations.base import Operation
+from ledger.engine.operation import Operation
 from ledger.operations.families import find
 
 

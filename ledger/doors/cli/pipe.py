@@ -18,7 +18,7 @@ from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
 from ledger.doors.cli.splitting import Splitter
 from ledger.doors.decoding import Unreadable, decode
-from ledger.operations.base import Write
+from ledger.engine.operation import Write
 from ledger.operations.catalogue import OPERATIONS
 
 File = Annotated[

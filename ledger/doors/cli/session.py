@@ -41,7 +41,7 @@ def open_handle(*, create: bool) -> Iterator["Handle"]:
     """As `open_ledger`, without the methods, which would import every operation."""
     from ledger.api.handle import Handle, open_engine
     from ledger.domain.roles import Caller
-    from ledger.operations.callers import acting_as
+    from ledger.engine.callers import acting_as
 
     with closing(open_engine(options.db, create=create)) as engine:
         yield Handle(engine, Caller() if options.account is None else acting_as(Caller(), options.account))

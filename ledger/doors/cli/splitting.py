@@ -10,7 +10,7 @@ from io import BufferedIOBase
 
 from ledger.domain.errors import Invalid
 from ledger.doors.decoding import too_large
-from ledger.operations.base import MAX_OPERATION_BYTES
+from ledger.engine.operation import MAX_OPERATION_BYTES
 
 # The line on which a value begins, and its bytes or why it cannot be read.
 Piece = tuple[int, bytes | Invalid]

@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ledger.domain.roles import Caller
+from ledger.engine.engine import Engine
 from ledger.log.schema import setting
 from ledger.operations.rights.tokens import authenticate
-from ledger.operations.running.engine import Engine
 
 COOKIE = "memory_ledger_console"
 SESSION_SECONDS = 12 * 3600

@@ -11,7 +11,7 @@ from ledger.domain.fields import NULL_IS_ABSENT, Flag, without_nulls
 from ledger.domain.roles import Caller
 from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.gate import Gate
-from ledger.operations.base import MAX_BATCH, Write
+from ledger.engine.operation import MAX_BATCH, Write
 from ledger.operations.catalogue import OPERATIONS
 
 BATCH = "apply"

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from ledger.domain.errors import Invalid
 from ledger.doors.decoding import decode
 from ledger.doors.http.problems import TooLarge
-from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Write
+from ledger.engine.operation import MAX_OPERATION_BYTES, Operation, Write
 
 KEY_HEADER = "Idempotency-Key"
 KEY_FIELD = "idempotency_key"

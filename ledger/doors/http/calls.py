@@ -12,7 +12,7 @@ from ledger.doors.http.bodies import KEY_HEADER, decode_fields, read_body, with_
 from ledger.doors.http.gate import Gate, bearer_token
 from ledger.doors.http.metrics import Metrics
 from ledger.doors.http.problems import refusal
-from ledger.operations.base import Write
+from ledger.engine.operation import Write
 from ledger.operations.catalogue import OPERATIONS, named
 
 _JSON = "application/json"

@@ -11,11 +11,11 @@ from starlette.requests import Request
 from ledger.domain.errors import Forbidden, Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.doors.http.problems import Unauthenticated
+from ledger.engine.awaiting import in_thread
+from ledger.engine.engine import Engine
 from ledger.log import reading
 from ledger.log.database import MAX_IDLE_READERS
 from ledger.operations.rights.tokens import authenticate, digest
-from ledger.operations.running.awaiting import in_thread
-from ledger.operations.running.engine import Engine
 
 T = TypeVar("T")
 

@@ -9,11 +9,11 @@ from pydantic_core import core_schema
 from ledger.doors.http.batch import BATCH, BatchRequest, BatchResult
 from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.problems import MEDIA_TYPE, STATUSES, Problem
+from ledger.engine.keyed import KEY_HELP
+from ledger.engine.operation import Operation
 from ledger.operations.audit.events import EventView
-from ledger.operations.base import Operation
 from ledger.operations.catalogue import OPERATIONS
 from ledger.operations.families import each_operation
-from ledger.operations.keyed import KEY_HELP
 
 Json = dict[str, Any]
 

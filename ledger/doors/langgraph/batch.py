@@ -22,12 +22,12 @@ from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.roles import Caller
 from ledger.doors.langgraph.filters import fields_test, namespace_matches
 from ledger.doors.langgraph.indexing import Index
+from ledger.doors.langgraph.items.finding import GetItem, ListHolders, SearchItems
 from ledger.doors.langgraph.naming import Namespace, id_of, namespace_of, scope_of
 from ledger.doors.langgraph.puts import Put
-from ledger.operations.base import Operation
+from ledger.engine.engine import Engine
+from ledger.engine.operation import Operation
 from ledger.operations.erasing import DeleteRecord
-from ledger.operations.items.finding import GetItem, ListHolders, SearchItems
-from ledger.operations.running.engine import Engine
 
 
 @dataclass(frozen=True)

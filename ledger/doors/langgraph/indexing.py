@@ -7,7 +7,7 @@ from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_pat
 
 from ledger.domain.errors import Invalid
 from ledger.domain.fields import MAX_TEXT
-from ledger.operations.items.ranking import unit_vector
+from ledger.doors.langgraph.items.ranking import unit_vector
 
 Fields = Literal[False] | list[str] | None
 

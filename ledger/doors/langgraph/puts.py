@@ -9,10 +9,10 @@ from langgraph.store.base import InvalidNamespaceError, PutOp
 
 from ledger.domain.errors import Invalid
 from ledger.doors.langgraph.indexing import Index
+from ledger.doors.langgraph.items.ranking import stored_vector
+from ledger.doors.langgraph.items.stored import EXPIRING_LAYER, ORIGIN, PutItem
 from ledger.doors.langgraph.naming import id_of, scope_of
-from ledger.operations.base import MAX_OPERATION_BYTES
-from ledger.operations.items.ranking import stored_vector
-from ledger.operations.items.stored import EXPIRING_LAYER, ORIGIN, PutItem
+from ledger.engine.operation import MAX_OPERATION_BYTES
 
 
 class Put:

@@ -18,12 +18,12 @@ from ledger.domain.errors import Invalid
 from ledger.domain.roles import Caller
 from ledger.doors.langgraph.batch import Batch, Target
 from ledger.doors.langgraph.indexing import Index
+from ledger.doors.langgraph.items.expiry import Expired, FindExpired
 from ledger.doors.langgraph.sweeper import Sweeper
-from ledger.operations.callers import confined_to
-from ledger.operations.items.expiry import Expired, FindExpired
+from ledger.engine.awaiting import in_thread
+from ledger.engine.callers import confined_to
+from ledger.engine.engine import Engine
 from ledger.operations.rights.enrolment import as_agent
-from ledger.operations.running.awaiting import in_thread
-from ledger.operations.running.engine import Engine
 
 Location = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ from mcp import types
 
 from ledger.domain.errors import LedgerError
 from ledger.doors.mcp.tools import Tool
-from ledger.operations.base import Result
+from ledger.engine.operation import Result
 
 _MENDS = {
     "invalid": "Mend that and call again. The fields are: {fields}.",

@@ -12,8 +12,8 @@ from ledger.domain.errors import Forbidden, Invalid
 from ledger.domain.roles import Caller
 from ledger.doors.http.gate import Gate, bearer_token
 from ledger.doors.mcp.server import Context, build_server
-from ledger.operations.base import MAX_OPERATION_BYTES, Operation, Result
-from ledger.operations.callers import confined_to
+from ledger.engine.callers import confined_to
+from ledger.engine.operation import MAX_OPERATION_BYTES, Operation, Result
 
 _CALLER = "ledger.caller"
 

@@ -14,7 +14,7 @@ from ledger.domain.errors import LedgerError
 from ledger.domain.roles import Caller
 from ledger.doors.mcp.answers import answer, refusal
 from ledger.doors.mcp.tools import INSTRUCTIONS, TOOLS
-from ledger.operations.base import Operation, Result
+from ledger.engine.operation import Operation, Result
 from ledger.operations.rights.enrolment import as_agent
 
 Context = ServerRequestContext[Any]

@@ -9,9 +9,9 @@ from mcp import types
 
 from ledger.domain.errors import Invalid
 from ledger.doors.mcp.schemas import arguments_schema, result_schema
-from ledger.operations.base import Operation
+from ledger.engine.engine import time_ordered_id
+from ledger.engine.operation import Operation
 from ledger.operations.catalogue import OPERATIONS
-from ledger.operations.running.engine import time_ordered_id
 
 # A model must not look into the past, switch off a receipt, pass for another producer or vouch for its own claim.
 # The other fields are for programs that keep track of positions.

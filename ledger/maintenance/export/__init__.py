@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ledger.operations.base import Result
+from ledger.engine.operation import Result
 
 
 class Exported(Result):

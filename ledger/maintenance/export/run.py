@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 
 from ledger.domain.errors import Conflict
 from ledger.domain.events import Event
+from ledger.engine.engine import Engine
+from ledger.engine.erasure.purging import after_purges
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.sql import Sql
@@ -20,8 +22,6 @@ from ledger.maintenance.export.statuses import StatusChanges
 from ledger.maintenance.export.tables import TABLES, tables_of
 from ledger.maintenance.feed import ledger_urn
 from ledger.maintenance.progress import Progress
-from ledger.operations.running.engine import Engine
-from ledger.operations.running.purging import settled
 from projections import erasures
 
 _EVENTS_PER_FILE = 200_000
@@ -55,7 +55,7 @@ def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, he
     writers: dict[str, Any] = {}
     with ExitStack() as files:
         while True:
-            with settled(database) as sql:
+            with after_purges(database) as sql:
                 through = reading.batch_end(sql, after, end, _EVENTS_PER_BATCH)
                 read = reading.events_between if manifest.content else _envelopes_between
                 tables = tables_of(sql, read(sql, after, through), statuses, content=manifest.content)

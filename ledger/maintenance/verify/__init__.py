@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 
 from ledger.domain.errors import Unavailable
+from ledger.engine.erasure.purging import after_purges
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.sql import Sql
@@ -18,13 +19,12 @@ from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.rules import Rules
 from ledger.maintenance.verify.seals import check_extends, check_seals
-from ledger.operations.running.purging import settled
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 
 
 def verify(database: Database, checkpoint: TreeHead | None = None, progress: Progress = silent) -> Verified:
-    with settled(database) as sql:
+    with after_purges(database) as sql:
         size, root = reading.head(sql), None
         try:
             root = encode_hash(check_seals(sql).root())

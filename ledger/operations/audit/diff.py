@@ -6,9 +6,9 @@ from pydantic import Field
 
 from ledger.domain.fields import Moment
 from ledger.domain.scopes import MAX_DEPTH, ROOT, lineage
-from ledger.operations.base import Model
-from ledger.operations.call import Call
-from ledger.operations.paging import Listing, Page
+from ledger.engine.call import Call
+from ledger.engine.operation import Model
+from ledger.engine.paging import Listing, Page
 from ledger.operations.views import MemoryView, views
 from projections import memories
 from projections.changes import Changes

@@ -7,12 +7,12 @@ from pydantic import AfterValidator, Field
 
 from ledger.domain.events import EVENT_TYPES, Event
 from ledger.domain.fields import ANY_CASE, Account, AnyText, Count, Flag
+from ledger.engine.call import Call
+from ledger.engine.methods import method
+from ledger.engine.operation import Model, Read, Result
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
 from ledger.log.sql import Sql
-from ledger.operations.base import Model, Read, Result
-from ledger.operations.call import Call
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing, Page
 from projections import names
 
 
@@ -99,7 +99,7 @@ class Position(Read):
     """Note where the log ends, to pass later as `since` or `as_of`."""
 
     upward = True
-    looks_below = False
+    reads_subtree = False
     example = {"scope": "acme/alice"}
 
     def run(self, call: Call) -> Result:

@@ -6,10 +6,10 @@ from ledger.domain.events import Event, claims
 from ledger.domain.fields import Name, Scope
 from ledger.domain.scopes import lineage
 from ledger.domain.status import FINAL
+from ledger.engine.call import Call
+from ledger.engine.operation import HistoricalRead, Result
 from ledger.log import reading
 from ledger.operations.audit import story
-from ledger.operations.base import HistoricalRead, Result
-from ledger.operations.call import Call
 from ledger.operations.reviews import VERDICTS
 from projections import memories, names, staging
 from projections.memories import MemoryRow

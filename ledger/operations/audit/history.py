@@ -10,12 +10,12 @@ from ledger.domain.events import Event, claims
 from ledger.domain.events.erasures import ERASURES
 from ledger.domain.events.memories import MemoryWritten, ProcedureExplained
 from ledger.domain.fields import MAX_POSITION, Flag, Name
+from ledger.engine.call import Call
+from ledger.engine.operation import Model
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
 from ledger.operations.audit import story
 from ledger.operations.audit.events import EventView, event_fields
-from ledger.operations.base import Model
-from ledger.operations.call import Call
-from ledger.operations.paging import Listing, Page
 from projections import erasures, exposures, memories, names
 
 _BEGINNINGS = (MemoryWritten.type, claims.ClaimProposed.type)

@@ -12,11 +12,11 @@ import orjson
 from numpy.typing import NDArray
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
+from ledger.engine.call import Call, Services
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.schema import setting
 from ledger.log.sql import Sql
-from ledger.operations.call import Call, Services
 from projections.search import vectors
 from projections.search.analyser import fold
 from projections.search.cache import Cache

@@ -7,10 +7,10 @@ import orjson
 from pydantic import Field
 
 from ledger.domain.fields import AnyText, Count, Flag, JsonObject, Layer, Name
-from ledger.operations.base import HistoricalRead, Result, Write
-from ledger.operations.call import Call
-from ledger.operations.methods import method
-from ledger.operations.recall.receipts import IssueReceipt
+from ledger.engine.call import Call
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Result, Write
+from ledger.operations.receipts import IssueReceipt
 from ledger.operations.views import MemoryView, view_fields
 from projections import memories
 
@@ -37,7 +37,7 @@ class PromptContext(Recalled):
 
 
 class _Retrieval(HistoricalRead):
-    looks_below = False
+    reads_subtree = False
 
     receipt: Flag | None = Field(
         default=None, description="Log what was returned. By default, only when it holds a claim or a procedure."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ledger.domain.scopes import pseudonym_lineage
-from ledger.operations.call import Call
+from ledger.engine.call import Call
 from ledger.operations.recall import meaning
 from projections.search import loading
 from projections.search.cache import Cache

@@ -8,11 +8,11 @@ from pydantic import ConfigDict, Field
 from ledger.domain.errors import Invalid
 from ledger.domain.fields import ANY_CASE, Flag, Moment, Name
 from ledger.domain.times import instant
+from ledger.engine.call import Call
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Model, Result
+from ledger.engine.paging import Listing
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Result
-from ledger.operations.call import Call
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing
 from ledger.operations.views import MemoryPage, RecordResult, views
 from projections import graph_queries, memories
 from projections.graph_queries import Link, Node

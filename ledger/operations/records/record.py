@@ -9,9 +9,9 @@ from ledger.domain.errors import Invalid
 from ledger.domain.events import Event
 from ledger.domain.fields import MAX_ITEMS, NULL_IS_ABSENT, Name, Text
 from ledger.domain.shapes import Dimension, Entry, Evidence, Items, Provenance, Relation
-from ledger.operations.call import WriteCall
-from ledger.operations.keyed import KEY_HELP, KeyedResult, KeyedWrite
-from ledger.operations.methods import method
+from ledger.engine.call import WriteCall
+from ledger.engine.keyed import KEY_HELP, KeyedResult, KeyedWrite
+from ledger.engine.methods import method
 from ledger.operations.records.recording import Recording
 
 

@@ -13,8 +13,8 @@ from ledger.domain.events.graph import (
 from ledger.domain.events.memories import MemoryContent
 from ledger.domain.memory import Memory
 from ledger.domain.shapes import Coordinate, Entry
+from ledger.engine.call import WriteCall
 from ledger.log import reading
-from ledger.operations.call import WriteCall
 from projections import graph_queries, memories
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from ledger.domain.events.rights import RoleRevoked
 from ledger.domain.fields import MAX_POSITION
 from ledger.domain.roles import OWNER, RANK, Caller
 from ledger.domain.scopes import ROOT, subtree
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.callers import acting_as, confined_to
+from ledger.engine.engine import Engine
+from ledger.engine.operation import Result
 from ledger.log import reading
-from ledger.operations.base import Result
-from ledger.operations.call import Call, WriteCall
-from ledger.operations.callers import acting_as, confined_to
 from ledger.operations.rights.grants import Grant
-from ledger.operations.running.engine import Engine
 from projections import rights
 
 

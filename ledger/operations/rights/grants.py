@@ -7,10 +7,10 @@ from ledger.domain.events.rights import AccountNamed, RoleGranted, RoleRevoked
 from ledger.domain.fields import Account, Flag, RoleName
 from ledger.domain.roles import OWNER, Role
 from ledger.domain.scopes import ROOT
-from ledger.operations.base import Model, Result, Write
-from ledger.operations.call import Call, WriteCall
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing, Page
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.methods import method
+from ledger.engine.operation import Model, Result, Write
+from ledger.engine.paging import Listing, Page
 from projections import names, rights
 
 

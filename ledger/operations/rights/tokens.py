@@ -14,11 +14,11 @@ from ledger.domain.fields import AnyText, Count
 from ledger.domain.roles import OWNER, Caller
 from ledger.domain.scopes import ROOT
 from ledger.domain.times import has_expired, instant, stamp
-from ledger.operations.base import Model, Read, Result, Write
-from ledger.operations.call import Call, WriteCall
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.engine import Engine
+from ledger.engine.erasure import purges
+from ledger.engine.operation import Model, Read, Result, Write
 from ledger.operations.rights.grants import AccountWrite
-from ledger.operations.running.engine import Engine
-from projections import purges
 
 # The prefix lets a secret scanner recognise one.
 _PREFIX = "mlt_"

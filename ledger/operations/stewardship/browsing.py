@@ -7,11 +7,11 @@ from pydantic import Field
 from ledger.domain.fields import Count
 from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import ROOT, lineage
+from ledger.engine.call import Call
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Model, Read, Result
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Read, Result
-from ledger.operations.call import Call
-from ledger.operations.methods import method
-from ledger.operations.paging import Listing, Page
 from ledger.operations.stewardship.inbox import Dossier, Inbox
 from ledger.operations.stewardship.trends import StatusCounts
 from projections import memories, names, stewardship_queries

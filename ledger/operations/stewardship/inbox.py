@@ -9,10 +9,10 @@ from ledger.domain.events import Event
 from ledger.domain.events.claims import ChallengeRefuted, ChallengeWithdrawn, ClaimChallenged
 from ledger.domain.fields import ANY_CASE, Name
 from ledger.domain.status import FINAL
+from ledger.engine.call import Call
+from ledger.engine.operation import HistoricalRead, Model, Result
+from ledger.engine.paging import Listing, Page
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Result
-from ledger.operations.call import Call
-from ledger.operations.paging import Listing, Page
 from ledger.operations.views import MemoryView, views
 from projections import memories, names, stewardship_queries
 from projections.memories import MemoryRow

@@ -14,10 +14,10 @@ from ledger.domain.events.rights import AccountNamed, ScopeNamed
 from ledger.domain.fields import MAX_POSITION, ClaimStatus
 from ledger.domain.scopes import subtree
 from ledger.domain.status import FINAL
+from ledger.engine.call import Call
+from ledger.engine.methods import method
+from ledger.engine.operation import HistoricalRead, Model, Result
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Result
-from ledger.operations.call import Call
-from ledger.operations.methods import method
 from projections import memories, names
 
 _MOST_ACCOUNTS = 100

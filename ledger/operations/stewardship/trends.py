@@ -7,9 +7,9 @@ from pydantic import Field
 
 from ledger.domain.fields import ClaimStatus
 from ledger.domain.times import stamp
+from ledger.engine.call import Call
+from ledger.engine.operation import HistoricalRead, Model, Result
 from ledger.log import reading
-from ledger.operations.base import HistoricalRead, Model, Result
-from ledger.operations.call import Call
 from projections import stewardship_queries
 
 STATUSES = (*get_args(ClaimStatus), "draft", "approved")

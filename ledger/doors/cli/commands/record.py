@@ -7,7 +7,7 @@ import typer
 from ledger.domain.errors import Invalid
 from ledger.domain.roles import Caller
 from ledger.doors.cli.pipe import File, KeepGoing, run_file
-from ledger.operations.callers import confined_to
+from ledger.engine.callers import confined_to
 
 GROUP = "Record graph"
 EXAMPLES = ["record acme request.json"]

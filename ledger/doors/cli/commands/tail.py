@@ -8,8 +8,8 @@ import typer
 from ledger.domain.errors import Invalid, NotFound
 from ledger.doors.cli.session import open_ledger
 from ledger.doors.cli.terminal import print_json
+from ledger.engine.engine import Engine
 from ledger.maintenance.feed import cloud_event, ledger_urn
-from ledger.operations.running.engine import Engine
 
 GROUP = "Audit"
 EXAMPLES = ["tail", "tail acme --after 0 --type claim.admitted", "tail --consumer billing --format cloudevents"]

@@ -13,13 +13,13 @@ from ledger.domain.events.rights import ScopeNamed
 from ledger.domain.memory import Memory
 from ledger.domain.roles import OWNER, RANK, Caller, Role
 from ledger.domain.times import has_expired
+from ledger.engine.batch import WriteBatch
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.mapper import domain_event
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed
 from ledger.log.sql import Sql
-from ledger.operations.running.unit import Unit
 from projections import memories, names, rights
 from projections.memories import MemoryRow
 
@@ -146,7 +146,7 @@ class Call:
 class WriteCall(Call):
     """A call under the write lock. Aggregates decide; nothing is appended until `save`, so a refusal leaves nothing."""
 
-    def __init__(self, services: Services, caller: Caller, path: str, unit: Unit) -> None:
+    def __init__(self, services: Services, caller: Caller, path: str, unit: WriteBatch) -> None:
         super().__init__(services, caller, path, unit.recorder.sql, unit.head)
         self.unit = unit
         self._memos = unit.memos

@@ -4,11 +4,13 @@ import threading
 from contextlib import suppress
 
 from ledger.domain.errors import Unavailable
+from ledger.domain.fields import MAX_POSITION
+from ledger.engine.erasure import purges
+from ledger.engine.erasure.leftovers import clear_leftovers
+from ledger.engine.erasure.purging import after_purges, is_being_purged
 from ledger.log.database import Database
 from ledger.log.schema import put_setting, setting
 from ledger.log.sql import Sql
-from ledger.operations.running.leftovers import clear_leftovers
-from ledger.operations.running.purging import is_being_purged, settled
 from projections import cursors, erasures
 
 SCRUB_AT_ONCE_BYTES = 64 * 2**20
@@ -17,9 +19,15 @@ _READER_PATIENCE_SECONDS = 2.0
 _PROJECTION_PATIENCE_SECONDS = 0.5
 
 
+def clean_through(sql: Sql) -> int:
+    """No table holds what was erased up to this position."""
+    unfinished = [purge.position - 1 for purge in purges.under_way(sql)]
+    return min([MAX_POSITION, *unfinished, *(cursor.clean_through for cursor in cursors.every(sql))])
+
+
 def pending_erasures(database: Database, sql: Sql) -> list[int]:
     """The positions of the erasures whose bytes may still be in the files, or in a lagging projection's tables."""
-    through = cursors.clean_through(sql)
+    through = clean_through(sql)
     if database.keeps_erased_bytes:
         through = min(through, _mark(sql, "scrubbed"))
     return erasures.positions_after(sql, through)
@@ -45,7 +53,7 @@ class Scrubber:
 
     def scrub(self, patience: float = _READER_PATIENCE_SECONDS) -> bool:
         """One scrub for all that is pending. False if a reader, a rebuild or a projection was in the way."""
-        with settled(self._database) as sql:
+        with after_purges(self._database) as sql:
             pending = pending_erasures(self._database, sql)
         if not pending:
             return True
@@ -67,7 +75,7 @@ class Scrubber:
 
     def _wait_for_projections(self, position: int) -> bool:
         with self._database.reading() as sql:
-            clean = cursors.clean_through(sql)
+            clean = clean_through(sql)
         if clean >= position:
             return True
         # One that has not moved since the last wait is not running, and must not slow every erasure.
@@ -81,8 +89,8 @@ class Scrubber:
             return True
         with self._one_at_a_time:
             # No scrub gets past a purge, so it waits for one.
-            with settled(self._database) as sql:
-                pending, clean = pending_erasures(self._database, sql), cursors.clean_through(sql)
+            with after_purges(self._database) as sql:
+                pending, clean = pending_erasures(self._database, sql), clean_through(sql)
                 ready = max((position for position in pending if position <= clean), default=0)
                 if not pending or (not ready and pending[-1] <= _mark(sql, "scrubbed_in_part")):
                     return True

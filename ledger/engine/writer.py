@@ -8,16 +8,16 @@ from contextvars import ContextVar
 from typing import TypeGuard
 
 from ledger.domain.errors import Conflict, LedgerError, Unavailable
+from ledger.engine.awaiting import note_written, wait_for
+from ledger.engine.batch import WriteBatch
+from ledger.engine.call import Services, WriteCall
+from ledger.engine.commit_queue import CommitQueue, Job, Outcome, Request
+from ledger.engine.erasure.purging import PurgeInProgress, finish_purge, raise_if_purging
+from ledger.engine.erasure.scrub import Scrubber
+from ledger.engine.keyed import KeyedWrite
+from ledger.engine.operation import ErasureResult, Operation
+from ledger.engine.pacing import GAP_SECONDS, Pace, collector_paused
 from ledger.log.sql import Sql
-from ledger.operations.base import ErasureResult, Operation
-from ledger.operations.call import Services, WriteCall
-from ledger.operations.keyed import KeyedWrite
-from ledger.operations.running.awaiting import note_written, wait_for
-from ledger.operations.running.commit_queue import CommitQueue, Job, Outcome, Request
-from ledger.operations.running.pacing import GAP_SECONDS, Pace, collector_paused
-from ledger.operations.running.purging import ForgetUnderWay, keep_clear, see_through
-from ledger.operations.running.scrub import Scrubber
-from ledger.operations.running.unit import Unit
 
 _LOOK_AHEAD_FROM = 4
 
@@ -36,7 +36,7 @@ class Writer:
         self._services = services
         self._scrubber = scrubber
         self._confirm = confirm
-        self._unit = Unit()
+        self._unit = WriteBatch()
         self._pace = Pace()
         self.queue = CommitQueue()
         self.last_erasure: object = None
@@ -70,7 +70,7 @@ class Writer:
             # They are durable and in effect by now, so a failure here must not make them look refused.
             with suppress(Unavailable):
                 for purge in job.began:
-                    see_through(self._services.database, purge, own=True)
+                    finish_purge(self._services.database, purge, own=True)
                 complete = self._scrubber.settle(last)
                 for erasure in erasures:
                     erasure.complete = complete
@@ -88,7 +88,7 @@ class Writer:
                 unit.flush()
             self._pace.end()
         except BaseException as error:
-            self._unit = Unit()
+            self._unit = WriteBatch()
             if not isinstance(error, Exception):
                 raise
             for job in jobs:
@@ -98,20 +98,20 @@ class Writer:
                     # Not storage's fault, so one job's: the others must not share it.
                     self._commit([job])
 
-    def _decide(self, unit: Unit, job: Job, deadline: float) -> None:
+    def _decide(self, unit: WriteBatch, job: Job, deadline: float) -> None:
         earlier_purges = len(unit.purges)
         try:
             if job.together and unit.purges:
                 for _, operation in job.requests:
-                    self._keep_clear(unit, operation)
+                    self._raise_if_purging(unit, operation)
             if len(job.requests) >= _LOOK_AHEAD_FROM:
                 self._look_ahead(unit, job.requests)
             self._decide_each(unit, job, deadline)
-        except ForgetUnderWay as obstacle:
+        except PurgeInProgress as obstacle:
             job.paused, job.awaits = True, obstacle.purge
         job.began = unit.purges[earlier_purges:]
 
-    def _decide_each(self, unit: Unit, job: Job, deadline: float) -> None:
+    def _decide_each(self, unit: WriteBatch, job: Job, deadline: float) -> None:
         outcomes = job.outcomes
         for caller, operation in job.requests:
             if outcomes and time.monotonic() > deadline and not job.together:
@@ -122,19 +122,19 @@ class Writer:
                 call = WriteCall(self._services, caller, operation.scope, unit)
                 operation.authorise(call)
                 if unit.purges:
-                    self._keep_clear(unit, operation)
+                    self._raise_if_purging(unit, operation)
                 outcomes.append(operation.run(call))
             except LedgerError as error:
-                if unit.head != before or isinstance(error, ForgetUnderWay):
+                if unit.head != before or isinstance(error, PurgeInProgress):
                     raise
                 outcomes.append(error)
                 if not job.keep_going:
                     return
 
-    def _keep_clear(self, unit: Unit, operation: Operation) -> None:
-        keep_clear(unit.purges, self._services.pseudonyms.scope(operation.scope), below=operation.looks_below)
+    def _raise_if_purging(self, unit: WriteBatch, operation: Operation) -> None:
+        raise_if_purging(unit.purges, self._services.pseudonyms.scope(operation.scope), below=operation.reads_subtree)
 
-    def _look_ahead(self, unit: Unit, requests: Sequence[Request]) -> None:
+    def _look_ahead(self, unit: WriteBatch, requests: Sequence[Request]) -> None:
         pseudonyms = self._services.pseudonyms
         ids: dict[str, list[str]] = defaultdict(list)
         keys = []

@@ -5,8 +5,8 @@ from collections.abc import Callable, Coroutine
 from functools import cached_property, partial
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
-from ledger.operations.base import Operation
-from ledger.operations.running.awaiting import in_thread
+from ledger.engine.awaiting import in_thread
+from ledger.engine.operation import Operation
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -11,7 +11,7 @@ from ledger.domain.errors import Invalid, first_fault
 from ledger.domain.fields import Count, Moment, Scope, without_nulls
 from ledger.domain.roles import Role
 from ledger.domain.scopes import ROOT
-from ledger.operations.call import Call
+from ledger.engine.call import Call
 
 MAX_OPERATION_BYTES = 16 * 2**20
 MAX_BATCH = 1_000
@@ -59,7 +59,7 @@ class Operation(Model):
     upward: ClassVar[bool] = False
     """Whether holding the role below the scope is enough."""
     at_root: ClassVar[bool] = True
-    looks_below: ClassVar[bool] = True
+    reads_subtree: ClassVar[bool] = True
     """Whether the scopes below its own can bear on it. If so, it waits for a large forget among them."""
     bulky: ClassVar[bool] = False
     """Whether its fields' own limits let it pass the limit on a whole operation."""
@@ -134,7 +134,7 @@ UNCHANGED_HELP = "The position at which it was read. Anything logged about it af
 
 class Write(Operation):
     needs: ClassVar[Role] = "writer"
-    looks_below: ClassVar[bool] = False
+    reads_subtree: ClassVar[bool] = False
 
     @property
     def writes(self) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, TypeVar
 
+from ledger.engine.erasure import purging
+from ledger.engine.erasure.purges import Purge
 from ledger.log.database import Database
-from ledger.operations.running import purging
-from projections.purges import Purge
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -43,7 +43,7 @@ async def in_thread(work: Callable[[], T], executor: "Executor | None" = None) -
 def wait_for(database: Database, purge: Purge) -> None:
     if _may_start_over.get():
         raise _StartOverError(purge)
-    purging.see_through(database, purge)
+    purging.finish_purge(database, purge)
 
 
 def note_written() -> None:

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from ledger.domain.events.memories import ReceiptIssued
-from ledger.operations.base import Result, Write
-from ledger.operations.call import WriteCall
+from ledger.engine.call import WriteCall
+from ledger.engine.operation import Result, Write
 from projections.erasures import first_forget_after
 
 

@@ -9,12 +9,12 @@ from pydantic import SkipValidation
 
 from ledger.domain.fields import MAX_POSITION, AnyText, Count
 from ledger.domain.scopes import subtree
+from ledger.doors.langgraph.items import ranking
+from ledger.doors.langgraph.items.expiry import expired_items, is_expired, refresh_of
+from ledger.doors.langgraph.items.stored import IS_ITEM, StoredItem, load, newest_first, value_of
+from ledger.engine.call import Call
+from ledger.engine.operation import Read, Result, Write
 from ledger.log import reading
-from ledger.operations.base import Read, Result, Write
-from ledger.operations.call import Call
-from ledger.operations.items import ranking
-from ledger.operations.items.expiry import expired_items, is_expired, refresh_of
-from ledger.operations.items.stored import IS_ITEM, StoredItem, load, newest_first, value_of
 
 _MOST_AT_ONCE = 512
 

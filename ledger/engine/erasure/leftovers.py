@@ -2,10 +2,10 @@
 
 import time
 
+from ledger.engine.pacing import GAP_SECONDS, HOLD_SECONDS
 from ledger.log.database import Database
 from ledger.log.sql import Sql
 from ledger.log.tables import drop_a_piece
-from ledger.operations.running.pacing import GAP_SECONDS, HOLD_SECONDS
 from projections import cursors
 from projections.cursors import Cursor
 

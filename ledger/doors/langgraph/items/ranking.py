@@ -8,9 +8,9 @@ from itertools import chain
 import numpy as np
 
 from ledger.domain.errors import Invalid
+from ledger.doors.langgraph.items.stored import IS_ITEM
+from ledger.engine.call import Call
 from ledger.log import reading
-from ledger.operations.call import Call
-from ledger.operations.items.stored import IS_ITEM
 from ledger.operations.recall.search import Search
 from projections.search.loading import scopes_under
 

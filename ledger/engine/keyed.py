@@ -10,11 +10,11 @@ from ledger.domain.errors import Conflict, Forgotten
 from ledger.domain.events import Event
 from ledger.domain.fields import Count, Text
 from ledger.domain.roles import Caller
+from ledger.engine.call import WriteCall
+from ledger.engine.operation import Result, Write
 from ledger.log import reading
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed, fingerprint
-from ledger.operations.base import Result, Write
-from ledger.operations.call import WriteCall
 from projections import erasures, idempotency
 
 KEY_HELP = "A retry with the same key and content returns the first result, and stores nothing."

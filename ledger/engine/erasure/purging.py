@@ -9,15 +9,16 @@ from contextlib import contextmanager
 
 from ledger.domain.errors import Unavailable
 from ledger.domain.scopes import ROOT
+from ledger.engine.erasure import purges
+from ledger.engine.erasure.purges import Purge
+from ledger.engine.pacing import GAP_SECONDS, Pace
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.erasure import ERASABLE_TABLES
 from ledger.log.sql import Sql
-from ledger.operations.running.pacing import GAP_SECONDS, Pace
-from projections import cursors, purges
+from projections import cursors
 from projections.cursors import NEW_SUFFIX
 from projections.erasures import Erasures
-from projections.purges import Purge
 from projections.registry import BUILT_IN, outdated
 from projections.runner import Runner
 
@@ -27,7 +28,7 @@ STALLED_SECONDS = 1.0
 _REPLICA_STALLED_SECONDS = 10.0
 
 
-class ForgetUnderWay(Unavailable):
+class PurgeInProgress(Unavailable):
     """Tells the engine to wait for the purge, and then make the call again."""
 
     def __init__(self, purge: Purge) -> None:
@@ -35,24 +36,24 @@ class ForgetUnderWay(Unavailable):
         self.purge = purge
 
 
-def keep_clear(under_way: Sequence[Purge], scope: str = ROOT, *, below: bool = True) -> None:
+def raise_if_purging(under_way: Sequence[Purge], scope: str = ROOT, *, below: bool = True) -> None:
     for purge in under_way:
         if purge.reaches(scope, below=below):
-            raise ForgetUnderWay(purge)
+            raise PurgeInProgress(purge)
 
 
 @contextmanager
-def settled(database: Database, *, write: bool = False) -> Iterator[Sql]:
+def after_purges(database: Database, *, write: bool = False) -> Iterator[Sql]:
     """A transaction in which no forget is half done, for work on a whole ledger."""
     while True:
         with database.writing() if write else database.reading() as sql:
             if not (under_way := purges.under_way(sql)):
                 yield sql
                 return
-        see_through(database, under_way[0])
+        finish_purge(database, under_way[0])
 
 
-def see_through(database: Database, purge: Purge, *, own: bool = False) -> None:
+def finish_purge(database: Database, purge: Purge, *, own: bool = False) -> None:
     """Returns once it is over. Unless it is one's `own`, it waits, and takes over only if it stands still."""
     seen: Purge | None = purge
     try:
@@ -61,7 +62,7 @@ def see_through(database: Database, purge: Purge, *, own: bool = False) -> None:
                 _work(database, seen)
             seen, own = _latest(database, purge), False
     except Unavailable as error:
-        raise Unavailable(f"{ForgetUnderWay(purge)}, and cannot go on: {error}") from None
+        raise Unavailable(f"{PurgeInProgress(purge)}, and cannot go on: {error}") from None
 
 
 def is_being_purged(database: Database) -> bool:

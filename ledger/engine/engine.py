@@ -11,19 +11,19 @@ from itertools import groupby
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
+from ledger.engine.awaiting import wait_for
+from ledger.engine.call import Call, Services
+from ledger.engine.commit_queue import Outcome, Request
+from ledger.engine.erasure import purges
+from ledger.engine.erasure.purging import PurgeInProgress, raise_if_purging
+from ledger.engine.erasure.scrub import Scrubber
+from ledger.engine.operation import Operation, Read, Result, Write
+from ledger.engine.writer import Writer
 from ledger.log import reading
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
 from ledger.log.sql import Sql
-from ledger.operations.base import Operation, Read, Result, Write
-from ledger.operations.call import Call, Services
-from ledger.operations.running.awaiting import wait_for
-from ledger.operations.running.commit_queue import Outcome, Request
-from ledger.operations.running.purging import ForgetUnderWay, keep_clear
-from ledger.operations.running.scrub import Scrubber
-from ledger.operations.running.writer import Writer
-from projections import purges
-from projections.registry import furnish
+from projections.registry import create_read_models
 
 _REPLICA_WAIT_SECONDS = 10
 
@@ -46,7 +46,7 @@ class Engine:
     ) -> None:
         self.database = locate(db)
         try:
-            secret = open_log(self.database, create=create, furnish=furnish)
+            secret = open_log(self.database, create=create, create_read_models=create_read_models)
         except BaseException:
             self.database.close()
             raise
@@ -102,7 +102,7 @@ class Engine:
             try:
                 result, owed = self._answer(caller, operation)
                 break
-            except ForgetUnderWay as obstacle:
+            except PurgeInProgress as obstacle:
                 wait_for(self.database, obstacle.purge)
         if owed:
             result.position = self.perform(caller, owed).position
@@ -114,7 +114,7 @@ class Engine:
             call = Call(self.services, caller, operation.scope, sql, head)
             self._confirm_secret(sql, head)
             operation.authorise(call)
-            keep_clear(under_way, call.scope, below=operation.looks_below)
+            raise_if_purging(under_way, call.scope, below=operation.reads_subtree)
             result = operation.run(call)
             return result, operation.follow_up(call, result)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ledger.domain.events.memories import ReceiptIssued
+from ledger.doors.langgraph.items.stored import EXPIRING_LAYER, StoredItem, load, newest_first
+from ledger.engine.call import Call, WriteCall
+from ledger.engine.operation import Read, Result, Write
 from ledger.log import reading
-from ledger.operations.base import Read, Result, Write
-from ledger.operations.call import Call, WriteCall
 from ledger.operations.deletion import delete_memory
 from ledger.operations.erasing import Deleted
-from ledger.operations.items.stored import EXPIRING_LAYER, StoredItem, load, newest_first
 from projections import memories
 
 _ITEMS_AT_ONCE = 256
@@ -45,7 +45,7 @@ def expired_items(call: Call) -> Iterator[StoredItem]:
 
 class _Refresh(Write):
     needs = "reader"
-    looks_below = True
+    reads_subtree = True
 
     seen_at: int
     streams: list[int]

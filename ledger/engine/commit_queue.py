@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ledger.domain.errors import Unavailable
 from ledger.domain.roles import Caller
-from ledger.operations.base import Operation, Result
-from projections.purges import Purge
+from ledger.engine.erasure.purges import Purge
+from ledger.engine.operation import Operation, Result
 
 Request = tuple[Caller, Operation]
 Outcome = Result | Exception

@@ -11,11 +11,11 @@ from ledger.domain.claim import Claim
 from ledger.domain.events import DomainEvent, Event, graph, memories
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.events.rights import ScopeNamed
+from ledger.engine.erasure import purges
 from ledger.log.erasure import erase
 from ledger.log.mapper import EventMapper, OrjsonTranscoder
 from ledger.log.recorder import Keyed, Recorder
 from ledger.log.sql import Sql
-from projections import purges
 from projections.erasures import Erasures
 from projections.idempotency import keys_in_use
 from projections.memories import ids_in_use
@@ -43,7 +43,7 @@ _MEMO_SECONDS = 1
 _CACHED_CLAIMS = 256
 
 
-class Unit:
+class WriteBatch:
     """Outlives its transaction, to keep what it learnt for as long as that holds. A failed transaction discards it."""
 
     def __init__(self, *, in_one_transaction: bool = False) -> None:

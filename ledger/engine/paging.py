@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ledger.domain.errors import Invalid
 from ledger.domain.fields import MAX_POSITION, AnyText
-from ledger.operations.base import Read, Result
+from ledger.engine.operation import Read, Result
 
 T = TypeVar("T")
 

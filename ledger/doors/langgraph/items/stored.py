@@ -12,8 +12,8 @@ import orjson
 
 from ledger.domain.events.memories import MemoryContent
 from ledger.domain.scopes import subtree
+from ledger.engine.call import Call
 from ledger.log import reading
-from ledger.operations.call import Call
 from ledger.operations.memories import Remember
 from projections import names
 from projections.memories import IS_VISIBLE

@@ -1,0 +1,1 @@
+"""The pipeline that runs every operation: rights, idempotency keys, batches, commits and paging."""

@@ -1,1 +1,0 @@
-"""What runs operations: snapshots, shared commits, and the work that follows an erasure."""
