@@ -40,6 +40,10 @@ class Database(ABC):
         """A new connection, outside any transaction."""
 
     @abstractmethod
+    def guards_for(self, append_only: Sequence[str], erasable: Sequence[str]) -> list[str]:
+        """The statements that make the database refuse to change these tables, whose key is `position`."""
+
+    @abstractmethod
     def refusal(self, error: BaseException) -> Exception | None:
         """What to tell the caller of a driver's error, if storage is its cause."""
 

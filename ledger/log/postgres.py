@@ -101,6 +101,9 @@ class PostgresSql(Sql):
             statement = dialect.insert_statement(*((table, len(rows), len(rows[0])) for table, rows in inserts))
             self.execute(statement, [value for _, rows in inserts for row in rows for value in row])
 
+    def erase(self, table: str, columns: Sequence[str], where: str, parameters: Sequence[Any] = ()) -> int:
+        return self.execute(f"DELETE FROM {table} WHERE {where}", parameters)
+
     def define(self, statement: str) -> None:
         self.connection.execute(dialect.definition(statement))
 
@@ -176,6 +179,18 @@ class PostgresDatabase(Database):
 
     def connect(self) -> PostgresSql:
         return PostgresSql(self._parameters)
+
+    def guards_for(self, append_only: Sequence[str], erasable: Sequence[str]) -> list[str]:
+        refused = dict.fromkeys(append_only, "UPDATE OR DELETE") | dict.fromkeys(erasable, "UPDATE")
+        return [
+            "CREATE OR REPLACE FUNCTION ledger_refuse_change() RETURNS trigger LANGUAGE plpgsql "
+            "AS $$ BEGIN RAISE EXCEPTION 'the log is append-only'; END $$",
+            *(
+                f"CREATE TRIGGER {table}_refuse_change BEFORE {changes} OR TRUNCATE ON {table} "
+                "FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse_change()"
+                for table, changes in refused.items()
+            ),
+        ]
 
     def refusal(self, error: BaseException) -> Exception | None:
         if isinstance(error, errors.LockNotAvailable):

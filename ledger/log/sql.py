@@ -51,6 +51,13 @@ class Sql(ABC):
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         """Inserts whole rows, the fastest way that the database has."""
 
+    @abstractmethod
+    def erase(self, table: str, columns: Sequence[str], where: str, parameters: Sequence[Any] = ()) -> int:
+        """Erases the matching rows of an erasable table, and returns how many. `columns` are those that hold content.
+
+        An erased row is either gone, or has `kept = 0` and zeros in those columns.
+        """
+
     def gathering_inserts(self) -> AbstractContextManager[None]:
         """Within the block, an insert may wait to be sent with later ones, and so may fail as late as its end."""
         return nullcontext()

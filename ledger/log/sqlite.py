@@ -1,7 +1,7 @@
 """A ledger in a SQLite file."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -59,6 +59,18 @@ class SqliteDatabase(Database):
         if files.is_at_rest_and_read_only(self.path):
             return ReadOnlyConnection(self.path)
         return SqliteSql(f"{self.path.as_uri()}?mode=rw", self.path)
+
+    def guards_for(self, append_only: Sequence[str], erasable: Sequence[str]) -> list[str]:
+        refused = [(table, "UPDATE", "WHEN NEW.kept IS NOT 0") for table in erasable]
+        for table in append_only:
+            # INSERT OR REPLACE fires neither an update's trigger nor a delete's.
+            replaces = f"WHEN EXISTS (SELECT 1 FROM {table} WHERE position = NEW.position)"
+            refused += [(table, "UPDATE", ""), (table, "DELETE", ""), (table, "INSERT", replaces)]
+        return [
+            f"CREATE TRIGGER {table}_refuse_{change.lower()} BEFORE {change} ON {table} {condition} "
+            "BEGIN SELECT RAISE(FAIL, 'the log is append-only'); END"
+            for table, change, condition in refused
+        ]
 
     def refusal(self, error: BaseException) -> Exception | None:
         code = primary_code(error)

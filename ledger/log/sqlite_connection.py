@@ -104,6 +104,11 @@ class SqliteSql(Sql):
         if whole < len(rows):
             self._connection.executemany(_insert_statement(table, len(rows[0]), 1), rows[whole:])
 
+    def erase(self, table: str, columns: Sequence[str], where: str, parameters: Sequence[Any] = ()) -> int:
+        # SQLite overwrites a row of unchanged size in place. A DELETE would move its neighbours, and leave copies.
+        zeros = ", ".join(f"{column} = zeroblob(length(CAST({column} AS BLOB)))" for column in columns)
+        return self.execute(f"UPDATE {table} SET kept = 0, {zeros} WHERE kept = 1 AND ({where})", parameters)
+
     def define(self, statement: str) -> None:
         self.execute(statement)
 
