@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ledger.doors.cli import help, overview
+import click
+
 from ledger.doors.cli.arguments import SHARED_FIELDS, Argument, arguments_of
-from ledger.doors.cli.subcommands import Subcommand, with_subcommands
+from ledger.doors.cli.subcommands import Subcommand, grouped, with_subcommands
 from ledger.engine.operation import Operation, Write
 from ledger.operations.catalogue import OPERATIONS
 
@@ -68,13 +69,14 @@ def operation_blocks(operation: type[Operation], shared: dict[str, list[str]]) -
 def command_blocks(found: Subcommand) -> Iterator[str]:
     for command in with_subcommands(found.command):
         lead = "" if command is found.command else f"`{found.name} {command.name}`: "
-        yield lead + "\n\n".join(help.paragraphs(command))
-        if own := [each for each in command.params if each.expose_value and not each.hidden]:
-            yield table(["Argument", "Meaning"], [[f"`{help.label(each)}`", help.description(each)] for each in own])
+        yield lead + inspect.cleandoc(command.help or "")
+        records = (each.get_help_record(click.Context(command)) for each in command.params if each.expose_value)
+        if rows := [[f"`{label}`", " ".join(meaning.split())] for label, meaning in filter(None, records)]:
+            yield table(["Argument", "Meaning"], rows)
 
 
 def blocks() -> Iterator[str]:
-    groups, shared = overview.grouped(), shared_rows()
+    groups, shared = grouped(), shared_rows()
     title = {each.name: each.name.replace("-", "_") for members in groups.values() for each in members}
     title = {name: op if op in OPERATIONS else name for name, op in title.items()}
     yield _INTRODUCTION.rstrip()

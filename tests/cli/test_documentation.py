@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
-from ledger.doors.cli import operations, overview, subcommands
+from ledger.doors.cli import operations, subcommands
+from ledger.doors.cli.root import MAIN_COMMANDS
 from ledger.operations.catalogue import OPERATIONS
 from scripts.write_reference import PAGE, reference
 
@@ -19,7 +20,7 @@ def test_the_reference_is_up_to_date():
 @pytest.mark.parametrize("name", subcommands.names())
 def test_each_command_has_a_heading_and_an_example_in_its_help(bare, name):
     found = subcommands.find(name)
-    assert found.group in overview.GROUPS
+    assert found.group in subcommands.GROUPS
     assert found.summary
     assert found.examples
     ran = bare(f"{name} --help")
@@ -27,9 +28,14 @@ def test_each_command_has_a_heading_and_an_example_in_its_help(bare, name):
     assert all(f"  {example}\n" in ran.out for example in found.examples)
 
 
-def test_the_overview_lists_every_command(bare):
-    listed = re.findall(r"^  ([a-z-]+) ", bare("--help").out, re.MULTILINE)
-    assert sorted(name for name in listed if not name.startswith("--")) == sorted(subcommands.names())
+def test_the_overview_leads_with_the_main_commands_and_lists_every_one(bare):
+    main, every = re.split("Main commands:|All commands:|Options:", bare("--help").out)[1:3]
+    assert re.findall(r"^  ([a-z-]+) ", main, re.MULTILINE) == [
+        name for name in MAIN_COMMANDS if subcommands.find(name)
+    ]
+    listed = re.findall(r"[a-z-]+", " ".join(line[16:] for line in every.splitlines()))
+    assert sorted(listed) == sorted(subcommands.names())
+    assert bare("") == bare("help") == bare("--help")
     assert bare("help remember") == bare("remember -h")
 
 
@@ -46,8 +52,8 @@ def test_an_operations_example_runs_and_means_what_its_json_does(bare, monkeypat
         ledger.remember("acme", id="refund", text="Refund the order", layer="procedural")
         if name != "propose":
             ledger.challenge("acme", id="sys:refunds", ground="Unsure")
-    performed, perform = [], operations._perform
-    monkeypatch.setattr(operations, "_perform", lambda *given: performed.append(given[1]) or perform(*given))
+    performed, perform = [], operations.perform
+    monkeypatch.setattr(operations, "perform", lambda *given: performed.append(given[1]) or perform(*given))
     (example,) = subcommands.find(name).examples
     ran = bare(example.removeprefix("memory-ledger"))
     assert ran.status == 0, ran.err

@@ -105,6 +105,18 @@ def test_reading_creates_no_ledger(cli):
         assert "there is no ledger at" in ran.err
 
 
+@pytest.mark.parametrize(
+    "line",
+    ["forget acme", "revoke acme bot", "forget-account / bot", "delete-record acme a", "publish acme", "discard acme"],
+)
+def test_a_write_that_stores_nothing_creates_no_ledger(cli, db, line):
+    for _ in range(2):
+        ran = cli(line)
+        assert ran.status == 1
+        assert "there is no ledger at" in ran.err
+    assert "://" in db or (db in ran.err and not Path(db).exists())
+
+
 def test_a_missing_ledger_is_named_and_no_file_appears(bare):
     assert "absent.db" in bare("--db absent.db log acme").err
     assert bare("remember acme/ tea").status == 1
@@ -124,8 +136,9 @@ def test_a_missing_ledger_is_named_and_no_file_appears(bare):
         ("remember acme likes tea", 2, "extra argument"),
         ("remember acme tea --text coffee", 2, "one argument too many"),
         ("remember acme tea --salince 1", 2, "--salience"),
-        ("remembr acme tea", 2, "did you mean remember?"),
-        ("--db", 2, "a command is needed"),
+        ("remembr acme tea", 2, "Did you mean 'remember'?"),
+        ("--db", 2, "requires an argument"),
+        ("--json", 2, "Missing command"),
     ],
 )
 def test_an_error_is_one_line_that_names_its_cause(bare, line, status, words):

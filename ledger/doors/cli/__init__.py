@@ -4,13 +4,12 @@ Every operation in the catalogue is a subcommand, with nothing to add here.
 
 To add another command, write `commands/NAME.py` (underscores for dashes):
 
-    GROUP = "Upkeep"  # Its heading in `--help`: one of `overview.GROUPS`.
+    GROUP = "Upkeep"  # Its heading in `--help`: one of `subcommands.GROUPS`.
     EXAMPLES = ["scrub"]  # What follows `memory-ledger`, for `--help` and the reference.
-    app = typer.Typer()  # One command, or several, which become its subcommands.
 
-    @app.command()
-    def scrub() -> None:
-        '''The first line is the summary.'''
+    @click.command()  # Or `click.group()`, for a command with subcommands.
+    def command() -> None:
+        '''The first sentence is the summary.'''
         with open_ledger() as ledger:
             ...
 

@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 from pydantic.fields import FieldInfo
 
 from ledger.domain.errors import Invalid
-from ledger.doors.decoding import Unreadable, decode, too_large
 from ledger.engine.operation import MAX_OPERATION_BYTES, Operation, Read
+from ledger.maintenance.decoding import Unreadable, decode, too_large
 
 Kind = Literal["flag", "integer", "number", "moment", "text", "texts", "json"]
 
@@ -59,8 +59,8 @@ class Argument(NamedTuple):
         """The field's value. What does not convert is passed on as it is, for the operation to refuse."""
         if self.kind == "json":
             return _json(typed, self.name)
-        if self.kind == "texts" and len(typed) == 1 and typed[0].startswith(("[", "@")):
-            return _json(typed[0], self.name)
+        if self.kind == "texts":
+            return _json(typed[0], self.name) if len(typed) == 1 and typed[0].startswith(("[", "@")) else list(typed)
         if self.kind in ("integer", "moment") and re.fullmatch(r"[-+]?[0-9]{1,30}", typed):
             return int(typed)
         if self.kind == "number" and re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", typed):

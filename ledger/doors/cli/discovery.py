@@ -1,13 +1,16 @@
-"""Finds a command or a rendering by its name, and imports nothing else."""
+"""Finds a command's or a rendering's module by name, and imports no other."""
 
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from types import ModuleType
 
 
 def module_names(package: str) -> list[str]:
-    return sorted(path.stem for path in (Path(__file__).parent / package).glob("[a-z]*.py"))
+    return sorted(path.stem.rstrip("_") for path in (Path(__file__).parent / package).glob("[a-z]*.py"))
 
 
 def module_named(package: str, name: str) -> ModuleType | None:
-    return import_module(f"{__package__}.{package}.{name}") if name in module_names(package) else None
+    if name not in module_names(package):
+        return None
+    return import_module(f"{__package__}.{package}.{name}{'_' * iskeyword(name)}")

@@ -2,14 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.doors.cli.session import options
 from ledger.doors.cli.terminal import print_json, say
 
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this file, whole or not at all.")]
+out_option = click.option("--out", type=Path, metavar="FILE", help="Write to this file, whole or not at all.")
 
 
 def emit(text: str, name: str, out: Path | None) -> None:

@@ -1,13 +1,13 @@
 """Errors, each in one line. A refusal exits with 1, and a command line that cannot be read with 2."""
 
-import typer
-from typer._click.exceptions import ClickException, NoArgsIsHelpError, UsageError
+from click import Abort, ClickException, UsageError
+from click.exceptions import Exit, NoArgsIsHelpError
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.doors.cli.session import PROGRAM, options
 from ledger.doors.cli.terminal import Styled, print_json, safe, warn
 
-EXPECTED = (LedgerError, OSError, ClickException, typer.Exit, typer.Abort)
+EXPECTED = (LedgerError, OSError, ClickException, Exit, Abort)
 _BAD_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 
@@ -20,17 +20,20 @@ def error_line(error: LedgerError, place: str = "") -> tuple[object, ...]:
     return Styled("error: ", "bold red"), place and f"{place}: ", str(error), Styled(f" ({error.code})", "dim")
 
 
-def report(error: BaseException, command: str) -> int:
-    """Prints one of the `EXPECTED` errors, and gives the exit status."""
+def report(error: BaseException) -> int:
+    """Print one of the `EXPECTED` errors, and return the exit status."""
     if isinstance(error, BrokenPipeError):
         raise error
-    if isinstance(error, typer.Exit):
+    if isinstance(error, Exit):
         return error.exit_code
     if isinstance(error, NoArgsIsHelpError):
         error.show()
         return error.exit_code
     if isinstance(error, UsageError):
-        return misused(error.format_message(), error.ctx.command_path if error.ctx else command)
+        message, command = error.format_message(), error.ctx.command_path if error.ctx else PROGRAM
+        ending = "" if message.endswith((".", "?", "?)")) else "."
+        warn(Styled("error: ", "bold red"), message, ending, Styled(f" See `{command} --help`.", "dim"))
+        return error.exit_code
     if isinstance(error, OSError):
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
         error = Invalid(message) if isinstance(error, _BAD_PATH) else Unavailable(message)
@@ -41,17 +44,3 @@ def report(error: BaseException, command: str) -> int:
         if options.json:
             print_json(error_answer(error))
     return 1
-
-
-def misused(message: str, command: str) -> int:
-    ending = "" if message.endswith((".", "?")) else "."
-    warn(Styled("error: ", "bold red"), message, ending, Styled(f" See `{command} --help`.", "dim"))
-    return 2
-
-
-def unknown_command(name: str, known: list[str]) -> int:
-    from difflib import get_close_matches
-
-    typed = name[:100]
-    close = get_close_matches(typed, known, 1, 0.7) or [each for each in known if typed in each.split("-")]
-    return misused(f"{typed!r} is not a command" + (f"; did you mean {' or '.join(close)}?" if close else ""), PROGRAM)

@@ -1,27 +1,43 @@
-"""Builds one subcommand, from its own module or else from the catalogue."""
+"""Finds a subcommand: in its own module, or else in the catalogue of operations."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Annotated, Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from ledger.doors.cli.discovery import module_named, module_names
-from ledger.doors.cli.help import paragraphs, write_help
 from ledger.doors.cli.session import PROGRAM, options
+
+GROUPS = (
+    "Start here",
+    "Memories",
+    "Recall",
+    "Repair",
+    "Staging",
+    "Procedures",
+    "Claims",
+    "Stewardship",
+    "Record graph",
+    "Rights",
+    "Policy",
+    "Erasure",
+    "Audit",
+    "Integrity",
+    "Upkeep",
+    "Servers",
+)
 
 
 class Subcommand(NamedTuple):
     name: str
-    command: Any
-    """The Click command. Typer keeps that class private."""
+    command: click.Command
     group: str
     examples: list[str]
 
     @property
     def summary(self) -> str:
-        return paragraphs(self.command)[0]
+        return self.command.get_short_help_str(limit=200)
 
 
 def names() -> list[str]:
@@ -30,61 +46,59 @@ def names() -> list[str]:
     return [name.replace("_", "-") for name in dict.fromkeys([*OPERATIONS, *module_names("commands")])]
 
 
+def grouped() -> dict[str, list[Subcommand]]:
+    """Return every subcommand, under its heading."""
+    groups: dict[str, list[Subcommand]] = {group: [] for group in GROUPS}
+    for found in filter(None, map(find, names())):
+        groups.setdefault(found.group, []).append(found)
+    return {group: members for group, members in groups.items() if members}
+
+
 def find(typed: str) -> Subcommand | None:
-    name = typed.lower().replace("-", "_")
+    """Return the subcommand of that name, in any letter case and with dashes or underscores."""
+    return _build(typed.lower().replace("-", "_"))
+
+
+@cache
+def _build(name: str) -> Subcommand | None:
     if module := module_named("commands", name):
-        app, group, examples = module.app, getattr(module, "GROUP", "Other"), getattr(module, "EXAMPLES", [])
+        command, group, examples = module.command, module.GROUP, module.EXAMPLES
     else:
         from ledger.doors.cli import operations
 
         if not (found := operations.command_for(name)):
             return None
-        app, group, examples = found
-    # Completion would add its two options to every command.
-    app._add_completion = False
-    command = typer.main.get_command(app)
-    examples = [f"{PROGRAM} {example.removeprefix(PROGRAM).lstrip()}" for example in examples]
+        command, group, examples = found
+    command.name = name.replace("_", "-")
+    examples = [f"{PROGRAM} {example}" for example in examples]
     for each in with_subcommands(command):
         taken = {flag for parameter in each.params for flag in parameter.opts}
         each.params += [shared for shared in shared_options() if taken.isdisjoint(shared.opts)]
-        each.format_help = partial(write_help, each, examples)
-    return Subcommand(name.replace("_", "-"), command, group, examples)
+        own = [example for example in examples if f"{command.name} {each.name}" in example] or examples
+        # Click does not rewrap a paragraph that begins with \b, so an example can be copied.
+        each.epilog = "\n  ".join(["\b\nExamples:" if len(own) > 1 else "\b\nExample:", *own])
+    return Subcommand(command.name, command, group, examples)
 
 
-def with_subcommands(command: Any) -> Iterator[Any]:
+def with_subcommands(command: click.Command) -> Iterator[click.Command]:
     yield command
-    if isinstance(command, TyperGroup):
+    if isinstance(command, click.Group):
         for inner in command.commands.values():
             yield from with_subcommands(inner)
 
 
-def shared_options() -> list[Any]:
-    def declared(
-        db: Annotated[
-            str | None,
-            typer.Option(
-                "--db",
-                metavar="DB",
-                help="A SQLite path or postgresql:// URL. By default MEMORY_LEDGER_DB, else memory-ledger.db.",
-            ),
-        ] = None,
-        account: Annotated[
-            str | None, typer.Option("--as", metavar="ACCOUNT", help="Act as this account. By default owner.")
-        ] = None,
-        json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
-    ) -> None: ...
-
-    app = typer.Typer(add_completion=False)
-    app.command()(declared)
-    parameters = typer.main.get_command(app).params
-    for parameter in parameters:
-        parameter.expose_value, parameter.is_eager, parameter.callback = False, True, partial(_note, parameter.name)
-        # The parser keeps values by name, so this must be one that no command's own parameter can have.
-        parameter.name = f"shared {parameter.name}"
-    return parameters
+def shared_options() -> list[click.Parameter]:
+    """Return the options of every command. They are stored in `session.options`, not passed to the command."""
+    option = partial(click.Option, expose_value=False, is_eager=True, callback=_store)
+    default_db = "By default MEMORY_LEDGER_DB, else memory-ledger.db."
+    return [
+        option(["--db", "shared_db"], metavar="DB", help=f"A SQLite path or postgresql:// URL. {default_db}"),
+        option(["--as", "shared_account"], metavar="ACCOUNT", help="Act as this account. By default owner."),
+        option(["--json", "shared_json"], is_flag=True, help="Print JSON, for programs."),
+    ]
 
 
-def _note(option: Any, context: object, parameter: object, value: object) -> None:
+def _store(context: click.Context, parameter: click.Parameter, value: object) -> None:
     # A group and its subcommand both take these options, and neither may undo what the other was given.
     if value is not None and value is not False:
-        setattr(options, option, value)
+        setattr(options, str(parameter.name).removeprefix("shared_"), value)

@@ -1,16 +1,17 @@
 """`memory-ledger apply`."""
 
-import typer
+import click
 
-from ledger.doors.cli.pipe import File, KeepGoing, run_file
+from ledger.doors.cli.pipe import file_argument, keep_going_option, run_file
 
 GROUP = "Start here"
 EXAMPLES = ["apply operations.jsonl", "apply - --json --keep-going < operations.jsonl"]
-app = typer.Typer()
 
 
-@app.command()
-def apply(file: File, keep_going: KeepGoing = False) -> None:
+@click.command()
+@file_argument
+@keep_going_option
+def command(file: str, keep_going: bool) -> None:
     """Run a file of operations, or a stream of them.
 
     Each is a JSON object with `op`, `scope`, that operation's fields and perhaps `as`, an account. Each succeeds or

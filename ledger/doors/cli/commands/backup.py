@@ -1,9 +1,8 @@
 """`memory-ledger backup`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
@@ -12,17 +11,17 @@ from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["backup nightly.jsonl"]
-app = typer.Typer()
 
 
-@app.command()
-def backup(file: Annotated[Path, typer.Argument(help="A new file, or an earlier backup to replace.")]) -> None:
+@click.command()
+@click.argument("file", type=Path, help="A new file, or an earlier backup to replace.")
+def command(file: Path) -> None:
     """Write the whole log to a file, while others go on writing.
 
     The file holds every memory and the ledger's secret, so only its owner can read it.
     """
     if str(file) == "-":
-        raise typer.BadParameter("a backup goes to a file, so that it is private and appears only when whole")
+        raise click.UsageError("a backup goes to a file, so that it is private and appears only when whole")
     with open_ledger() as ledger, progress_bar("Backing up") as progress:
         result = ledger.backup(file, progress=progress)
     if options.json:

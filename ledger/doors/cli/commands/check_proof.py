@@ -1,9 +1,8 @@
 """`memory-ledger check-proof`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.doors.cli.layout import fields
 from ledger.doors.cli.session import options
@@ -12,17 +11,13 @@ from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["check-proof event-7.tlog-proof --key ledger.key.pub"]
-app = typer.Typer()
 
 
-@app.command()
-def check_proof(
-    file: Annotated[Path, typer.Argument(help="A proof from prove.")],
-    key: Annotated[str, typer.Option(help="The ledger's public key, or a file that holds it.")],
-    after: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The earlier checkpoint, for a proof that the log only grew.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("file", type=Path, help="A proof from prove.")
+@click.option("--key", required=True, help="The ledger's public key, or a file that holds it.")
+@click.option("--after", type=Path, metavar="FILE", help="The earlier checkpoint, for a proof that the log only grew.")
+def command(file: Path, key: str, after: Path | None) -> None:
     """Check a proof, with no database."""
     from ledger.maintenance import proofs
     from ledger.maintenance.audit_files import read_text

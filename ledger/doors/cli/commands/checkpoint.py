@@ -1,26 +1,21 @@
 """`memory-ledger checkpoint`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from ledger.doors.cli.documents import Out, emit
+from ledger.doors.cli.documents import emit, out_option
 from ledger.doors.cli.session import open_ledger
 
 GROUP = "Integrity"
 EXAMPLES = ["checkpoint --key ledger.key --out monday.checkpoint"]
-app = typer.Typer()
 
 
-@app.command()
-def checkpoint(
-    key: Annotated[Path, typer.Option(metavar="FILE", help="The signing key, from make-key.")],
-    after: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Refuse unless the log extends this earlier checkpoint.")
-    ] = None,
-    out: Out = None,
-) -> None:
+@click.command()
+@click.option("--key", type=Path, required=True, metavar="FILE", help="The signing key, from make-key.")
+@click.option("--after", type=Path, metavar="FILE", help="Refuse unless the log extends this earlier checkpoint.")
+@out_option
+def command(key: Path, after: Path | None, out: Path | None) -> None:
     """Sign the log's size and root.
 
     Keep the checkpoint out of reach of whoever can change the database. An existing --out file is replaced only if it

@@ -2,25 +2,22 @@
 
 import sys
 import threading
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.doors.cli.session import needs_extra, open_ledger, options
 from ledger.doors.cli.terminal import print_json, warn
 
 GROUP = "Servers"
 EXAMPLES = ["console", "console --port 8766 --no-open"]
-app = typer.Typer()
 
 
-@app.command()
-def console(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free port.", show_default=False)] = 0,
-    open_browser: Annotated[
-        bool, typer.Option("--open/--no-open", help="Open the link in a browser, if the output is a terminal.")
-    ] = True,
-) -> None:
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free port.")
+@click.option(
+    "--open/--no-open", "open_browser", default=True, help="Open the link in a browser, if the output is a terminal."
+)
+def command(port: int, open_browser: bool) -> None:
     """Review, investigate and erase in a browser. It listens on loopback, and prints a link that signs in once."""
     with needs_extra("server"):
         from ledger.doors.console.local import LOOPBACK, local_console
@@ -40,5 +37,5 @@ def console(
             warn(f"That link signs in once, as {ledger.caller.account}. Ctrl-C stops the console.")
         sys.stdout.flush()
         if open_browser and sys.stdout.isatty():
-            threading.Thread(target=typer.launch, args=[server.url + path], daemon=True).start()
+            threading.Thread(target=click.launch, args=[server.url + path], daemon=True).start()
         server.run()

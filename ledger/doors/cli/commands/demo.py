@@ -6,7 +6,7 @@ from contextlib import closing, nullcontext, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-import typer
+import click
 
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Conflict
@@ -18,11 +18,10 @@ from ledger.log.schema import locate
 
 GROUP = "Start here"
 EXAMPLES = ["demo", "demo --db demo.db"]
-app = typer.Typer()
 
 
-@app.command()
-def demo() -> None:
+@click.command()
+def command() -> None:
     """Watch a short story play out in a new ledger, then explore it.
 
     The ledger is made in a new temporary folder, or at --db if there is none there yet. MEMORY_LEDGER_DB is not used.
@@ -42,4 +41,4 @@ def demo() -> None:
             say("  ", Styled(f"{PROGRAM} --db {shlex.quote(location)} {command}", "cyan"))
     if options.json:
         print_json({"db": location, "verified": verified})
-    raise typer.Exit(0 if verified else 1)
+    raise click.exceptions.Exit(0 if verified else 1)

@@ -1,8 +1,6 @@
 """`memory-ledger embed`: recall by meaning."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from ledger.domain.errors import Invalid
 from ledger.doors.cli.progress import progress_bar
@@ -11,7 +9,6 @@ from ledger.doors.cli.terminal import print_json, say
 
 GROUP = "Recall"
 EXAMPLES = ["embed", "embed --model ./my-model", "embed --off"]
-app = typer.Typer()
 
 _MODEL = (
     "A Hugging Face name, or a folder with tokenizer.json and model.onnx. By default the ledger's own, else MiniLM."
@@ -19,12 +16,11 @@ _MODEL = (
 _FLOOR = "The cosine below which two texts count as unrelated. A new model starts at 0.25."
 
 
-@app.command()
-def embed(
-    model: Annotated[str | None, typer.Option(help=_MODEL)] = None,
-    floor: Annotated[float | None, typer.Option(help=_FLOOR)] = None,
-    off: Annotated[bool, typer.Option("--off", help="Go back to words alone, and drop every vector.")] = False,
-) -> None:
+@click.command()
+@click.option("--model", help=_MODEL)
+@click.option("--floor", type=float, help=_FLOOR)
+@click.option("--off", is_flag=True, help="Go back to words alone, and drop every vector.")
+def command(model: str | None, floor: float | None, off: bool) -> None:
     """Turn on recall by meaning, and give existing memories their vectors."""
     if off and (model is not None or floor is not None):
         raise Invalid("--off takes neither --model nor --floor")

@@ -1,8 +1,6 @@
 """`memory-ledger export`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import needs_extra, open_ledger, options
@@ -11,14 +9,12 @@ from ledger.doors.wording import counted
 
 GROUP = "Upkeep"
 EXAMPLES = ["export warehouse", "export private-warehouse --content"]
-app = typer.Typer()
 
 
-@app.command()
-def export(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="Made if need be. Later exports add to it.")],
-    content: Annotated[bool, typer.Option("--content", help="Include names and text, now and from now on.")] = False,
-) -> None:
+@click.command()
+@click.argument("folder", metavar="DIR", help="Made if need be. Later exports add to it.")
+@click.option("--content", is_flag=True, help="Include names and text, now and from now on.")
+def command(folder: str, content: bool) -> None:
     """Write the log as Parquet, for DuckDB, Polars or Spark."""
     with open_ledger() as ledger, needs_extra("analytics"), progress_bar("Exporting") as progress:
         done = ledger.export(folder, content=content, progress=progress)

@@ -1,22 +1,27 @@
 """`memory-ledger list-erasures`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from ledger.doors.cli.documents import Out, emit
+from ledger.doors.cli.documents import emit, out_option
 from ledger.doors.cli.session import open_ledger, options
 
 GROUP = "Integrity"
 EXAMPLES = ["list-erasures --since 0 --out erasures.jsonl"]
-app = typer.Typer()
 
 
-@app.command()
-def list_erasures(
-    since: Annotated[int, typer.Option(metavar="POSITION", help="At most the size of your oldest backup.")] = 0,
-    out: Out = None,
-) -> None:
+@click.command()
+@click.option(
+    "--since",
+    type=int,
+    default=0,
+    show_default=True,
+    metavar="POSITION",
+    help="At most the size of your oldest backup.",
+)
+@out_option
+def command(since: int, out: Path | None) -> None:
     """List the erasures since a position, for restore --erasures.
 
     The list holds no names and no erased data. Keep a fresh one beside your backups.

@@ -1,9 +1,8 @@
 """`memory-ledger make-key`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.domain.errors import Conflict
 from ledger.doors.cli.session import options
@@ -11,14 +10,12 @@ from ledger.doors.cli.terminal import print_json, say, warn
 
 GROUP = "Integrity"
 EXAMPLES = ["make-key ledger.key --name example.org/support-memory"]
-app = typer.Typer()
 
 
-@app.command()
-def make_key(
-    file: Annotated[Path, typer.Argument(help="Where to keep the signing key. The public key goes in FILE.pub.")],
-    name: Annotated[str | None, typer.Option(help="Heads each checkpoint. By default, a random one.")] = None,
-) -> None:
+@click.command()
+@click.argument("file", type=Path, help="Where to keep the signing key. The public key goes in FILE.pub.")
+@click.option("--name", help="Heads each checkpoint. By default, a random one.")
+def command(file: Path, name: str | None) -> None:
     """Make a key for signing one ledger's checkpoints.
 
     Keep it where those who can change the database cannot read it. The public key is printed.

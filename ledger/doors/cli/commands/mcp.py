@@ -2,25 +2,20 @@
 
 import json
 import signal
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.doors.cli.session import needs_extra, options
 from ledger.doors.cli.terminal import warn
 
 GROUP = "Servers"
 EXAMPLES = ["mcp --scope acme/alice --print-config"]
-app = typer.Typer()
 
 
-@app.command()
-def mcp(
-    scope: Annotated[str, typer.Option(help="The model's own scope. It can write there and below.")],
-    print_config: Annotated[
-        bool, typer.Option("--print-config", help="Print the block for an MCP client's settings, and stop.")
-    ] = False,
-) -> None:
+@click.command()
+@click.option("--scope", required=True, help="The model's own scope. It can write there and below.")
+@click.option("--print-config", is_flag=True, help="Print the block for an MCP client's settings, and stop.")
+def command(scope: str, print_config: bool) -> None:
     """Give a model memory tools over MCP, as a writer confined to one scope.
 
     It acts as an account of that scope's own, or as the one that --as names, which gets a writer grant the first time.

@@ -4,9 +4,9 @@ import sys
 import threading
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ledger.domain.errors import Invalid, NotFound
 from ledger.doors.cli.progress import progress_bar
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 GROUP = "Upkeep"
 EXAMPLES = ["project tags:Tags --follow", "project tags --drop"]
-app = typer.Typer()
 
 
 def load_projection(reference: str) -> "Projection":
@@ -39,12 +38,11 @@ def load_projection(reference: str) -> "Projection":
     return checked(found)
 
 
-@app.command()
-def project(
-    projection: Annotated[str, typer.Argument(help="MODULE:CLASS, or with --drop its name.")],
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep folding new events.")] = False,
-    drop: Annotated[bool, typer.Option("--drop", help="Drop its tables and its position.")] = False,
-) -> None:
+@click.command()
+@click.argument("projection", help="MODULE:CLASS, or with --drop its name.")
+@click.option("--follow", "-f", is_flag=True, help="Keep folding new events.")
+@click.option("--drop", is_flag=True, help="Drop its tables and its position.")
+def command(projection: str, follow: bool, drop: bool) -> None:
     """Bring a projection of your own up to date."""
     if drop:
         _drop(load_projection(projection).name if ":" in projection else projection)

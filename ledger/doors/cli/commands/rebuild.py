@@ -1,8 +1,6 @@
 """`memory-ledger rebuild`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from ledger.doors.cli.commands.project import load_projection
 from ledger.doors.cli.progress import progress_bar
@@ -12,18 +10,15 @@ from ledger.doors.wording import counted
 
 GROUP = "Upkeep"
 EXAMPLES = ["rebuild", "rebuild status graph"]
-app = typer.Typer()
 
 
-@app.command()
-def rebuild(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="Built-in read models, or MODULE:CLASS. By default, all built-ins."),
-    ] = None,
-) -> None:
+@click.command()
+@click.argument(
+    "names", nargs=-1, metavar="[NAME]...", help="Built-in read models, or MODULE:CLASS. By default, all built-ins."
+)
+def command(names: tuple[str, ...]) -> None:
     """Rebuild read models from the log alone, while the ledger is in use."""
-    wanted = [load_projection(name) if ":" in name else name for name in names or ()]
+    wanted = [load_projection(name) if ":" in name else name for name in names]
     with open_ledger() as ledger, progress_bar("Rebuilding") as progress:
         rebuilt = ledger.rebuild(*wanted, progress=progress)
     if options.json:

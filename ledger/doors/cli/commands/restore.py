@@ -1,9 +1,8 @@
 """`memory-ledger restore`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.domain.errors import Forbidden
 from ledger.domain.roles import OWNER
@@ -14,16 +13,12 @@ from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["restore nightly.jsonl --erasures erasures.jsonl --db restored.db"]
-app = typer.Typer()
 
 
-@app.command()
-def restore(
-    file: Annotated[Path, typer.Argument(help="A file from backup.")],
-    erasures: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A file from list-erasures, to repeat those made since.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("file", type=Path, help="A file from backup.")
+@click.option("--erasures", type=Path, metavar="FILE", help="A file from list-erasures, to repeat those made since.")
+def command(file: Path, erasures: Path | None) -> None:
     """Make a ledger from a backup, on either database.
 
     --db must hold no ledger, or an empty one. A damaged backup is refused, and leaves nothing behind.

@@ -1,10 +1,9 @@
 """`memory-ledger schemas`."""
 
 from pathlib import Path
-from typing import Annotated
 
+import click
 import orjson
-import typer
 
 from ledger.domain.errors import Invalid
 from ledger.domain.events import EVENT_TYPES
@@ -16,16 +15,14 @@ from ledger.maintenance.schemas import event_schema
 
 GROUP = "Audit"
 EXAMPLES = ["schemas", "schemas claim.admitted", "schemas --out schemas"]
-app = typer.Typer()
 
 _PRETTY = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 
 
-@app.command()
-def schemas(
-    event_type: Annotated[str | None, typer.Argument(metavar="[TYPE]", help="Print this type's schema.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a file for each type here.")] = None,
-) -> None:
+@click.command()
+@click.argument("event_type", required=False, metavar="[TYPE]", help="Print this type's schema.")
+@click.option("--out", type=Path, metavar="DIR", help="Write a file for each type here.")
+def command(event_type: str | None, out: Path | None) -> None:
     """List the types of event, or give their JSON Schemas."""
     if event_type is not None and event_type.lower() not in EVENT_TYPES:
         raise Invalid(f"should be one of {', '.join(sorted(EVENT_TYPES))}", "type")

@@ -1,6 +1,6 @@
 """`memory-ledger scrub`."""
 
-import typer
+import click
 
 from ledger.doors.cli.session import open_ledger, options
 from ledger.doors.cli.terminal import print_json, say, warn
@@ -8,11 +8,10 @@ from ledger.doors.wording import counted
 
 GROUP = "Upkeep"
 EXAMPLES = ["scrub"]
-app = typer.Typer()
 
 
-@app.command()
-def scrub() -> None:
+@click.command()
+def command() -> None:
     """Complete every pending erasure now. Exits with 1 if one is left."""
     with open_ledger() as ledger:
         before = ledger.status().pending_scrubs
@@ -27,4 +26,4 @@ def scrub() -> None:
         if after.scrubs_wait_for:
             cause = f"these projections must catch up, or be dropped: {', '.join(after.scrubs_wait_for)}"
         warn(f"{counted(after.pending_scrubs, 'erasure')} still pending; {cause}")
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)

@@ -1,26 +1,22 @@
 """`memory-ledger serve`: the HTTP service."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from ledger.doors.cli.session import PROGRAM, needs_extra, open_ledger
 from ledger.doors.cli.terminal import warn
 
 GROUP = "Servers"
 EXAMPLES = ["serve --port 8765"]
-app = typer.Typer()
 
 
-@app.command()
-def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="With 0, any free port.")] = 8765,
-) -> None:
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="With 0, any free port.")
+def command(host: str, port: int) -> None:
     """Serve the ledger over HTTP, to holders of its tokens."""
     if not host.strip():
         # To the operating system it means every address, which an unset variable must never ask for.
-        raise typer.BadParameter("cannot be blank", param_hint="--host")
+        raise click.BadParameter("cannot be blank", param_hint="--host")
     with needs_extra("server"):
         from ledger.doors.http.server import Server
 

@@ -1,6 +1,6 @@
 """`memory-ledger status`."""
 
-import typer
+import click
 
 from ledger.doors.cli.layout import card, heading, table
 from ledger.doors.cli.session import open_ledger, options
@@ -8,13 +8,12 @@ from ledger.doors.cli.terminal import Styled, print_json
 
 GROUP = "Upkeep"
 EXAMPLES = ["status"]
-app = typer.Typer()
 
 _STYLES = {"current": "green", "failed": "red", "stalled": "red"}
 
 
-@app.command()
-def status() -> None:
+@click.command()
+def command() -> None:
     """Show the ledger's size, its pending scrubs, and how far each projection and consumer has got."""
     with open_ledger() as ledger:
         found = ledger.status()

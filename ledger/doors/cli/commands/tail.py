@@ -1,9 +1,6 @@
 """`memory-ledger tail`."""
 
-from enum import StrEnum
-from typing import Annotated
-
-import typer
+import click
 
 from ledger.domain.errors import Invalid, NotFound
 from ledger.doors.cli.session import open_ledger
@@ -13,28 +10,38 @@ from ledger.maintenance.feed import cloud_event, ledger_urn
 
 GROUP = "Audit"
 EXAMPLES = ["tail", "tail acme --after 0 --type claim.admitted", "tail --consumer billing --format cloudevents"]
-app = typer.Typer()
 
 _LAST = 10
 
 
-class Format(StrEnum):
-    JSON = "json"
-    CLOUDEVENTS = "cloudevents"
-
-
-@app.command()
-def tail(
-    scope: Annotated[str, typer.Argument(help="Only events here and below.")] = "/",
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing new events.")] = False,
-    after: Annotated[int | None, typer.Option(help="Begin after this position; 0 is the start.")] = None,
-    consumer: Annotated[str | None, typer.Option(help="Begin where this name left off, and save its place.")] = None,
-    types: Annotated[list[str] | None, typer.Option("--type", help="Only this type of event. Repeatable.")] = None,
-    actor: Annotated[str | None, typer.Option(help="Only what this account did.")] = None,
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False, help="Of each line.")] = Format.JSON,
-    drop: Annotated[bool, typer.Option("--drop", help="Only forget the consumer's saved place.")] = False,
+@click.command()
+@click.argument("scope", default="/", help="Only events here and below.")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing new events.")
+@click.option("--after", type=int, help="Begin after this position; 0 is the start.")
+@click.option("--consumer", help="Begin where this name left off, and save its place.")
+@click.option("--type", "typed_types", multiple=True, help="Only this type of event. Repeatable.")
+@click.option("--actor", help="Only what this account did.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["json", "cloudevents"], case_sensitive=False),
+    default="json",
+    show_default=True,
+    help="Of each line.",
+)
+@click.option("--drop", is_flag=True, help="Only forget the consumer's saved place.")
+def command(
+    scope: str,
+    follow: bool,
+    after: int | None,
+    consumer: str | None,
+    typed_types: tuple[str, ...],
+    actor: str | None,
+    form: str,
+    drop: bool,
 ) -> None:
     """Print events as lines of JSON: the last ten, or all from a position or a consumer's saved one."""
+    types = list(typed_types) or None
     with open_ledger() as ledger:
         if drop:
             if consumer is None:
@@ -49,4 +56,4 @@ def tail(
         source = ledger_urn(ledger.backend)
         with ledger.subscribe(scope, after=after, consumer=consumer, types=types, actor=actor, follow=follow) as feed:
             for event in feed:
-                print_json(cloud_event(event, source) if form is Format.CLOUDEVENTS else event)
+                print_json(cloud_event(event, source) if form == "cloudevents" else event)

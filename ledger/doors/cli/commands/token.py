@@ -2,9 +2,9 @@
 
 import shlex
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ledger.domain.errors import Forbidden
 from ledger.doors.cli.layout import table
@@ -17,17 +17,18 @@ if TYPE_CHECKING:
 
 GROUP = "Servers"
 EXAMPLES = ["token create support-bot --scope acme --expires 90d", "token list"]
-app = typer.Typer(help="Create, list and revoke the tokens that the HTTP service accepts.", no_args_is_help=True)
 
 
-@app.command()
-def create(
-    account: Annotated[str, typer.Argument(help="The account that the token acts as.")],
-    scope: Annotated[str, typer.Option(help="Confines the account's rights to this subtree and what it inherits.")],
-    expires: Annotated[
-        str | None, typer.Option(help="A span such as 12h or 90d, or an RFC 3339 time. By default, never.")
-    ] = None,
-) -> None:
+@click.group()
+def command() -> None:
+    """Create, list and revoke the tokens that the HTTP service accepts."""
+
+
+@command.command()
+@click.argument("account", help="The account that the token acts as.")
+@click.option("--scope", required=True, help="Confines the account's rights to this subtree and what it inherits.")
+@click.option("--expires", help="A span such as 12h or 90d, or an RFC 3339 time. By default, never.")
+def create(account: str, scope: str, expires: str | None) -> None:
     """Print a new token, once."""
     with open_ledger(create=True) as ledger:
         made = ledger.create_token(account, scope=scope, expires=expires)
@@ -48,7 +49,7 @@ def _has_a_role(ledger: "Ledger", token: "NewToken") -> bool:
     return True
 
 
-@app.command("list")
+@command.command("list")
 def list_tokens() -> None:
     """List the tokens that have not been revoked."""
     with open_ledger() as ledger:
@@ -73,10 +74,9 @@ def _state(expired: bool) -> Styled:
     return Styled("expired", "dim") if expired else Styled("active", "green")
 
 
-@app.command()
-def revoke(
-    token: Annotated[str, typer.Argument(help="Its id in `token list`, the token itself, or - to read it from input.")],
-) -> None:
+@command.command()
+@click.argument("token", help="Its id in `token list`, the token itself, or - to read it from input.")
+def revoke(token: str) -> None:
     """End a token. Every server refuses its next request."""
     given = (sys.stdin.readline(1_000) if token == "-" else token).strip()
     with open_ledger() as ledger:

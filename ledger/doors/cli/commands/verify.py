@@ -1,9 +1,8 @@
 """`memory-ledger verify`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_ledger, options
@@ -12,16 +11,14 @@ from ledger.doors.wording import counted
 
 GROUP = "Integrity"
 EXAMPLES = ["verify", "verify --checkpoint monday.checkpoint --key ledger.key.pub"]
-app = typer.Typer()
 
 
-@app.command()
-def verify(
-    checkpoint: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An earlier checkpoint, which exposes a cut or rewritten log.")
-    ] = None,
-    key: Annotated[str | None, typer.Option(help="The checkpoint's public key, or a file that holds it.")] = None,
-) -> None:
+@click.command()
+@click.option(
+    "--checkpoint", type=Path, metavar="FILE", help="An earlier checkpoint, which exposes a cut or rewritten log."
+)
+@click.option("--key", help="The checkpoint's public key, or a file that holds it.")
+def command(checkpoint: Path | None, key: str | None) -> None:
     """Check every hash, erasure, role and read model.
 
     It reads one snapshot, and holds up no writer. A fault gives exit status 1, and names the first bad position or read
@@ -43,4 +40,4 @@ def verify(
         if result.bad_read_model:
             say(f"The log itself is sound, so `memory-ledger rebuild {result.bad_read_model}` mends this.")
     if not result.ok:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
