@@ -51,6 +51,13 @@ def unprivileged() -> dict[str, Any]:
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
+def run_sql(url: str, statement: str) -> list[tuple[Any, ...]]:
+    """Runs a statement on a connection of its own, and returns any rows."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement.encode())
+        return cursor.fetchall() if cursor.description else []
+
+
 @dataclass(frozen=True)
 class Cluster:
     """A server on loopback, with a random password."""
@@ -75,6 +82,13 @@ class Cluster:
     def new_ledger_url(self) -> str:
         """An empty place for a ledger: a schema of its own, which the ledger creates."""
         return f"{self.url}?options=-csearch_path%3Dledger_{secrets.token_hex(8)}"
+
+    def new_database_url(self) -> str:
+        """A new database, and a new role that owns it and is no superuser."""
+        name = f"owner_{secrets.token_hex(8)}"
+        run_sql(self.url, f"CREATE ROLE {name} LOGIN PASSWORD '{self.password}'")
+        run_sql(self.url, f"CREATE DATABASE {name} OWNER {name}")
+        return f"postgresql://{name}:{self.password}@127.0.0.1:{self.port}/{name}"
 
     def start(self) -> None:
         self.run("pg_ctl", "start", "-D", self.data, "-l", self.folder / "log", "-o", f"-p {self.port}")

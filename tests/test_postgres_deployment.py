@@ -1,15 +1,16 @@
 """The arrangements of docs/postgresql.md, on real servers."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
 import pytest
 
-from ledger import Ledger, LedgerError
+from ledger import ERASURES, Ledger, LedgerError, Projection, Table, on
 from scripts.scratch_pgbouncer import find_pgbouncer, scratch_pgbouncer
-from scripts.scratch_postgres import scratch_cluster
+from scripts.scratch_postgres import run_sql, scratch_cluster
 
 
 @pytest.fixture(scope="module")
@@ -112,3 +113,52 @@ def test_writers_behind_pgbouncer_in_transaction_mode_get_gapless_positions(prim
             ledger.rebuild()
             assert len(ledger.inventory_page("acme", subtree=True).items) == 75
             assert neighbour.inventory_page("acme", subtree=True).items == []
+
+
+def test_a_commit_that_waits_does_not_hold_up_another_ledgers(postgres_binaries):
+    # A commit waits for ever for the standby that is not there, unless it asks for a local flush only.
+    with scratch_cluster(postgres_binaries, synchronous_standby_names="absent") as cluster:
+        local = "%20-csynchronous_commit%3Dlocal"
+        east_url = cluster.new_ledger_url()
+        Ledger.open(east_url + local).close()
+        with (
+            Ledger.open(east_url, create=False) as east,
+            Ledger.open(cluster.new_ledger_url() + local) as west,
+            ThreadPoolExecutor() as pool,
+        ):
+            waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+            slow = pool.submit(east.remember, "acme", text="east")
+            while not (slow.done() or run_sql(cluster.url, f"SELECT 1 {waiting}")):
+                time.sleep(0.01)
+            try:
+                assert pool.submit(west.remember, "acme", text="west").result(10) and not slow.done()
+            finally:
+                run_sql(cluster.url, f"SELECT pg_cancel_backend(pid) {waiting}")
+
+
+class Keyless(Projection):
+    name = "keyless"
+    tables = (Table("keyless", "position INTEGER, stream INTEGER, scope TEXT"),)
+
+    @on("memory.written")
+    def add(self, event, rows):
+        rows.add("keyless", (event["position"], event["stream"], event["scope"]))
+
+    @on(*ERASURES)
+    def erase(self, event, rows):
+        rows.erase("keyless", event)
+
+
+def test_a_publication_of_all_tables_breaks_no_write_or_erasure(primary):
+    url = primary.new_database_url()
+    run_sql(primary.url.removesuffix("postgres") + url.rpartition("/")[2], "CREATE PUBLICATION every FOR ALL TABLES")
+    with Ledger.open(url) as ledger:
+        for number in range(60):
+            ledger.remember("acme", id=str(number % 40), text=f"Note {number}")
+        ledger.project(Keyless)
+        ledger.rebuild()
+        assert ledger.forget("acme").memories == 40
+        ledger.project(Keyless)
+        assert ledger.query("SELECT * FROM keyless") == [] and ledger.verify().ok
+        keyless = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND to_regclass(tablename) NOT IN "
+        assert ledger.query(f"{keyless} (SELECT indrelid FROM pg_index WHERE indisprimary)") == [("keyless",)]

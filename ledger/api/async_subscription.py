@@ -46,9 +46,9 @@ class AsyncSubscription:
     async def __aexit__(self, kind: type[BaseException] | None, *error: object) -> None:
         await asyncio.to_thread(self._blocking.__exit__, kind)
 
-    async def _read(self) -> bool:
+    async def _read(self, most: int | None) -> bool:
         """A read outlives a cancelled wait, and the next wait takes it over, so that two never overlap."""
-        reading = self._reading = self._reading or asyncio.ensure_future(in_thread(self._blocking.read))
+        reading = self._reading = self._reading or asyncio.ensure_future(in_thread(partial(self._blocking.read, most)))
         try:
             return await asyncio.shield(reading)
         finally:
@@ -59,12 +59,13 @@ class AsyncSubscription:
         feed = self._blocking
         deadline = None if timeout is None else time.monotonic() + timeout
         if self._reading:
-            await self._read()
-        while not (events := feed.take(most)):
+            await self._read(most)
+        just_read = False
+        while not (events := feed.take(most, just_read=just_read)):
             if feed.ended:
                 await self.close()
                 break
-            if not await self._read():
+            if not (just_read := await self._read(most)):
                 if (seconds := feed.pause(deadline)) <= 0:
                     break
                 woken = asyncio.Event()

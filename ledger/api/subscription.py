@@ -1,4 +1,4 @@
-"""A place in the log that moves forward. It reads through the `log` operation, so each batch rechecks rights."""
+"""Following the log. A subscription reads through the `log` operation, so each batch rechecks rights."""
 
 import threading
 import time
@@ -10,12 +10,14 @@ from typing import Self
 from ledger.api.handle import Handle
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.engine.engine import Engine
+from ledger.log.watch import FEED_LEASE_SECONDS
 from ledger.maintenance import consumers
 from ledger.maintenance.feed import Outage, watch_of
 from ledger.operations.audit.events import EventPage, EventView, Log
+from projections import erasures
 
 _BATCH = 500
-# A batch that a slow consumer has held for longer is read again, since it may have been erased or put out of bounds.
+# A batch that a slow consumer has held for longer is read again, since its rights may have ended.
 _FRESH_SECONDS = 1.0
 _SAVE_SECONDS = 1.0
 _REMOTE_POLL_SECONDS = 0.25
@@ -43,7 +45,7 @@ class Subscription:
     ) -> None:
         self._handle = handle
         self._engine = handle.backend if isinstance(handle.backend, Engine) else None
-        self._query = Log.parse({"scope": scope, "after": after, "types": types, "actor": actor, "limit": _BATCH})
+        self._query = Log.parse({"scope": scope, "after": after, "types": types, "actor": actor})
         self._consumer = consumer
         self._saved: int | None = None
         self._follow = follow
@@ -51,8 +53,8 @@ class Subscription:
         self._resumes = after is None
         self._handed = self._read_through = self.position = self._query.after
         self._saved_at = self._read_at = time.monotonic()
-        self._erasure_before_read: object = None
-        self._batch_begun = False
+        self._lease_ends, self._commits_at_lease = 0.0, 0
+        self._log_size_at_read = self._taken = 0
         self._unread: deque[EventView] = deque()
         self._ended = False
         self._outage = Outage()
@@ -61,7 +63,7 @@ class Subscription:
 
     @property
     def ended(self) -> bool:
-        """Whether nothing more will come: it or its ledger was closed, or it does not follow and has caught up."""
+        """Whether nothing more will come: the feed or its ledger was closed, or `follow` is false and it caught up."""
         if self._closed.is_set() or (self._engine and self._engine.database.closed):
             return True
         return self._ended and not self._unread
@@ -98,26 +100,34 @@ class Subscription:
             self.position = self._handed
         self.close()
 
-    def take(self, most: int | None = None) -> list[EventView]:
-        """Up to `most` of the events that are in hand and still fresh. It does no I/O."""
+    def take(self, most: int | None = None, *, just_read: bool = False) -> list[EventView]:
+        """Hands over up to `most` of the fetched events, unless an erasure may have reached them. Does no I/O."""
         self.position = self._handed
-        # What was just read is handed over, or a stream of erasures would starve the feed.
-        erased_since = self._batch_begun and self._last_erasure() != self._erasure_before_read
-        self._batch_begun = True
-        if self.ended or erased_since or time.monotonic() > self._read_at + _FRESH_SECONDS:
+        # What this same call has read is handed over, or a stream of erasures would starve the feed.
+        leased = just_read or (time.monotonic() < self._lease_ends and self._commits() == self._commits_at_lease)
+        if self.ended or not leased:
             return []
         events = [self._unread.popleft() for _ in range(min(most or _BATCH, len(self._unread)))]
         if events:
             self._handed = events[-1].position if self._unread else self._read_through
+            self._taken += len(events)
         return events
 
-    def read(self) -> bool:
+    def read(self, most: int | None = None) -> bool:
         """Saves the position if that is due, and fetches what follows it. False if there is nothing yet."""
         try:
             if not self._started:
                 self._start()
-            erasure, page = self._last_erasure(), self._page()
-            self._read_at, self._erasure_before_read, self._batch_begun = time.monotonic(), erasure, False
+            began, commits = time.monotonic(), self._commits()
+            if self._unread and self._is_batch_intact():
+                self._lease_ends, self._commits_at_lease = began + FEED_LEASE_SECONDS, commits
+                return True
+            # After a batch was dropped half used, fetch only a little more than was used.
+            page = self._page(min(max(most or _BATCH, 2 * self._taken), _BATCH) if self._unread else _BATCH)
+            self._read_at, self._log_size_at_read, self._taken = time.monotonic(), page.position, 0
+            # Over HTTP a read alone outlasts the lease, so there the lease runs from the reply.
+            self._lease_ends = (began if self._engine else self._read_at) + FEED_LEASE_SECONDS
+            self._commits_at_lease = commits
             self._unread = deque(page.items)
             self._read_through = page.items[-1].position if page.next_cursor else page.position
             self._ended = not (self._follow or page.next_cursor)
@@ -148,11 +158,12 @@ class Subscription:
 
     def _wait(self, most: int, timeout: float | None) -> list[EventView]:
         deadline = None if timeout is None else time.monotonic() + timeout
-        while not (events := self.take(most)):
+        just_read = False
+        while not (events := self.take(most, just_read=just_read)):
             if self.ended:
                 self._save()
                 break
-            if not self.read():
+            if not (just_read := self.read(most)):
                 if (seconds := self.pause(deadline)) <= 0:
                     break
                 woken = threading.Event()
@@ -160,8 +171,15 @@ class Subscription:
                     woken.wait(seconds)
         return events
 
-    def _last_erasure(self) -> object:
-        return self._engine and self._engine.writer.last_erasure
+    def _commits(self) -> int:
+        return self._engine.database.commits if self._engine else 0
+
+    def _is_batch_intact(self) -> bool:
+        """Whether the fetched events are recent, and nothing was erased since. Only direct access can tell."""
+        if not self._engine or time.monotonic() > self._read_at + _FRESH_SECONDS:
+            return False
+        with self._engine.database.reading() as sql:
+            return not erasures.positions_after(sql, self._log_size_at_read)
 
     def _start(self) -> None:
         if self._consumer is not None:
@@ -170,8 +188,8 @@ class Subscription:
                 self._handed = self.position = saved
             self._saved = saved
 
-    def _page(self) -> EventPage:
-        query = self._query.model_copy(update={"after": self.position, "min_position": self.position})
+    def _page(self, limit: int) -> EventPage:
+        query = self._query.model_copy(update={"after": self.position, "min_position": self.position, "limit": limit})
         try:
             page = self._handle.perform(query)
         except Invalid as error:

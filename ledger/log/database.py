@@ -1,43 +1,50 @@
-"""Connections and transactions, whichever the database."""
+"""Connections and transactions, on either database."""
 
 import os
 import threading
+import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
 from ledger.domain.errors import LedgerError, Unavailable
 from ledger.log.forking import ForkGate
+from ledger.log.pool import MAX_IDLE, SERVER_POOLS, Borrower, Loan, Pool
 from ledger.log.sql import Sql
 
 BUSY_SECONDS = 30
-MAX_IDLE_READERS = 8
+MAX_IDLE_READERS = MAX_IDLE
+_RECONNECT_SECONDS = 0.05
 
 
 class Database(ABC):
-    """One ledger's storage. Safe across threads: readers get a connection each, and writers take turns on one."""
+    """One ledger's storage. Safe across threads: each call borrows a connection, and writers take turns."""
 
     location: str
-    """Fit to show: it holds no password."""
+    """The path or URL to show to people. It holds no password."""
+    file: Path | None = None
+    """The ledger's file, if it is stored in one."""
     guards: Sequence[str]
     """The statements that make the database itself refuse to change the log."""
     keeps_erased_bytes: bool
     """Whether deleted rows linger until `scrub`."""
     is_replica = False
 
-    def __init__(self) -> None:
+    def __init__(self, pool: Pool, login: Hashable = None) -> None:
         self.closed = False
-        self._idle: list[Sql] = []
-        self._writer: Sql | None = None
+        self.commits = 0
+        """How many write transactions this handle has committed."""
+        self._pool, self._handle = pool, object()
+        self._reader, self._writer = (Borrower(self._handle, login, writes) for writes in (False, True))
         self._write_turn = threading.Lock()
-        self._busy: set[Sql] = set()
+        weakref.finalize(self, pool.close_idle, self._handle).atexit = False
         _OPEN.add(self)
 
     @abstractmethod
     def connect(self) -> Sql:
-        """A new connection, outside any transaction."""
+        """Opens a connection that no pool counts. Callers use `reading`, `writing` or `connection`."""
 
     @abstractmethod
     def guards_for(self, append_only: Sequence[str], erasable: Sequence[str]) -> list[str]:
@@ -45,15 +52,19 @@ class Database(ABC):
 
     @abstractmethod
     def refusal(self, error: BaseException) -> Exception | None:
-        """What to tell the caller of a driver's error, if storage is its cause."""
+        """The ledger's error for a driver's error, if storage is the cause."""
 
     @abstractmethod
     def holds_ledger(self) -> bool:
-        """Whether a ledger was created here. It changes nothing, and refuses a place that holds something else."""
+        """Whether a ledger was created here. Changes nothing, and refuses a place that holds something else."""
 
     @abstractmethod
-    def creating(self) -> Any:
-        """A context manager: the transaction in which a ledger is created, which one process has at a time."""
+    def creating(self) -> AbstractContextManager[Sql]:
+        """The transaction in which a ledger is created. One process has it at a time."""
+
+    def removing_if_unfinished(self) -> AbstractContextManager[None]:
+        """If the block fails and leaves a new file without a ledger, closes this handle and deletes the file."""
+        return nullcontext()
 
     @abstractmethod
     def size(self) -> int:
@@ -63,80 +74,73 @@ class Database(ABC):
     def scrub(self, patience: float) -> bool:
         """Clears out what deleted rows left behind. False if a reader was in the way for `patience` seconds."""
 
+    def gather_statistics(self, tables: Sequence[str]) -> None:  # noqa: B027
+        """Lets the database plan its first queries on new tables well. Takes no lock that a writer needs."""
+
     @contextmanager
     def reading(self) -> Iterator[Sql]:
         """A snapshot, which holds up no writer."""
-        call = _GATE.enter(self)
+        call, loan, clean, refusal = _GATE.enter(self), Loan(self._reader), False, None
         try:
-            sql = self._begin(self._take_idle(), write=False)
-            refusal = None
+            sql = self._borrow(loan)
+            self._begin(sql, write=False)
             try:
-                try:
-                    yield sql
-                except LedgerError as error:
-                    # A refusal says nothing against the connection, and a new one is dear.
-                    refusal = error
-                sql.commit()
-            except BaseException as error:
-                self._abandon(sql, error)
-                raise
-            self._release(sql)
+                yield sql
+            except LedgerError as error:
+                # The connection is sound after a refusal, and opening another is slow.
+                refusal = error
+            sql.commit()
+            clean = True
+        except Exception as error:
+            self._translate(error)
+            raise
         finally:
-            _GATE.leave(call)
+            self._give_back(loan, call, clean)
         if refusal:
             raise refusal
 
     @contextmanager
     def writing(self) -> Iterator[Sql]:
         """A transaction under the ledger's write lock. It is durable once the block ends."""
-        call, turn = _GATE.enter(self), self._write_turn
+        call, loan, clean, turn = _GATE.enter(self), Loan(self._writer), False, None
         try:
-            if not turn.acquire(timeout=BUSY_SECONDS):
-                raise self.busy()
-            try:
-                idle, self._writer = self._writer, None
-                sql = self._begin(idle, write=True)
-                try:
-                    yield sql
-                    sql.commit()
-                except BaseException as error:
-                    self._abandon(sql, error)
-                    raise
-                self._writer = sql
-                self._busy.discard(sql)
-            finally:
-                turn.release()
-        finally:
-            _GATE.leave(call)
-
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        """For brief work outside `reading` and `writing`: a fork waits for it, and its errors are translated."""
-        call = _GATE.enter(self)
-        try:
-            with self.translating():
-                yield
-        finally:
-            _GATE.leave(call)
-
-    @contextmanager
-    def holding(self, sql: Sql) -> Iterator[None]:
-        """Closes a connection of the caller's own after the block. A child forked meanwhile leaves it alone."""
-        self._busy.add(sql)
-        try:
-            with closing(sql):
-                yield
-        finally:
-            self._busy.discard(sql)
-
-    @contextmanager
-    def translating(self) -> Iterator[None]:
-        """Turns the driver's errors into the ledger's, for work outside `reading` and `writing`."""
-        try:
-            yield
+            turn = self._take_write_turn()
+            sql = self._borrow(loan)
+            self._begin(sql, write=True)
+            yield sql
+            sql.commit()
+            self.commits, clean = self.commits + 1, True
         except Exception as error:
             self._translate(error)
             raise
+        finally:
+            try:
+                self._give_back(loan, call, clean)
+            finally:
+                if turn:
+                    turn.release()
+
+    @contextmanager
+    def connection(self) -> Iterator[Sql]:
+        """A connection outside any transaction. The block must leave it so."""
+        call, loan, clean = _GATE.enter(self), Loan(self._reader), False
+        try:
+            yield self._borrow(loan)
+            clean = True
+        except Exception as error:
+            self._translate(error)
+            raise
+        finally:
+            self._give_back(loan, call, clean)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """For brief work on the ledger's files: a fork waits until the block ends."""
+        call = _GATE.enter(self)
+        try:
+            yield
+        finally:
+            _GATE.leave(call)
 
     def busy(self) -> Unavailable:
         return Unavailable(f"{self.location} is busy: another writer has held it for {BUSY_SECONDS} seconds")
@@ -144,59 +148,57 @@ class Database(ABC):
     def close(self) -> None:
         self.closed = True
         with self.working(), self._write_turn:
-            self._close_idle()
+            self._pool.close_idle(self._handle)
 
-    def _take_idle(self) -> Sql | None:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return None
+    def _take_write_turn(self) -> threading.Lock:
+        if not (turn := self._write_turn).acquire(timeout=BUSY_SECONDS):
+            raise self.busy()
+        return turn
 
-    def _begin(self, idle: Sql | None, *, write: bool) -> Sql:
+    def _borrow(self, loan: Loan) -> Sql:
         if self.closed:
             raise Unavailable(f"this handle on {self.location} is closed")
-        if idle and idle.is_outdated():
-            idle.close()
-            idle = None
-        if not (sql := idle):
-            with self.translating():
-                sql = self.connect()
-        self._busy.add(sql)
+        if not self._pool.borrow(loan, BUSY_SECONDS):
+            raise Unavailable(
+                f"{self.location} is busy: all {self._pool.limit} connections stayed in use for {BUSY_SECONDS} seconds"
+            )
+        if loan.sql and loan.sql.is_outdated():
+            loan.sql.close()
+            loan.sql = None
+        return loan.sql or self._connect_when_there_is_room(loan)
+
+    def _connect_when_there_is_room(self, loan: Loan) -> Sql:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while not loan.sql:
+            try:
+                loan.sql = self.connect()
+            except Exception as error:
+                if not self._is_server_full(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(_RECONNECT_SECONDS)
+                self._pool.take_idle(loan)
+        return loan.sql
+
+    def _is_server_full(self, error: Exception) -> bool:
+        return False
+
+    def _begin(self, sql: Sql, *, write: bool) -> None:
+        sql.begin(write=write)
+
+    def _give_back(self, loan: Loan, call: object, clean: bool) -> None:
+        """Closing a connection is what rolls back a failed transaction."""
         try:
-            sql.begin(write=write)
-        except BaseException as error:
-            self._abandon(sql, error)
-            raise
-        return sql
-
-    def _release(self, sql: Sql) -> None:
-        if self.closed or len(self._idle) >= MAX_IDLE_READERS:
-            sql.close()
-        else:
-            self._idle.append(sql)
-        self._busy.discard(sql)
-
-    def _abandon(self, sql: Sql, error: BaseException) -> None:
-        sql.close()
-        self._busy.discard(sql)
-        self._translate(error)
+            self._pool.give_back(loan, keep=clean and not self.closed)
+        finally:
+            _GATE.leave(call)
 
     def _translate(self, error: BaseException) -> None:
         if refusal := self.refusal(error):
             raise refusal from None
 
-    def _drain(self) -> list[Sql]:
-        writer, self._writer = self._writer, None
-        return [*iter(self._take_idle, None), *([writer] if writer else [])]
-
-    def _close_idle(self) -> None:
-        for sql in self._drain():
-            sql.close()
-
     def _after_fork(self, *, mid_call: bool) -> None:
-        for sql in (*self._busy, *self._drain()):
-            sql.disown()
-        self._busy, self._write_turn = set(), threading.Lock()
+        self._pool.disown_all()
+        self._write_turn = threading.Lock()
 
 
 _OPEN: weakref.WeakSet[Database] = weakref.WeakSet()
@@ -208,12 +210,15 @@ def _before_fork() -> None:
     """Neither driver's connections survive a fork, so both processes start again with none."""
     _MID_CALL.update(_GATE.shut())
     for database in set(_OPEN) - _MID_CALL:
-        database._close_idle()
+        database._pool.close_idle(database._handle)
 
 
 def _after_fork(*, in_child: bool) -> None:
-    for database in list(_OPEN) if in_child else ():
-        database._after_fork(mid_call=database in _MID_CALL)
+    if in_child:
+        for pool in SERVER_POOLS:
+            pool.disown_all()
+        for database in list(_OPEN):
+            database._after_fork(mid_call=database in _MID_CALL)
     _MID_CALL.clear()
     _GATE.open(in_child=in_child)
 

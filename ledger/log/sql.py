@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from ledger.domain.errors import Invalid
+from ledger.log.catalog import Catalog
+
 Row = tuple[Any, ...]
 
 SCAN_ROWS = 2_000
@@ -35,6 +38,19 @@ class Sql(ABC):
 
     def column(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return [row[0] for row in self.rows(statement, parameters)]
+
+    def select_only(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        """Runs a user's query in a snapshot. A query that is wrong, or that writes, is `Invalid`."""
+        try:
+            return self._rows_without_writing(statement, parameters)
+        except Exception as error:
+            if not self.is_mistake(error, may_write=False):
+                raise
+            cause = str(error).partition("\n")[0]
+        raise Invalid(f"should be one query that only reads: {cause}", "statement")
+
+    @abstractmethod
+    def _rows_without_writing(self, statement: str, parameters: Sequence[Any]) -> list[Row]: ...
 
     def scan(self, statement: str) -> Iterator[list[Row]]:
         """A query's rows, a batch at a time, inside a transaction. Finish one scan before the next."""
@@ -69,6 +85,15 @@ class Sql(ABC):
     @abstractmethod
     def tables(self) -> set[str]: ...
 
+    @property
+    @abstractmethod
+    def catalog(self) -> Catalog:
+        """Renames, swaps and drops tables."""
+
+    def damage(self) -> str | None:
+        """Describes the first fault that the database's own check of its tables and indexes finds, if it has one."""
+        return None
+
     @abstractmethod
     def begin(self, *, write: bool) -> None:
         """Begins a snapshot, or takes the ledger's write lock."""
@@ -89,7 +114,7 @@ class Sql(ABC):
         return False
 
     def disown(self) -> None:
-        """In a forked child: keeps the parent's connection open for good, since closing it here would harm it there."""
+        """In a forked child: keeps the connection open for good, since closing it would break it for the parent."""
         import ctypes
 
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))

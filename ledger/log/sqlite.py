@@ -1,18 +1,21 @@
 """A ledger in a SQLite file."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ledger.domain.errors import Invalid, Unavailable
+from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.log import sqlite_files as files
 from ledger.log.database import Database
+from ledger.log.pool import Pool
 from ledger.log.sql import Sql
 from ledger.log.sqlite_connection import DAMAGE, ReadOnlyConnection, SqliteSql, driver_error, primary_code
 
 __all__ = ["SqliteDatabase", "SqliteSql"]
 
+_OLDEST_SQLITE = (3, 35)
 _STORAGE_FAULTS = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -44,12 +47,18 @@ class SqliteDatabase(Database):
     )
 
     def __init__(self, path: str) -> None:
-        super().__init__()
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise Invalid(
+                f"a ledger needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}; "
+                "use a newer build of Python, or PostgreSQL"
+            )
+        super().__init__(Pool())
         self.location = path
         self.path = Path(path).absolute()
         # A name such as ~draft.db is no user's home.
         with suppress(RuntimeError):
             self.path = Path(path).expanduser().absolute()
+        self.file = self.path
 
     def connect(self) -> SqliteSql:
         if _STRANDED and self.path.resolve() in _STRANDED:
@@ -58,7 +67,7 @@ class SqliteDatabase(Database):
             )
         if files.is_at_rest_and_read_only(self.path):
             return ReadOnlyConnection(self.path)
-        return SqliteSql(f"{self.path.as_uri()}?mode=rw", self.path)
+        return SqliteSql(f"{files.uri(self.path)}?mode=rw", self.path)
 
     def guards_for(self, append_only: Sequence[str], erasable: Sequence[str]) -> list[str]:
         refused = [(table, "UPDATE", "WHEN NEW.kept IS NOT 0") for table in erasable]
@@ -113,10 +122,22 @@ class SqliteDatabase(Database):
                 files.create_private(self.path)
         except OSError as error:
             raise Unavailable(f"cannot create {self.location}: {error.strerror}") from None
-        with self.working(), self.holding(sql := self.connect()):
+        with self.connection() as sql:
             sql.rows("PRAGMA journal_mode=WAL")
         with self.writing() as transaction:
             yield transaction
+
+    @contextmanager
+    def removing_if_unfinished(self) -> Iterator[None]:
+        is_new = not os.path.lexists(self.path)
+        try:
+            yield
+        except BaseException:
+            with suppress(LedgerError, OSError):
+                if is_new and not self.holds_ledger():
+                    self.close()
+                    self.path.unlink()
+            raise
 
     def size(self) -> int:
         with self.reading() as sql:
@@ -124,7 +145,8 @@ class SqliteDatabase(Database):
 
     def scrub(self, patience: float) -> bool:
         # Even with secure_delete, moving cells between pages leaves copies in slack space. Only VACUUM clears those.
-        with self.working(), self.holding(sql := self.connect()):
+        with self.connection() as sql:
+            assert isinstance(sql, SqliteSql)
             # Behind a long reader, VACUUM would only add a whole copy of the ledger to the write-ahead log.
             if not sql.empty_write_ahead_log(patience):
                 return False
@@ -133,7 +155,7 @@ class SqliteDatabase(Database):
 
     def _translate(self, error: BaseException) -> None:
         super()._translate(error)
-        # Not in `refusal`, which also judges users' own SQL. The ledger's own names only what it has made.
+        # Not in `refusal`, which also judges users' own SQL. The ledger's SQL names only tables that the ledger made.
         if primary_code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such table"):
             raise Unavailable(f"{self.location}: {error}; run `memory-ledger rebuild`") from None
         if primary_code(error) == sqlite3.SQLITE_ERROR and str(error).startswith("no such column"):

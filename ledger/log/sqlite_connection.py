@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,7 @@ from ledger.domain.errors import Unavailable
 from ledger.log import sqlite_files as files
 from ledger.log.database import BUSY_SECONDS
 from ledger.log.sql import SCAN_ROWS, Row, Sql, values_clause
+from ledger.log.sqlite_catalog import SqliteCatalog
 
 _SETTINGS = (
     "PRAGMA synchronous=FULL",
@@ -87,6 +88,20 @@ class SqliteSql(Sql):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         return self._run(statement, parameters).fetchall()
 
+    def _rows_without_writing(self, statement: str, parameters: Sequence[Any]) -> list[Row]:
+        with self.pragma("query_only", "ON"):
+            return self.rows(statement, parameters)
+
+    @contextmanager
+    def pragma(self, name: str, value: str) -> Iterator[None]:
+        """Changes a setting of this connection for the block."""
+        before = self.value(f"PRAGMA {name}")
+        self.rows(f"PRAGMA {name}={value}")
+        try:
+            yield
+        finally:
+            self.rows(f"PRAGMA {name}={before}")
+
     def scan(self, statement: str) -> Iterator[list[Row]]:
         with closing(self._run(statement, ())) as cursor:
             while rows := cursor.fetchmany(SCAN_ROWS):
@@ -114,6 +129,14 @@ class SqliteSql(Sql):
 
     def tables(self) -> set[str]:
         return set(self.column("SELECT name FROM sqlite_master WHERE type = 'table'"))
+
+    @property
+    def catalog(self) -> SqliteCatalog:
+        return SqliteCatalog(self)
+
+    def damage(self) -> str | None:
+        report = self.value("PRAGMA integrity_check(1)")
+        return None if report == "ok" else " ".join(report.split())
 
     def begin(self, *, write: bool) -> None:
         if write:
@@ -186,7 +209,7 @@ class ReadOnlyConnection(SqliteSql):
 
     def __init__(self, path: Path) -> None:
         self._path, self._stamp = path, files.stamp(path)
-        super().__init__(f"{path.as_uri()}?mode=ro&immutable=1")
+        super().__init__(f"{files.uri(path)}?mode=ro&immutable=1")
 
     def is_outdated(self) -> bool:
         return not files.is_at_rest_and_read_only(self._path) or files.stamp(self._path) != self._stamp

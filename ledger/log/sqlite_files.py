@@ -7,7 +7,8 @@ import threading
 import time
 import weakref
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 if sys.platform != "win32":
     import fcntl
@@ -33,6 +34,12 @@ def size_of(path: Path) -> int | None:
     with _CREATING, suppress(FileNotFoundError, NotADirectoryError):
         return path.stat().st_size
     return None
+
+
+def uri(path: PurePath) -> str:
+    """The `file:` URI of an absolute path. SQLite allows no host in one, so a UNC path's server stays in the path."""
+    spelled = path.as_posix()
+    return f"file://{'' if spelled.startswith('/') else '/'}{quote(os.fsencode(spelled), safe='/:')}"
 
 
 def beside(path: Path, suffix: str) -> Path:

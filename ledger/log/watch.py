@@ -3,32 +3,30 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, cast
+from contextlib import contextmanager, suppress
 
 from ledger.domain.errors import Unavailable
 from ledger.log import reading
 from ledger.log.database import Database
-from ledger.log.sqlite import SqliteDatabase
 
-if TYPE_CHECKING:
-    from ledger.log.postgres import PostgresSql
-
+FEED_LEASE_SECONDS = 0.001
+"""A feed hands over fetched events for this long after it last looked for erasures, so no erasure answers sooner."""
+# PostgreSQL's NOTIFY would be prompter, but it makes all the ledgers of a server commit one at a time.
 _POLL_SECONDS = 0.02
-# Behind a pooler in transaction mode no notification ever arrives, so a listener polls as well.
-_LISTEN_SECONDS = 0.25
+_IDLE_POLL_SECONDS = 0.1
+_IDLE_AFTER_SECONDS = 10.0
 _LINGER_SECONDS = 5.0
 
 
 class Watch:
-    """One thread and one connection serve every waiter. They end soon after the last has gone."""
+    """One thread polls for every waiter, and ends soon after the last waiter has gone."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._guard = threading.Lock()
         self._waiters: dict[Callable[[], object], int] = {}
         self._head = 0
-        self._last_wanted = 0.0
+        self._last_wanted = self._last_growth = time.monotonic()
         self._thread: threading.Thread | None = None
 
     @contextmanager
@@ -50,13 +48,10 @@ class Watch:
 
     def _run(self) -> None:
         while self._is_wanted():
-            try:
-                with self._database.translating(), self._pauses() as pause:
-                    while self._is_wanted():
-                        self._look()
-                        pause()
-            except Unavailable:
-                time.sleep(_LISTEN_SECONDS)
+            with suppress(Unavailable):
+                self._look()
+            is_idle = time.monotonic() > self._last_growth + _IDLE_AFTER_SECONDS
+            time.sleep(_IDLE_POLL_SECONDS if is_idle else _POLL_SECONDS)
 
     def _is_wanted(self) -> bool:
         with self._guard:
@@ -73,7 +68,8 @@ class Watch:
         with self._database.reading() as sql:
             head = reading.head(sql)
         with self._guard:
-            self._head = head
+            if head != self._head:
+                self._head, self._last_growth = head, time.monotonic()
             self._wake({wake: after for wake, after in self._waiters.items() if after < head})
 
     @staticmethod
@@ -82,12 +78,3 @@ class Watch:
             # An event loop that has closed under its waiter.
             with suppress(RuntimeError):
                 wake()
-
-    @contextmanager
-    def _pauses(self) -> Iterator[Callable[[], None]]:
-        if isinstance(self._database, SqliteDatabase) or self._database.is_replica:
-            yield lambda: time.sleep(_POLL_SECONDS)
-            return
-        with closing(cast("PostgresSql", self._database.connect())) as sql:
-            sql.listen()
-            yield lambda: sql.wait_for_commit(_LISTEN_SECONDS)

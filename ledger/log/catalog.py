@@ -1,0 +1,27 @@
+"""Replacing and dropping tables while the ledger is in use, which each database does in its own way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+
+class Catalog(ABC):
+    """The changes to tables that one connection can make, inside its write transaction. See `Sql.catalog`."""
+
+    @abstractmethod
+    def rename(self, table: str, name: str) -> None: ...
+
+    @abstractmethod
+    def drop_piece(self, table: str) -> None:
+        """Takes one short step towards dropping a table that exists."""
+
+    def adopt(self, table: str, *, holds_content: bool) -> None:  # noqa: B027
+        """Prepares a projection's new table: gives it the ledger's owner, and keeps any content out of statistics."""
+
+    def exclude_readers(self, tables: Sequence[str]) -> bool:
+        """Keeps out, until the commit, any reader that a swap would disturb. False if a reader stays in the way."""
+        return True
+
+    def keeping_dependants(self, replaced: Sequence[str], suffix: str) -> AbstractContextManager[None]:
+        """Moves views and grants over to the copies, named with `suffix`, that the block swaps in for these tables."""
+        return nullcontext()
