@@ -48,7 +48,7 @@ class Database(ABC):
 
     @abstractmethod
     def guards_for(self, append_only: Sequence[str], erasable: Sequence[str]) -> list[str]:
-        """The statements that make the database refuse to change these tables, whose key is `position`."""
+        """The statements that make the database refuse to change these tables, each keyed by one integer."""
 
     @abstractmethod
     def refusal(self, error: BaseException) -> Exception | None:

@@ -73,7 +73,7 @@ class SqliteDatabase(Database):
         refused = [(table, "UPDATE", "WHEN NEW.kept IS NOT 0") for table in erasable]
         for table in append_only:
             # INSERT OR REPLACE fires neither an update's trigger nor a delete's.
-            replaces = f"WHEN EXISTS (SELECT 1 FROM {table} WHERE position = NEW.position)"
+            replaces = f"WHEN EXISTS (SELECT 1 FROM {table} WHERE rowid = NEW.rowid)"
             refused += [(table, "UPDATE", ""), (table, "DELETE", ""), (table, "INSERT", replaces)]
         return [
             f"CREATE TRIGGER {table}_refuse_{change.lower()} BEFORE {change} ON {table} {condition} "
