@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import cast
 from urllib.parse import quote
 
@@ -107,7 +108,10 @@ class PostgresDatabase(Database):
 
     def _borrow(self, loan: Loan) -> PostgresSql:
         sql = cast(PostgresSql, super()._borrow(loan))
-        sql.schema = self._schema or self._find_schema(sql)
+        if sql.schema != (schema := self._schema or self._find_schema(sql)):
+            # Callers keep caches for each `Sql`, so one object must never serve two ledgers.
+            loan.sql = sql = copy(sql)
+            sql.schema = schema
         return sql
 
     def _find_schema(self, sql: PostgresSql) -> str:

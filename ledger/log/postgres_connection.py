@@ -29,8 +29,8 @@ _COPY_FROM_ROWS = 20
 
 
 class PostgresSql(Sql):
-    schema: str
-    """The quoted name of the ledger's schema. Set for each loan, since ledgers on one server share connections."""
+    schema = ""
+    """The quoted name of the ledger's schema."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._parameters = parameters

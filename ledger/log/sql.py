@@ -22,6 +22,9 @@ class Sql(ABC):
 
     A parameter is `?`, and `x IN [?]` takes a list. Column types are INTEGER (64 bits), REAL, TEXT (which sorts by code
     point, and cannot hold NUL) and BLOB.
+
+    A table is erasable if its columns begin `KEY INTEGER PRIMARY KEY, kept INTEGER NOT NULL`. Its rows are inserted in
+    the order of their keys, and removed only by `erase`. A scrub then costs only as much as was erased.
     """
 
     @abstractmethod
@@ -73,6 +76,13 @@ class Sql(ABC):
 
         An erased row is either gone, or has `kept = 0` and zeros in those columns.
         """
+
+    def refill(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        """Stores rows in an erasable table under keys that may have been erased. `columns` are all, the key first.
+
+        A row should have the size of the erased one that it replaces.
+        """
+        self.insert(table, rows)
 
     def gathering_inserts(self) -> AbstractContextManager[None]:
         """Within the block, an insert may wait to be sent with later ones, and so may fail as late as its end."""

@@ -124,6 +124,11 @@ class SqliteSql(Sql):
         zeros = ", ".join(f"{column} = zeroblob(length(CAST({column} AS BLOB)))" for column in columns)
         return self.execute(f"UPDATE {table} SET kept = 0, {zeros} WHERE kept = 1 AND ({where})", parameters)
 
+    def refill(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        changes = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
+        insert = f"INSERT INTO {table} ({', '.join(columns)}) {values_clause(1, len(columns))}"
+        self._connection.executemany(f"{insert} ON CONFLICT ({columns[0]}) DO UPDATE SET {changes}", rows)
+
     def define(self, statement: str) -> None:
         self.execute(statement)
 
