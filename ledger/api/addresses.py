@@ -1,14 +1,12 @@
 """The addresses of other servers, and the HTTP client that calls one."""
 
+import re
 import ssl
 from typing import Any
 
-from ledger.domain.errors import Invalid
+import httpx
 
-try:
-    import httpx
-except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError("Ledger.connect needs: pip install 'memory-ledger[server]'", name=missing.name) from None
+from ledger.domain.errors import Invalid
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -45,3 +43,9 @@ def client_for(address: httpx.URL, **options: Any) -> httpx.Client:
         trust_env=not is_loopback(address),
         **options,
     )
+
+
+def retry_after(reply: httpx.Response) -> int | None:
+    """Return the seconds that a reply asks its client to wait, at least one, or None if it names none."""
+    seconds = reply.headers.get("retry-after", "")
+    return max(int(seconds), 1) if re.fullmatch(r"[0-9]{1,9}", seconds) else None

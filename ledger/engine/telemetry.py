@@ -84,6 +84,16 @@ def _with_spans(tracer: "Tracer", requests: Sequence[tuple[Caller, "Operation"]]
         yield outcome
 
 
+def trace_headers() -> dict[str, str]:
+    """Return the HTTP headers that let a server continue the current trace."""
+    headers: dict[str, str] = {}
+    if "opentelemetry.trace" in sys.modules:
+        from opentelemetry.propagate import inject
+
+        inject(headers)
+    return headers
+
+
 def mark_failed(span: "Span", error_type: str) -> None:
     span.set_attribute("error.type", error_type)
     span.set_status(_trace_api().StatusCode.ERROR)

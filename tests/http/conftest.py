@@ -1,8 +1,9 @@
 import httpx
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from ledger import Ledger
-from ledger.doors.http import create_app
+from ledger.doors.http import Settings, create_app
 from tests.http.serving import bearer, token_for
 
 
@@ -14,8 +15,13 @@ def direct(db):
 
 
 @pytest.fixture
-def url(host, direct):
-    host.app = create_app(direct)
+def settings():
+    return Settings()
+
+
+@pytest.fixture
+def url(host, direct, settings):
+    host.app = create_app(direct, settings)
     return host.url
 
 
@@ -29,3 +35,19 @@ def token(direct):
 def client(url, token):
     with httpx.Client(base_url=url, headers=bearer(token), verify=False, trust_env=False, timeout=20) as client:
         yield client
+
+
+@pytest.fixture
+def scrape(url, direct):
+    """Reads the metrics, as {(name less its prefix, *label values): value}."""
+    headers = bearer(direct.create_token("prometheus", scope="/").token)
+
+    def scrape():
+        reply = httpx.get(f"{url}/metrics", headers=headers, verify=False, trust_env=False).raise_for_status()
+        return {
+            (sample.name.removeprefix("memory_ledger_"), *sample.labels.values()): sample.value
+            for family in text_string_to_metric_families(reply.text)
+            for sample in family.samples
+        }
+
+    return scrape

@@ -57,9 +57,9 @@ class Process:
 
 
 @contextmanager
-def serving(db):
-    command = [*COMMAND, "--db", db, "serve", "--port", "0"]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as popen:
+def serving(db, *options, **how):
+    command = [*COMMAND, *(["--db", db] if db else []), "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **how) as popen:
         try:
             yield Process(popen)
         finally:
@@ -83,3 +83,11 @@ def messages(reply):
         for block in blocks:
             if not block.startswith(b":"):
                 yield dict(line.split(": ", 1) for line in block.decode().split("\n"))
+
+
+def problem(reply):
+    """A refusal's status, code and path."""
+    assert reply.headers["content-type"] == "application/problem+json"
+    body = reply.json()
+    assert body["status"] == reply.status_code and body["title"] and body["detail"]
+    return reply.status_code, body["code"], body["path"]

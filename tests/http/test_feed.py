@@ -81,10 +81,10 @@ def test_a_quiet_feed_ends_when_its_token_expires(direct, client):
         assert ending(stream) == 401
 
 
-def test_more_feeds_than_threads_hold_up_no_call_and_are_let_go(direct, client):
+def test_more_feeds_than_threads_hold_up_no_call_and_are_let_go(direct, client, scrape):
     with ExitStack() as opened:
         streams = [opened.enter_context(following(client, after=head(direct))) for _ in range(80)]
         written = client.post("/v1/remember", json={"scope": "shop", "text": "x"}).json()["position"]
         assert [positions(stream, 1) for stream in streams] == [[written]] * 80
-        assert "memory_ledger_open_feeds 80.0" in client.get("/metrics").text
-    until(lambda: "memory_ledger_open_feeds 0.0" in client.get("/metrics").text)
+        assert scrape()["open_feeds",] == 80
+    until(lambda: scrape()["open_feeds",] == 0)

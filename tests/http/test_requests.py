@@ -2,22 +2,15 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from ledger import Unavailable
+from ledger.doors.http import Settings
 from ledger.doors.http.gate import Gate
 from tests.contract.helpers import EVIDENCE, PROVENANCE, entry, get, head, ids
-from tests.http.serving import until
+from tests.http.serving import problem, until
 
 NOTE = {"scope": "shop", "id": "a", "text": "x"}
 WRITE = NOTE | {"op": "remember"}
-
-
-def problem(reply):
-    assert reply.headers["content-type"] == "application/problem+json"
-    body = reply.json()
-    assert body["status"] == reply.status_code and body["title"] and body["detail"]
-    return reply.status_code, body["code"], body["path"]
 
 
 def test_the_reply_is_the_result(client, direct):
@@ -60,11 +53,12 @@ def test_storage_out_of_reach_is_503_and_its_location_is_not_told(client, direct
     for reply in (client.post("/v1/remember", json=NOTE), client.get("/healthz")):
         assert (problem(reply), reply.headers["retry-after"]) == ((503, "unavailable", None), "1")
         assert direct.engine.database.location not in reply.text
-    assert "memory_ledger_database_up 0.0" in client.get("/metrics").text
 
 
 def test_a_drivers_words_stay_in_the_servers_log(direct):
-    hidden = Gate(direct.engine).without_location(Unavailable(f"{direct.engine.database.location}: host db7 is down"))
+    hidden = Gate(direct.engine, Settings()).without_location(
+        Unavailable(f"{direct.engine.database.location}: db7 is down")
+    )
     assert hidden.message == "the database cannot be used just now; the server's log has the cause"
 
 
@@ -156,20 +150,3 @@ def test_writes_that_wait_for_the_lock_hold_up_no_read(client, direct):
             until(lambda: len(direct.engine.writer.queue.waiting) >= 10)
             assert client.post("/v1/record_page", json={"scope": "shop"}).json()["items"] == []
         assert sorted(write.result().json()["revision"] for write in writes) == list(range(1, 21))
-
-
-def test_metrics_count_calls_and_hold_no_name(client, direct):
-    for op in ("remember", "remember", "canary"):
-        client.post(f"/v1/{op}", json={"scope": "shop/canary", "id": "canary", "text": "canary"})
-    del client.headers["Authorization"]
-    client.post("/v1/remember", json=NOTE)
-    text = client.get("/metrics").text
-    samples = {
-        (sample.name.removeprefix("memory_ledger_"), *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
-    counted = {key[1:]: value for key, value in samples.items() if key[0] == "requests_total"}
-    assert counted == {("remember", "200"): 2, ("remember", "401"): 1, ("unknown", "422"): 1}
-    assert (samples["position",], samples["request_seconds_count", "remember"]) == (head(direct), 3)
-    assert not any(name in text for name in ("canary", "shop", "boss"))

@@ -1,5 +1,6 @@
 """The ledger over HTTP. It needs the `server` extra."""
 
-from ledger.doors.http.app import create_app
+from ledger.doors.http.app import create_app, host_many
+from ledger.doors.http.settings import Settings
 
-__all__ = ["create_app"]
+__all__ = ["Settings", "create_app", "host_many"]

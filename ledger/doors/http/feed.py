@@ -39,12 +39,13 @@ class Feeds:
         await asyncio.gather(*(feed.close() for feed in self._open))
 
     async def endpoint(self, request: Request) -> Response:
-        async with self._gate.admitting(request) as caller:
+        async with self._gate.admitting(request) as bearer:
             after, source = _start(request)
-            feed = self._subscribe(request, caller, after)
+            feed = self._subscribe(request, bearer.caller, after)
             try:
                 # Before the headers are sent, a refusal can still have its status.
-                first = await feed.poll(0)
+                async with self._gate.limits.slot(bearer.lineage, "feed"):
+                    first = await feed.poll(0)
             except LedgerError as error:
                 error.path = source if error.path in ("after", "min_position") else error.path
                 raise self._gate.without_location(error) from None
@@ -66,13 +67,15 @@ class Feeds:
     ) -> AsyncIterator[bytes]:
         self._open.add(feed)
         try:
-            async with self._gate.admitting(request):
+            async with self._gate.admitting(request) as bearer, self._gate.limits.slot(bearer.lineage, "feed"):
                 while not (self._closing or feed.ended):
                     if events:
                         yield await asyncio.to_thread(_encode, events)
                     else:
                         yield format_sse_event(comment="waiting")
                     events = await feed.poll(HEARTBEAT_SECONDS)
+                    # The engine does not know when a narrow token or a JWT ends.
+                    await self._gate.bearer(request)
         except LedgerError as error:
             problem = refusal(self._gate.without_location(error))
             yield format_sse_event(event="problem", data_str=bytes(problem.body).decode())
@@ -85,10 +88,14 @@ def _encode(events: list[EventView]) -> bytes:
 
 
 def _start(request: Request) -> tuple[int, str]:
-    """The position after which the feed begins, and the name under which it came."""
+    """Return the position after which the feed begins, and the header or parameter that gave it."""
     source, after = "Last-Event-ID", request.headers.get("last-event-id")
     if not after:
         source, after = "after", request.query_params.get("after", "0")
-    if not _POSITION.fullmatch(after):
-        raise Invalid("should be a position: a whole number from 0", source)
-    return int(after), source
+    return parse_position(after, source), source
+
+
+def parse_position(text: str, field: str) -> int:
+    if not _POSITION.fullmatch(text):
+        raise Invalid("should be a position: a whole number from 0", field)
+    return int(text)

@@ -1,6 +1,7 @@
 """The way from the event loop to the engine: who is calling, and on which thread the call runs."""
 
 import logging
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -8,25 +9,33 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
+from ledger.api.headers import bounds_in
 from ledger.domain.errors import Forbidden, Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
+from ledger.doors.http.limits import Limits
 from ledger.doors.http.problems import Unauthenticated
+from ledger.doors.http.settings import Settings
 from ledger.engine.awaiting import in_thread
 from ledger.engine.engine import Engine
 from ledger.log import reading
-from ledger.log.database import MAX_IDLE_READERS
-from ledger.operations.rights.tokens import authenticate, digest
+from ledger.operations.rights.bearers import Bearer, digest, identify
 
 T = TypeVar("T")
 
+CALLER_KEY = "memory_ledger.caller"
+"""Where a request's ASGI scope holds its caller, once admitted."""
+
+_READERS = 8
 # As many writes as this can share one commit.
 _WRITERS = 64
 _KNOWN_TOKENS = 10_000
+# The engine cannot judge a JWT, so its signature is checked again this often, in case its key was withdrawn.
+_JWT_TRUST_SECONDS = 60.0
 
 _log = logging.getLogger(__name__)
 
 
-def bearer_token(request: Request) -> str:
+def _bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("send the header `Authorization: Bearer TOKEN`; `memory-ledger token create` makes one")
@@ -34,56 +43,83 @@ def bearer_token(request: Request) -> str:
 
 
 class Gate:
-    """Reads have threads of their own, so that writes which wait for the lock never hold them up."""
+    """Reads, writes and callers not yet known each have threads of their own, so that none holds up another."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
         self.engine = engine
-        self._readers = ThreadPoolExecutor(MAX_IDLE_READERS, "ledger-read")
+        self.settings = settings
+        self.limits = Limits(settings.rate_limit)
+        self._readers = ThreadPoolExecutor(_READERS, "ledger-read")
         self._writers = ThreadPoolExecutor(_WRITERS, "ledger-write")
-        self._known: dict[str, Caller] = {}
+        self._strangers = ThreadPoolExecutor(4, "ledger-stranger")
+        self._known: dict[str, tuple[Bearer, float]] = {}
 
     async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
+        return await self._run(work, self._writers if writes else self._readers)
+
+    async def run_for_anyone(self, work: Callable[[], T]) -> T:
+        """Run work that needs no token."""
+        return await self._run(work, self._strangers)
+
+    async def _run(self, work: Callable[[], T], threads: ThreadPoolExecutor) -> T:
         try:
-            return await in_thread(work, self._writers if writes else self._readers)
+            return await in_thread(work, threads)
         except Unavailable as error:
             _log.warning("%s", error)
             raise self.without_location(error) from None
 
     @asynccontextmanager
-    async def admitting(self, request: Request) -> AsyncIterator[Caller]:
-        """Whom the request's token stands for. A stranger is refused before their body is read.
-
-        The engine judges the token again in each call's own transaction, so remembering it here lets no revoked one in.
-        """
-        token = bearer_token(request)
-        caller = self._known.get(digest(token)) or await self.check(token)
+    async def admitting(self, request: Request) -> AsyncIterator[Bearer]:
+        """Identify the request's token, count the request and apply its headers' bounds, before the body is read."""
+        bearer = await self.bearer(request)
+        request.scope[CALLER_KEY] = bearer.caller
+        self.limits.count_request(bearer.lineage)
         try:
-            yield caller
+            if bounds := bounds_in(request.headers):
+                bearer = bearer._replace(caller=bounds.apply(bearer.caller, self.engine.pseudonyms))
+            yield bearer
         except (Forbidden, Invalid):
             # Whatever else is wrong with the call, a token that has ended is the cause to give.
-            await self.check(token)
+            await self.check(request)
             raise
 
-    async def check(self, token: str) -> Caller:
-        """Asks the ledger whom the token stands for now."""
-        caller = await self.run(lambda: authenticate(self.engine, token))
-        if caller is None:
-            self._known.pop(digest(token), None)
-            raise Unauthenticated("this token is unknown, expired or revoked")
+    async def bearer(self, request: Request) -> Bearer:
+        """Identify the token, from memory if possible. The engine checks for a revoke in each call's transaction."""
+        bearer, trusted_until = self._known.get(digest(_bearer_token(request)), (None, 0))
+        if bearer is None or time.monotonic() > trusted_until or bearer.has_expired(self.engine.services.clock()):
+            return await self.check(request)
+        return bearer
+
+    async def check(self, request: Request) -> Bearer:
+        """Identify the token afresh."""
+        token = _bearer_token(request)
+        key = digest(token)
+        threads = self._readers if key in self._known else self._strangers
+        try:
+            bearer = await self._run(lambda: identify(self.engine, token, self._signed_on), threads)
+        except Forbidden as refusal:
+            self._known.pop(key, None)
+            raise Unauthenticated(refusal.message) from None
         if len(self._known) >= _KNOWN_TOKENS:
-            self._known.clear()
-        self._known[digest(token)] = caller
-        return caller
+            del self._known[next(iter(self._known))]
+        self._known[key] = bearer, time.monotonic() + _JWT_TRUST_SECONDS if bearer.signed_on else float("inf")
+        return bearer
+
+    def _signed_on(self, token: str) -> Bearer | None:
+        if self.settings.sign_on is None or token.count(".") != 2:
+            return None
+        account, expires, _ = self.settings.sign_on.verify_bearer(token)
+        return Bearer(Caller(account), token, (digest(account),), expires)
 
     async def position(self) -> int:
         def head() -> int:
             with self.engine.database.reading() as sql:
                 return reading.head(sql)
 
-        return await self.run(head)
+        return await self.run_for_anyone(head)
 
     def without_location(self, error: LedgerError) -> LedgerError:
-        """Where the database is, is the operator's business."""
+        """Remove the database's location, which only the operator should learn."""
         if not isinstance(error, Unavailable):
             return error
         cause, located, rest = error.message.partition(self.engine.database.location)
@@ -92,6 +128,6 @@ class Gate:
         return Unavailable(f"{cause}the database{state}", error.path) if located else error
 
     def close(self) -> None:
-        """Waits for the calls under way."""
-        self._writers.shutdown()
-        self._readers.shutdown()
+        """Wait for the calls under way."""
+        for threads in (self._writers, self._readers, self._strangers):
+            threads.shutdown()

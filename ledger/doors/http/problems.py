@@ -19,13 +19,26 @@ class Unauthenticated(Forbidden):
 
 
 class TooLarge(Invalid):
-    """The body is over 16 MiB."""
+    """The body is over 16 MiB, or holds over a million values."""
+
+
+class Stalled(Unavailable):
+    """The body stopped arriving."""
+
+
+class TooManyRequests(Limit):
+    """The token is over its rate limit. Nothing was done, so the request can be sent again."""
+
+    def __init__(self, message: str, retry_after: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 STATUSES: dict[type[LedgerError], int] = {
     Unauthenticated: 401,
     Forbidden: 403,
     NotFound: 404,
+    Stalled: 408,
     Conflict: 409,
     Forgotten: 410,
     TooLarge: 413,
@@ -33,7 +46,7 @@ STATUSES: dict[type[LedgerError], int] = {
     Limit: 429,
     Unavailable: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
 class Problem(BaseModel):
@@ -57,16 +70,17 @@ def _respond(
 
 def refusal(error: LedgerError) -> Response:
     status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
-    return _respond(status, error.code, error.message, error.path, _HEADERS.get(status))
+    headers = {"Retry-After": str(error.retry_after)} if isinstance(error, TooManyRequests) else _HEADERS.get(status)
+    return _respond(status, error.code, error.message, error.path, headers)
 
 
 async def on_refusal(request: Request, error: LedgerError) -> Response:
     return refusal(error)
 
 
-async def on_wrong_address(request: Request, error: HTTPException) -> Response:
+async def on_wrong_address(prefix: str, request: Request, error: HTTPException) -> Response:
     # Never `not_found`, which a client would take to be about a memory.
-    detail = f"{error.detail}; an operation is POST /v1/{{op}}, as /openapi.json describes"
+    detail = f"{error.detail}; an operation is POST {prefix}/v1/{{op}}, as {prefix}/openapi.json describes"
     return _respond(error.status_code, Invalid.code, detail, headers=error.headers)
 
 

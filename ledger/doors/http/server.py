@@ -4,22 +4,25 @@ import asyncio
 import logging
 import signal
 import socket
+import sys
 import traceback
 from ipaddress import ip_address
 from typing import Any
 
 import uvicorn
+from starlette.applications import Starlette
 from starlette.types import ASGIApp
 
-from ledger.api.ledger import Ledger
 from ledger.domain.errors import Unavailable
-from ledger.doors.http.app import create_app
+from ledger.doors.http.connections import BoundedProtocol
 from ledger.doors.http.feed import FEED_PATH
+from ledger.doors.http.observing import ACCESS_LOG
 from ledger.log.database import BUSY_SECONDS
 
 # Longer than clients and load balancers keep an idle connection, so that it is never closed under a request.
 _KEEP_ALIVE_SECONDS = 75
 _FEED_GRACE_SECONDS = 1
+_UNREAD_REPLY_SECONDS = 120
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -46,6 +49,7 @@ class Listener(uvicorn.Server):
         config = uvicorn.Config(
             app,
             lifespan="on",
+            http=BoundedProtocol,
             ws="none",
             log_config=None,
             # A feed's address holds a scope, and the console's hold ids.
@@ -68,26 +72,39 @@ class Listener(uvicorn.Server):
             signal.signal(stop, self.handle_exit)
 
 
+def log_requests() -> None:
+    """Write the access log to standard output."""
+    ACCESS_LOG.addHandler(logging.StreamHandler(sys.stdout))
+    ACCESS_LOG.setLevel(logging.INFO)
+    ACCESS_LOG.propagate = False
+
+
 class Server(Listener):
-    def __init__(self, ledger: Ledger, host: str, port: int) -> None:
-        self.app = create_app(ledger)
-        super().__init__(self.app, host, port)
+    """Runs an application from `create_app` or `host_many`."""
+
+    def __init__(self, app: Starlette, host: str, port: int) -> None:
+        self.app = app
+        super().__init__(app, host, port)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for every response to end, and a feed never would.
-        await self.app.state.feeds.close()
+        await asyncio.gather(*(feeds.close() for feeds in self.app.state.feeds))
         asyncio.get_running_loop().call_later(_FEED_GRACE_SECONDS, self._drop_feeds)
         await super().shutdown(sockets)
 
     def _drop_feeds(self) -> None:
-        """A follower that has stopped reading never takes the end of its feed. It loses nothing, since it resumes."""
+        """Disconnect followers that have stopped reading. They lose nothing, since they resume from their last id."""
         for connection in list(self.server_state.connections):
-            if (getattr(connection, "scope", None) or {}).get("path") == FEED_PATH:
+            if (getattr(connection, "scope", None) or {}).get("path", "").endswith(FEED_PATH):
                 connection.transport.abort()
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        # Connections inherit it. Without it, a reply stays in memory for as long as its client declines to read it.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_REPLY_SECONDS * 1000)
+    return listener

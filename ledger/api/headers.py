@@ -1,0 +1,32 @@
+"""The request headers that carry a caller's bounds. Each value is percent-encoded UTF-8."""
+
+from collections.abc import Mapping
+from urllib.parse import quote, unquote_to_bytes
+
+from ledger.domain.errors import Invalid
+from ledger.domain.roles import Caller
+from ledger.operations.rights.bounds import Bounds
+
+HEADERS = {"scope": "Memory-Ledger-Scope", "role": "Memory-Ledger-Role"}
+
+
+def headers_of(caller: Caller) -> dict[str, str]:
+    unbounded = Caller()
+    given = {
+        "scope": caller.within != unbounded.within and caller.within,
+        "role": caller.at_most != unbounded.at_most and caller.at_most,
+    }
+    return {HEADERS[field]: quote(value) for field, value in given.items() if value}
+
+
+def bounds_in(headers: Mapping[str, str]) -> Bounds | None:
+    """Read the bounds from headers that were decoded as Latin-1, as ASGI frameworks decode them."""
+    given = {
+        field: unquote_to_bytes(value.encode("latin-1")).decode(errors="surrogateescape")
+        for field, name in HEADERS.items()
+        if (value := headers.get(name)) is not None
+    }
+    try:
+        return Bounds.parse(**given) if given else None
+    except Invalid as error:
+        raise Invalid(error.message, HEADERS[error.path or ""]) from None

@@ -1,0 +1,116 @@
+"""Each request's metrics, access log line and server span. None holds an address, a body or a name."""
+
+import logging
+import time
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import orjson
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ledger.domain.times import stamp
+from ledger.doors.http.batch import BATCH
+from ledger.doors.http.gate import CALLER_KEY, Gate
+from ledger.doors.http.metrics import Metrics
+from ledger.doors.http.served import SERVED
+from ledger.engine.telemetry import active_tracer, mark_failed
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Tracer
+
+ACCESS_LOG = logging.getLogger("memory_ledger.access")
+"""Logs one JSON object for each request, at the level INFO."""
+
+_ROUTES = {"/v1/feed", "/mcp", "/checkpoint", "/healthz", "/metrics", "/openapi.json"}
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+# Probes would bury the traces that matter.
+_UNTRACED = {"/healthz", "/metrics"}
+
+
+def _route(scope: Scope) -> str:
+    """Name the request's route in the service's own words, since a path may hold anything."""
+    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
+    if path in _ROUTES:
+        return path
+    if path.startswith("/v1/"):
+        op = path.removeprefix("/v1/").lower()
+        return f"/v1/{op}" if op in SERVED or op == BATCH else "/v1/unknown"
+    return "/console" if path.startswith("/console") else "unknown"
+
+
+class Observed:
+    """ASGI middleware for one ledger's application."""
+
+    def __init__(self, app: ASGIApp, gate: Gate, metrics: Metrics) -> None:
+        self._app = app
+        self._gate = gate
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        visit = _Visit(scope, send)
+        try:
+            if (tracer := active_tracer()) and visit.route not in _UNTRACED:
+                await self._traced(tracer, visit, scope, receive)
+            else:
+                await self._app(scope, receive, visit.send)
+        finally:
+            seconds = time.perf_counter() - visit.started
+            if visit.method == "POST" and visit.route.startswith(("/v1/", "/mcp")):
+                self._metrics.answered(visit.route.rpartition("/")[2], visit.status, seconds)
+            if ACCESS_LOG.isEnabledFor(logging.INFO):
+                ACCESS_LOG.info(self._line(visit, scope, seconds))
+
+    async def _traced(self, tracer: "Tracer", visit: "_Visit", scope: Scope, receive: Receive) -> None:
+        from opentelemetry import propagate, trace
+
+        with tracer.start_as_current_span(
+            f"{visit.method} {visit.route}",
+            propagate.extract(Headers(scope=scope)),
+            trace.SpanKind.SERVER,
+            {"http.request.method": visit.method, "http.route": visit.mount + visit.route},
+            record_exception=False,
+            set_status_on_exception=False,
+        ) as span:
+            visit.trace_id = trace.format_trace_id(span.get_span_context().trace_id)
+            try:
+                await self._app(scope, receive, visit.send)
+            finally:
+                span.set_attribute("http.response.status_code", visit.status)
+                if visit.status >= 500:
+                    mark_failed(span, str(visit.status))
+
+    def _line(self, visit: "_Visit", scope: Scope, seconds: float) -> str:
+        caller = scope.get(CALLER_KEY)
+        line = {
+            "time": stamp(datetime.now(UTC)),
+            "ledger": visit.mount.lstrip("/") or None,
+            "method": visit.method,
+            "route": visit.route,
+            "status": visit.status,
+            "seconds": round(seconds, 6),
+            "token": caller and caller.token,
+            "actor": caller and self._gate.engine.pseudonyms.account(caller.account),
+            "trace_id": visit.trace_id,
+        }
+        return orjson.dumps(line).decode()
+
+
+class _Visit:
+    """One request. Its status stays 500 unless a response begins."""
+
+    def __init__(self, scope: Scope, send: Send) -> None:
+        self.started = time.perf_counter()
+        self.method: str = scope["method"] if scope["method"] in _METHODS else "_OTHER"
+        self.mount: str = scope.get("root_path", "")
+        self.route = _route(scope)
+        self.status = 500
+        self.trace_id: str | None = None
+        self._send = send
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+        await self._send(message)

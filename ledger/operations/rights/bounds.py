@@ -1,0 +1,37 @@
+"""Narrowing what a caller may do. Narrow tokens, request headers and MCP addresses all follow this one rule."""
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from ledger.domain.errors import Forbidden, first_fault
+from ledger.domain.fields import RoleName, Scope
+from ledger.domain.roles import RANK, Caller
+from ledger.domain.scopes import ROOT
+from ledger.engine.operation import Model
+from ledger.log.pseudonyms import Pseudonyms
+
+
+class Bounds(Model):
+    """Limits to add to a caller's own. An absent one changes nothing."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    scope: Scope | None = None
+    role: RoleName | None = Field(default=None, description="The highest role to use.")
+
+    @classmethod
+    def parse(cls, **fields: object) -> "Bounds":
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise first_fault(error) from None
+
+    def apply(self, caller: Caller, pseudonyms: Pseudonyms) -> Caller:
+        """Return the caller within these bounds. Raises Forbidden rather than widen anything."""
+        if self.scope is not None:
+            reach = caller.within if caller.within.startswith(ROOT) else pseudonyms.scope(caller.within)
+            if not pseudonyms.scope(self.scope).startswith(reach):
+                raise Forbidden(f"this token does not reach {self.scope!r}", "scope")
+            caller = caller._replace(within=self.scope)
+        if self.role is not None and RANK[self.role] < RANK[caller.at_most]:
+            caller = caller._replace(at_most=self.role)
+        return caller
