@@ -45,7 +45,8 @@ def create_app(ledger: Ledger, settings: Settings = _DEFAULTS) -> FastAPI:
 
     async def describe(request: Request) -> Response:
         mount = request.scope.get("root_path", "")
-        return Response(await gate.run_for_anyone(lambda: _described(mount)), media_type="application/json")
+        document = await gate.run_for_anyone(lambda: _described(mount, settings.key is not None))
+        return Response(document, media_type="application/json")
 
     async def health(request: Request) -> Response:
         await gate.position()
@@ -112,8 +113,8 @@ def _bare_app(lifespan: Callable[[FastAPI], AbstractAsyncContextManager[None]], 
 
 
 @cache
-def _described(mount: str) -> str:
-    return json.dumps(openapi.document() | {"servers": [{"url": mount or "/"}]})
+def _described(mount: str, checkpoints: bool) -> str:
+    return json.dumps(openapi.document(checkpoints=checkpoints) | {"servers": [{"url": mount or "/"}]})
 
 
 def _mount_mcp(app: FastAPI, gate: Gate) -> AbstractAsyncContextManager[None]:

@@ -15,7 +15,7 @@ class Bounds(Model):
 
     model_config = ConfigDict(extra="forbid")
 
-    scope: Scope | None = None
+    scope: Scope | None = Field(default=None, description="Confines the rights to this subtree and what it inherits.")
     role: RoleName | None = Field(default=None, description="The highest role to use.")
 
     @classmethod
