@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ledger.domain.errors import Conflict, Forbidden, Forgotten, Invalid, LedgerError, Limit, NotFound, Unavailable
     from ledger.domain.events import Event
     from ledger.domain.events.erasures import ERASURES
+    from ledger.domain.segments import scope_segment
     from ledger.maintenance.checkpoints import make_key
     from ledger.maintenance.folding import ProjectionFailed
     from ledger.maintenance.proofs import check_proof
@@ -40,6 +41,7 @@ __all__ = [
     "make_key",
     "on",
     "restore",
+    "scope_segment",
 ]
 
 _MODULES = {
@@ -51,6 +53,7 @@ _MODULES = {
     "MemoryView": "ledger.operations.views",
     "ProjectionFailed": "ledger.maintenance.folding",
     "check_proof": "ledger.maintenance.proofs",
+    "scope_segment": "ledger.domain.segments",
     "make_key": "ledger.maintenance.checkpoints",
     "restore": "ledger.maintenance.restore",
     **dict.fromkeys(("Projection", "Rows", "Table", "on"), "projections.base"),

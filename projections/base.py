@@ -51,6 +51,10 @@ class Rows:
     def add(self, table: str, row: Row) -> None:
         self._added[table].append(row)
 
+    def add_all(self, table: str, columns: str, rows: Sequence[Row]) -> None:
+        """Inserts rows that have only these columns. The others take their defaults."""
+        self._sql.insert(f"{self._names[table]} ({columns})", rows)
+
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         self.flush()
         return self._sql.execute(statement.format_map(self._names), parameters)

@@ -8,6 +8,7 @@ from projections.base import Projection, Rows, Table, on
 
 class Exposures(Projection):
     name = "exposures"
+    holds_content = False
     tables = (
         Table(
             "exposures",

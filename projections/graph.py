@@ -4,6 +4,8 @@ from ledger.domain.events import Event
 from ledger.domain.events.erasures import MemoryDeleted, ScopeForgotten
 from ledger.domain.events.graph import AboutOpened, DimensionDeclared, EvidenceRecorded, RelationRecorded
 from ledger.domain.events.memories import MemoryWritten
+from ledger.domain.events.repairs import WritesVoided
+from ledger.domain.memory import name_key
 from ledger.domain.scopes import subtree
 from ledger.domain.times import instant
 from projections.base import OPEN, Projection, Rows, Table, on
@@ -12,19 +14,24 @@ from projections.base import OPEN, Projection, Rows, Table, on
 NO_ABOUT = 0
 
 _SORTS = {AboutOpened.type: "about", DimensionDeclared.type: "dimension", EvidenceRecorded.type: "evidence"}
+_VOIDED = {"relation": "relations", "evidence": "nodes"}
 _VERSIONED = "since INTEGER PRIMARY KEY, until INTEGER, stream INTEGER, version INTEGER"
 
 
 class Graph(Projection):
     name = "graph"
+    version = 2
+    holds_content = False
     tables = (
         Table(
-            "nodes", f"{_VERSIONED}, scope TEXT, about INTEGER, sort TEXT, id TEXT", ("(scope, about, id)", "(stream)")
+            "nodes",
+            f"{_VERSIONED}, scope TEXT, about INTEGER, sort TEXT, key INTEGER",
+            ("(scope, about, key)", "(stream)"),
         ),
         Table(
             "relations",
-            f"{_VERSIONED}, about INTEGER, source INTEGER, target INTEGER, rel BLOB",
-            ("(source, target)", "(target)", "(stream)", "(about)"),
+            f"{_VERSIONED}, about INTEGER, source INTEGER, target INTEGER, key INTEGER",
+            ("(source, target, key)", "(target)", "(stream)", "(about)"),
         ),
         # `evidence` is the `since` of one version of an evidence node.
         Table(
@@ -35,12 +42,12 @@ class Graph(Projection):
         ),
         Table(
             "coordinates",
-            "stream INTEGER, since INTEGER, dimension INTEGER, until INTEGER, id TEXT, "
+            "stream INTEGER, since INTEGER, dimension INTEGER, until INTEGER, "
             "time TEXT, sequence INTEGER, rank INTEGER, PRIMARY KEY (stream, since, dimension)",
             (
-                "(dimension, time, id)",
-                "(dimension, sequence, id) WHERE sequence IS NOT NULL",
-                "(dimension, rank, id) WHERE rank IS NOT NULL",
+                "(dimension, time) WHERE time IS NOT NULL",
+                "(dimension, sequence) WHERE sequence IS NOT NULL",
+                "(dimension, rank) WHERE rank IS NOT NULL",
             ),
             clustered=True,
         ),
@@ -48,15 +55,13 @@ class Graph(Projection):
 
     @on(MemoryWritten)
     def place_entry(self, event: Event, rows: Rows) -> None:
-        if "about" not in event["facts"]:
-            return
-        if event["version"] > 1:
+        if event["version"] > 1 and ("about" in event["facts"] or "copies" in event["facts"]):
             _close("coordinates", event, rows)
-        if content := event["content"]:
+        if "about" in event["facts"] and (content := event["content"]):
             for dimension, coordinate in zip(event["facts"]["dimensions"], content["coordinates"], strict=True):
                 time = coordinate["occurred_at"] and instant(coordinate["occurred_at"])
                 axes = (time, coordinate["sequence"], coordinate["rank"])
-                rows.add("coordinates", (event["stream"], event["position"], dimension, OPEN, content["id"], *axes))
+                rows.add("coordinates", (event["stream"], event["position"], dimension, OPEN, *axes))
 
     @on(*_SORTS)
     def add_node(self, event: Event, rows: Rows) -> None:
@@ -64,7 +69,16 @@ class Graph(Projection):
             _close("nodes", event, rows)
         if content := event["content"]:
             about = event["facts"].get("about", NO_ABOUT)
-            rows.add("nodes", (*_version(event), event["scope"], about, _SORTS[event["type"]], content["id"]))
+            rows.add(
+                "nodes",
+                (
+                    *_version(event),
+                    event["scope"],
+                    about,
+                    _SORTS[event["type"]],
+                    name_key(event["scope"], content["id"]),
+                ),
+            )
             for entry in event["facts"].get("supports", ()):
                 rows.add("supports", (entry, event["position"]))
 
@@ -76,8 +90,14 @@ class Graph(Projection):
             facts = event["facts"]
             rows.add(
                 "relations",
-                (*_version(event), facts["about"], facts["source"], facts["target"], content["rel"].encode()),
+                (*_version(event), facts["about"], facts["source"], facts["target"], name_key("", content["rel"])),
             )
+
+    @on(WritesVoided)
+    def void(self, event: Event, rows: Rows) -> None:
+        """If an earlier version stands, a copy of it follows instead."""
+        if (table := _VOIDED.get(event["facts"]["sort"])) and event["facts"]["state"].get("reverted"):
+            _close(table, event, rows)
 
     @on(MemoryDeleted)
     def delete(self, event: Event, rows: Rows) -> None:
@@ -90,6 +110,8 @@ class Graph(Projection):
         rows.execute("DELETE FROM {supports} WHERE entry IN [?]", [streams])
         rows.execute("DELETE FROM {relations} WHERE stream IN [?]", [streams])
         rows.execute("DELETE FROM {coordinates} WHERE stream IN [?]", [streams])
+        if revised := event["facts"].get("revised"):
+            rows.execute("DELETE FROM {coordinates} WHERE stream IN [?] AND since IN [?]", [revised, positions])
 
     @on(ScopeForgotten)
     def forget(self, event: Event, rows: Rows) -> None:

@@ -10,6 +10,7 @@ from projections.base import Projection, Rows, Table
 
 class Idempotency(Projection):
     name = "idempotency"
+    holds_content = False
     tables = (Table("idempotency_keys", "key TEXT PRIMARY KEY, position INTEGER", clustered=True),)
 
     def fold(self, events: Sequence[Event], rows: Rows) -> None:

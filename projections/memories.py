@@ -1,43 +1,27 @@
 """Queries on the tables of the status projection."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any
 
+from ledger.domain.memory import MemoryRow, name_key
 from ledger.domain.scopes import subtree
-from ledger.domain.status import FINAL, VISIBLE
+from ledger.domain.status import ABOVE_EXPIRY, FINAL, VISIBLE
 from ledger.log.sql import Sql
+from projections.ordering import label_at
 
-
-class MemoryRow(NamedTuple):
-    stream: int
-    scope: str
-    id: str
-    sort: str
-    """`memory`, `correction` or `claim`."""
-    status: str
-    layer: str
-    bucket: str
-    revision: int
-    author: str
-    since: int
-    written: int
-    version: int
-    about: int | None
-    detail: int | None
-    superseded_by: int | None
-
-    @property
-    def visible(self) -> bool:
-        return self.status in VISIBLE
-
+__all__ = ["MemoryRow"]
 
 # Conditions are spelt as literals, since a partial index serves only a query that repeats its condition.
 IS_VISIBLE = f"status IN {VISIBLE}"
+# These two take the time of the read, in microseconds, as a parameter.
+VISIBLE_AT = f"{IS_VISIBLE} AND (expires IS NULL OR expires > ?)"
+STATUS_AT = f"CASE WHEN expires <= ? AND status NOT IN {ABOVE_EXPIRY} THEN 'expired' ELSE status END"
 IS_CLAIM = "sort = 'claim'"
-IS_CORRECTION = "sort = 'correction' AND bucket = 'user'"
+IS_CORRECTION = "sort = 'correction'"
 IS_PROCEDURE = "layer = 'procedural'"
 
-_COLUMNS = ", ".join(MemoryRow._fields)
+COLUMNS = ", ".join(MemoryRow._fields[:-1])
+ID = label_at("m.written")
 
 
 def memories_at(as_of: int | None) -> str:
@@ -45,32 +29,36 @@ def memories_at(as_of: int | None) -> str:
     if as_of is None:
         return "memories"
     return (
-        f"(SELECT {_COLUMNS} FROM memories WHERE since <= {as_of:d} "
-        f"UNION ALL SELECT {_COLUMNS} FROM past_memories WHERE since <= {as_of:d} AND until > {as_of:d})"
+        f"(SELECT {COLUMNS} FROM memories WHERE since <= {as_of:d} "
+        f"UNION ALL SELECT {COLUMNS} FROM past_memories WHERE since <= {as_of:d} AND until > {as_of:d})"
     )
 
 
 def select(sql: Sql, where: str, parameters: Sequence[Any], as_of: int | None = None) -> list[MemoryRow]:
-    """`where` may go on with ORDER BY and LIMIT."""
-    rows = sql.rows(f"SELECT {_COLUMNS} FROM {memories_at(as_of)} m WHERE {where}", parameters)
+    """`where` may go on with ORDER BY and LIMIT. The table is `m`."""
+    rows = sql.rows(f"SELECT {COLUMNS}, {ID} AS id FROM {memories_at(as_of)} m WHERE {where}", parameters)
     return list(map(MemoryRow._make, rows))
 
 
 def by_id(sql: Sql, scope: str, id: str, as_of: int | None = None) -> MemoryRow | None:
-    found = select(sql, "scope = ? AND id = ?", (scope, id), as_of)
-    return found[0] if found else None
+    found = select(sql, "scope = ? AND key = ?", (scope, name_key(scope, id)), as_of)
+    return found[0] if found and found[0].id == id else None
 
 
-def by_ids(sql: Sql, scope: str, ids: list[str]) -> dict[str, MemoryRow]:
-    return {row.id: row for row in select(sql, "scope = ? AND id IN [?]", (scope, ids))} if ids else {}
+def by_ids(sql: Sql, scope: str, ids: Collection[str], as_of: int | None = None) -> dict[str, MemoryRow]:
+    keys, wanted = [name_key(scope, id) for id in ids], set(ids)
+    found = select(sql, "scope = ? AND key IN [?]", (scope, keys), as_of) if keys else []
+    return {row.id: row for row in found if row.id in wanted}
 
 
-def ids_in_use(sql: Sql, scope: str, ids: list[str]) -> list[str]:
-    return sql.column("SELECT id FROM memories WHERE scope = ? AND id IN [?]", (scope, ids))
+def unused_ids(sql: Sql, scope: str, ids: Collection[str]) -> list[str]:
+    keys = {id: name_key(scope, id) for id in ids}
+    used = set(sql.column("SELECT key FROM memories WHERE scope = ? AND key IN [?]", (scope, list(keys.values()))))
+    return [id for id, key in keys.items() if key not in used]
 
 
-def by_streams(sql: Sql, streams: list[int], as_of: int | None = None) -> dict[int, MemoryRow]:
-    return {row.stream: row for row in select(sql, "stream IN [?]", (streams,), as_of)} if streams else {}
+def by_streams(sql: Sql, streams: Collection[int], as_of: int | None = None) -> dict[int, MemoryRow]:
+    return {row.stream: row for row in select(sql, "stream IN [?]", [list(streams)], as_of)} if streams else {}
 
 
 def count_under(sql: Sql, scope: str) -> tuple[int, int]:
@@ -80,16 +68,17 @@ def count_under(sql: Sql, scope: str) -> tuple[int, int]:
     return sql.value(count, subtree(scope)) - claims, claims
 
 
-def has_challenged(sql: Sql, account: str, claim: int) -> bool:
-    return sql.row("SELECT 1 FROM challenges WHERE author = ? AND stream = ? LIMIT 1", [account, claim]) is not None
+def has_challenged(sql: Sql, account: str, claim: int, confinement: str) -> bool:
+    """Whether the account has challenged the claim from within a confinement."""
+    query = "SELECT 1 FROM challenges WHERE author = ? AND stream = ? AND confinement >= ? AND confinement < ? LIMIT 1"
+    return sql.row(query, [account, claim, *subtree(confinement)]) is not None
 
 
 def count_disputed(sql: Sql, account: str) -> int:
     """On how many claims, neither final nor rejected, the account has an open evidenced challenge."""
-    return int(
-        sql.value(
-            "SELECT count(DISTINCT c.stream) FROM challenges c JOIN memories m ON m.stream = c.stream "
-            "WHERE c.author = ? AND c.disputing = 1 AND m.status NOT IN [?]",
-            [account, [*FINAL, "rejected"]],
-        )
-    )
+    following = "SELECT min(stream) FROM challenges WHERE author = ? AND disputing = 1 AND stream >"
+    # Steps from claim to claim, so that many challenges on one claim cost no more than one.
+    query = f"""WITH RECURSIVE disputed (claim) AS (
+            {following} 0 UNION ALL SELECT ({following} claim) FROM disputed WHERE claim IS NOT NULL)
+        SELECT count(*) FROM disputed WHERE (SELECT status FROM memories WHERE stream = claim) NOT IN [?]"""
+    return int(sql.value(query, [account, account, [*FINAL, "rejected"]]))

@@ -1,47 +1,61 @@
-"""The names behind the pseudonyms of scopes and accounts."""
+"""Where to find the names behind the pseudonyms of scopes, accounts and runs."""
 
 from collections.abc import Iterable
+from itertools import count
 
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
-from ledger.domain.events.rights import AccountNamed, ScopeNamed
+from ledger.domain.events.rights import AccountNamed, RunNamed, ScopeNamed
 from ledger.domain.roles import OWNER
 from ledger.domain.scopes import ROOT, subtree
+from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
+from projections.ordering import label_at, streams_by_name
 
-# A whole path can be too long for a PostgreSQL index, so paths are indexed by this many characters.
-_INDEXED = 600
+# To select from, with the names beside the pseudonyms.
+SCOPES = f"(SELECT scope, stream, {label_at('n.stream')} AS path FROM scopes n)"
+ACCOUNTS = f"(SELECT account, stream, {label_at('n.stream')} AS name FROM accounts n WHERE stream IS NOT NULL)"
 
 
 class Names(Projection):
     name = "names"
+    version = 2
+    holds_content = False
     tables = (
-        Table("scopes", "scope TEXT PRIMARY KEY, path_start TEXT, path TEXT", ("(path_start)",), clustered=True),
-        Table("accounts", "account TEXT PRIMARY KEY, name TEXT, stream INTEGER", clustered=True),
+        Table("scopes", "stream INTEGER PRIMARY KEY, scope TEXT", ("(scope)",)),
+        # A forgotten account keeps its row, with no stream.
+        Table("accounts", "account TEXT PRIMARY KEY, stream INTEGER", clustered=True),
+        Table("ledger_runs", "stream INTEGER PRIMARY KEY, run TEXT, scope TEXT", ("(run, scope)", "(scope)")),
     )
 
     @on(ScopeNamed)
     def name_scope(self, event: Event, rows: Rows) -> None:
-        if content := event["content"]:
-            rows.add("scopes", (event["scope"], content["name"][:_INDEXED], content["name"]))
+        if event["content"]:
+            rows.add("scopes", (event["stream"], event["scope"]))
 
-    @on(AccountNamed)
-    def name_account(self, event: Event, rows: Rows) -> None:
-        if content := event["content"]:
-            rows.add("accounts", (event["facts"]["account"], content["name"], event["stream"]))
+    @on(RunNamed)
+    def name_run(self, event: Event, rows: Rows) -> None:
+        if event["content"]:
+            rows.add("ledger_runs", (event["stream"], event["run"], event["scope"]))
+
+    @on(AccountNamed, AccountForgotten)
+    def name_or_forget_account(self, event: Event, rows: Rows) -> None:
+        rows.execute("DELETE FROM {accounts} WHERE account = ?", [event["facts"]["account"]])
+        rows.add("accounts", (event["facts"]["account"], event["stream"] if event["content"] else None))
 
     @on(ScopeForgotten)
     def forget_scope(self, event: Event, rows: Rows) -> None:
-        rows.execute("DELETE FROM {scopes} WHERE scope >= ? AND scope < ?", subtree(event["scope"]))
-
-    @on(AccountForgotten)
-    def forget_account(self, event: Event, rows: Rows) -> None:
-        rows.execute("DELETE FROM {accounts} WHERE account = ?", [event["facts"]["account"]])
+        for table in ("{scopes}", "{ledger_runs}"):
+            rows.execute(f"DELETE FROM {table} WHERE scope >= ? AND scope < ?", subtree(event["scope"]))
 
 
 def scope_is_named(sql: Sql, scope: str) -> bool:
     return scope == ROOT or sql.row("SELECT 1 FROM scopes WHERE scope = ?", [scope]) is not None
+
+
+def run_is_named(sql: Sql, run: str, scope: str) -> bool:
+    return sql.row("SELECT 1 FROM ledger_runs WHERE run = ? AND scope = ?", [run, scope]) is not None
 
 
 def naming_stream(sql: Sql, account: str) -> int | None:
@@ -50,14 +64,21 @@ def naming_stream(sql: Sql, account: str) -> int | None:
     return stream
 
 
+def current_account(sql: Sql, pseudonyms: Pseudonyms, name: str) -> tuple[str, int]:
+    """The pseudonym that a name stands for now, and how many forgotten accounts had the name before."""
+    forgotten = "SELECT 1 FROM accounts WHERE account = ? AND stream IS NULL"
+    accounts = ((pseudonyms.account(name, generation), generation) for generation in count())
+    return next(each for each in accounts if name == OWNER or not sql.row(forgotten, each[:1]))
+
+
 def scope_names(sql: Sql, scopes: Iterable[str]) -> dict[str, str]:
     """Each pseudonym's path, or the pseudonym itself where the ledger no longer has one."""
-    return _names(sql, "SELECT scope, path FROM scopes WHERE scope IN [?]", scopes, ROOT)
+    return _names(sql, f"SELECT scope, path FROM {SCOPES} s WHERE scope IN [?]", scopes, ROOT)
 
 
 def account_names(sql: Sql, accounts: Iterable[str]) -> dict[str, str]:
     """As `scope_names`, for accounts."""
-    return _names(sql, "SELECT account, name FROM accounts WHERE account IN [?]", accounts, OWNER)
+    return _names(sql, f"SELECT account, name FROM {ACCOUNTS} a WHERE account IN [?]", accounts, OWNER)
 
 
 def _names(sql: Sql, query: str, pseudonyms: Iterable[str], built_in: str) -> dict[str, str]:
@@ -68,19 +89,16 @@ def _names(sql: Sql, query: str, pseudonyms: Iterable[str], built_in: str) -> di
 
 
 def scopes_below(
-    sql: Sql, path: str, after: str, limit: int, having: str = "TRUE", values: Iterable[object] = ()
+    sql: Sql, scope: str, after: str, limit: int, having: str = "TRUE", values: Iterable[object] = ()
 ) -> list[Row]:
-    """(pseudonym, path) of the named scopes strictly below `path` that sort after `after`, by path.
+    """(pseudonym, path) of the named scopes strictly below a scope whose paths sort after `after`, by path.
 
     `having` is a further condition, on the scope `s`.
     """
-    low, high = ("", None) if path == ROOT else subtree(path + "/")
-    low = max(low, after)
-    bounds, parameters = "s.path_start >= ? AND s.path > ?", [low[:_INDEXED], low]
-    if high:
-        bounds += " AND s.path_start <= ? AND s.path < ?"
-        parameters += [high[:_INDEXED], high]
-    return sql.rows(
-        f"SELECT s.scope, s.path FROM scopes s WHERE {bounds} AND {having} ORDER BY s.path_start, s.path LIMIT ?",
-        [*parameters, *values, limit],
-    )
+    found: list[Row] = []
+    query = f"SELECT s.scope, s.path FROM {SCOPES} s WHERE s.stream IN [?] AND s.scope || '' <> ? AND {having}"
+    for streams in streams_by_name(sql, "scopes", "stream", subtree(scope), after, limit + 1):
+        found += sorted(sql.rows(query, [streams, scope, *values]), key=lambda row: row[1])
+        if len(found) >= limit:
+            break
+    return found[:limit]

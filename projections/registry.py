@@ -1,12 +1,14 @@
 """The built-in projections. They fold in the transaction of each write, so they never lag."""
 
-from ledger.log.schema import put_setting, settings_under
+from ledger.log.database import Database
+from ledger.log.schema import needs_upgrade, put_setting, settings_under
 from ledger.log.sql import Sql
 from projections.base import Projection
 from projections.erasures import Erasures
 from projections.exposures import Exposures
 from projections.graph import Graph
 from projections.idempotency import Idempotency
+from projections.lineage import Lineage
 from projections.names import Names
 from projections.rights import Rights
 from projections.runner import Runner
@@ -23,6 +25,7 @@ BUILT_IN: tuple[Projection, ...] = (
     Staging(),
     Transcripts(),
     Graph(),
+    Lineage(),
     Erasures(),
     Exposures(),
     Search(),
@@ -32,6 +35,19 @@ BUILT_IN: tuple[Projection, ...] = (
 def version_setting(projection: Projection) -> str:
     """The entry of `ledger_meta` that says which version built a projection's tables."""
     return f"projection:{projection.name}"
+
+
+# Any change to the format or to a read model's version changes this sum.
+VERSIONS = """SELECT sum(CAST(value AS INTEGER)) FROM ledger_meta
+    WHERE name = 'format' OR (name >= 'projection:' AND name < 'projection;')"""
+
+
+def require_known_read_models(database: Database, sql: Sql) -> None:
+    """A write that did not reach a newer release's read models would never be found by that release."""
+    known = {projection.name: projection.version for projection in BUILT_IN}
+    for name, version in settings_under(sql, "projection:").items():
+        if int(version) > known.get(name, 0):
+            raise needs_upgrade(database, f"has version {version} of the read model {name}, which this release lacks")
 
 
 def outdated(sql: Sql) -> list[Projection]:

@@ -9,10 +9,12 @@ from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import pseudonym_lineage, subtree
 from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
+from projections.names import ACCOUNTS, SCOPES
 
 
 class Rights(Projection):
     name = "rights"
+    holds_content = False
     tables = (
         Table(
             "grants",
@@ -86,9 +88,9 @@ def holds_within(sql: Sql, account: str, scope: str, role: Role, *, write: bool)
 def grants_under(sql: Sql, scope: str, after: tuple[str, str], limit: int) -> list[Row]:
     """(scope, account, role, read_only) for the subtree, by the names that a reader sees."""
     return sql.rows(
-        """SELECT * FROM (
+        f"""SELECT * FROM (
                SELECT coalesce(s.path, g.scope) AS path, coalesce(a.name, g.account) AS name, g.role, g.read_only
-               FROM grants g LEFT JOIN scopes s ON s.scope = g.scope LEFT JOIN accounts a ON a.account = g.account
+               FROM grants g LEFT JOIN {SCOPES} s ON s.scope = g.scope LEFT JOIN {ACCOUNTS} a ON a.account = g.account
                WHERE g.scope >= ? AND g.scope < ?) named
            WHERE (path, name) > (?, ?) ORDER BY path, name LIMIT ?""",
         [*subtree(scope), *after, limit],

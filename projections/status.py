@@ -1,4 +1,4 @@
-"""Each memory's revision and status, now and at every earlier position. Text stays in the log; rows point at it."""
+"""Each memory's revision and status, now and at every earlier position. Content stays in the log; rows point at it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,20 +6,21 @@ from typing import Any
 from ledger.domain.claim import ENDINGS
 from ledger.domain.events import Event, claims
 from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
-from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
+from ledger.domain.memory import STATE_EVENTS, MemoryRow, name_key, state_after
 from ledger.domain.scopes import subtree
-from ledger.domain.status import Verdict, claim_status, written_status
-from ledger.log.sql import Row
+from ledger.domain.status import Verdict, claim_status
+from ledger.log.envelopes import USUAL_FACTS
 from projections.base import Projection, Rows, Table, on
-from projections.memories import MemoryRow
 
-# `since` is the position from which the row holds. `written` is that of the revision's event, whose stream `version`
-# and content it shares. `detail` is that of the event with an approval's bindings or a promotion's stance.
-_COLUMNS = """scope TEXT, id TEXT, sort TEXT, status TEXT, layer TEXT, bucket TEXT, revision INTEGER, author TEXT,
-    since INTEGER, written INTEGER, version INTEGER, about INTEGER, detail INTEGER, superseded_by INTEGER"""
+# The fields of `MemoryRow`. The defaults are those of a first revision with the usual facts.
+_COLUMNS = """scope TEXT, key INTEGER, sort TEXT DEFAULT 'memory', status TEXT DEFAULT 'published',
+    layer TEXT DEFAULT 'semantic', bucket TEXT DEFAULT 'learned', revision INTEGER DEFAULT 1, author TEXT,
+    since INTEGER, written INTEGER, version INTEGER DEFAULT 1, about INTEGER, detail INTEGER, superseded_by INTEGER,
+    text_of INTEGER, expires INTEGER, review TEXT, mark TEXT, stale INTEGER"""
+_USUAL_COLUMNS = "stream, scope, key, author, since, written"
 
-# Only claims and procedures pay for the indexes that serve a steward's inbox and charts.
-_REVIEWED = "WHERE status <> 'published'"
+# Ordinary, visible memories do not pay for the indexes that serve a steward's inbox and charts.
+_UNUSUAL = "WHERE status <> 'published'"
 
 _VERDICTS: dict[str, Verdict] = {claims.ClaimAdmitted.type: "admitted", claims.ClaimRejected.type: "rejected"}
 _VERDICT_BEHIND: dict[str, Verdict] = {"admitted": "admitted", "suspended": "admitted", "rejected": "rejected"}
@@ -27,68 +28,60 @@ _VERDICT_BEHIND: dict[str, Verdict] = {"admitted": "admitted", "suspended": "adm
 
 class MemoryStatus(Projection):
     name = "status"
+    version = 2
+    holds_content = False
     tables = (
         Table(
             "memories",
-            f"stream INTEGER PRIMARY KEY, {_COLUMNS}",
+            f"stream INTEGER PRIMARY KEY, {_COLUMNS}, UNIQUE (scope, key)",
             (
-                "(scope, id)",
-                "(scope, id) WHERE sort = 'claim'",
-                "(scope, id) WHERE layer = 'procedural'",
-                "(scope, written) WHERE bucket = 'user'",
+                "(scope) WHERE sort = 'claim'",
+                "(scope) WHERE layer = 'procedural'",
+                "(scope, written) WHERE sort = 'correction'",
                 "(about, written) WHERE about IS NOT NULL",
-                f"(status, since, scope) {_REVIEWED}",
+                "(expires) WHERE expires IS NOT NULL",
+                f"(status, since, scope) {_UNUSUAL}",
             ),
         ),
         Table(
             "past_memories",
             f"stream INTEGER, {_COLUMNS}, until INTEGER PRIMARY KEY",
             (
-                "(scope, id, until)",
+                "(scope, key, until)",
                 "(stream, until)",
-                f"(status, since, until, scope) {_REVIEWED}",
-                f"(status, until, scope) {_REVIEWED}",
+                f"(status, since, until, scope) {_UNUSUAL}",
+                f"(status, until, scope) {_UNUSUAL}",
             ),
         ),
         Table(
             "challenges",
-            "stream INTEGER, number INTEGER, scope TEXT, author TEXT, disputing INTEGER, PRIMARY KEY (stream, number)",
-            ("(scope)", "(author, stream)", "(stream) WHERE disputing = 1"),
+            "stream INTEGER, number INTEGER, scope TEXT, author TEXT, confinement TEXT, disputing INTEGER, "
+            "PRIMARY KEY (stream, number)",
+            ("(scope)", "(author, stream)", "(stream) WHERE disputing = 1", "(author, stream) WHERE disputing = 1"),
             clustered=True,
         ),
     )
 
     def fold(self, events: Sequence[Event], rows: Rows) -> None:
-        """Writes are most of any log, so those that revise a memory wait to be made together."""
-        revisions: dict[int, Row] = {}
-        written = MemoryWritten.type
+        """Events about memories are most of any log, so they wait to be folded together."""
+        waiting: list[Event] = []
         for event in events:
-            if event["type"] != written:
-                if handler := self._handlers.get(event["type"]):
-                    _revise(revisions, rows)
-                    handler(self, event, rows)
-            elif event["content"] and event["version"] == 1:
-                rows.add("memories", _written_row(event))
-            elif event["content"]:
-                if event["stream"] in revisions:
-                    _revise(revisions, rows)
-                revisions[event["stream"]] = _written_row(event)
-        _revise(revisions, rows)
-
-    @on(ProcedureApproved)
-    def approve(self, event: Event, rows: Rows) -> None:
-        _change(event, rows, status="approved", detail=event["position"])
-
-    @on(ProcedureRejected)
-    def reject(self, event: Event, rows: Rows) -> None:
-        _change(event, rows, status="rejected", detail=None)
+            if event["type"] in STATE_EVENTS:
+                waiting.append(event)
+            elif handler := self._handlers.get(event["type"]):
+                _fold_states(waiting, rows)
+                waiting = []
+                handler(self, event, rows)
+        _fold_states(waiting, rows)
 
     @on(claims.ClaimProposed)
     def propose(self, event: Event, rows: Rows) -> None:
         if content := event["content"]:
-            identity = (event["stream"], event["scope"], content["id"], "claim")
-            state = (claim_status(None, disputed=False), "semantic", "system", 1, event["actor"])
-            rows.add("memories", (*identity, *state, event["position"], event["position"], 1, None, None, None))
+            at, key = event["position"], name_key(event["scope"], content["id"])
+            row = MemoryRow(
+                at, event["scope"], key, "claim", "candidate", "semantic", "system", 1, event["actor"], at, at, 1
+            )
+            rows.add("memories", row[:-1])
 
     @on(claims.ClaimAdmitted, claims.ClaimRejected)
     def judge(self, event: Event, rows: Rows) -> None:
@@ -97,10 +90,10 @@ class MemoryStatus(Projection):
     @on(claims.ClaimChallenged)
     def challenge(self, event: Event, rows: Rows) -> None:
         facts = event["facts"]
-        rows.add(
-            "challenges", (event["stream"], facts["challenge"], event["scope"], event["actor"], int(facts["evidenced"]))
-        )
-        _reassess(event, rows)
+        by = (event["actor"], facts.get("within", event["scope"]))
+        rows.add("challenges", (event["stream"], facts["challenge"], event["scope"], *by, int(facts["evidenced"])))
+        if facts["evidenced"]:
+            _reassess(event, rows)
 
     @on(claims.ChallengeRefuted, claims.ChallengeWithdrawn)
     def close_challenge(self, event: Event, rows: Rows) -> None:
@@ -115,8 +108,12 @@ class MemoryStatus(Projection):
 
     @on(*STREAM_ERASURES)
     def erase_streams(self, event: Event, rows: Rows) -> None:
+        facts = event["facts"]
         for table in self.tables:
-            rows.execute(f"DELETE FROM {{{table.name}}} WHERE stream IN [?]", [event["facts"]["streams"]])
+            rows.execute(f"DELETE FROM {{{table.name}}} WHERE stream IN [?]", [facts["streams"]])
+        for name in ("{memories}", "{past_memories}") if "revised" in facts else ():
+            revisions = [facts["revised"], facts["positions"]]
+            rows.execute(f"DELETE FROM {name} WHERE stream IN [?] AND written + 0 IN [?]", revisions)
 
     @on(ScopeForgotten)
     def forget(self, event: Event, rows: Rows) -> None:
@@ -124,41 +121,31 @@ class MemoryStatus(Projection):
             rows.execute(f"DELETE FROM {{{table.name}}} WHERE scope >= ? AND scope < ?", subtree(event["scope"]))
 
 
-def _written_row(event: Event) -> Row:
-    facts, position = event["facts"], event["position"]
-    return (
-        event["stream"],
-        event["scope"],
-        event["content"]["id"],
-        "correction" if "correction" in facts else "memory",
-        written_status(facts["layer"]),
-        facts["layer"],
-        facts["bucket"],
-        facts["revision"],
-        facts.get("author") or event["actor"],
-        position,
-        position,
-        event["version"],
-        facts.get("about"),
-        None,
-        None,
-    )
-
-
-def _revise(revisions: dict[int, Row], rows: Rows) -> None:
-    """Puts each waiting row in place of its stream's, which joins the past."""
-    if not revisions:
-        return
-    for old in rows.select("DELETE FROM {memories} WHERE stream IN [?] RETURNING *", [list(revisions)]):
-        new = revisions[old[0]]
-        rows.add("past_memories", (*old, MemoryRow._make(new).since))
-        rows.add("memories", new)
-    revisions.clear()
+def _fold_states(events: list[Event], rows: Rows) -> None:
+    changed = {event["stream"] for event in events if event["version"] > 1}
+    taken = rows.select("DELETE FROM {memories} WHERE stream IN [?] RETURNING *", [list(changed)]) if changed else []
+    states: dict[int, MemoryRow | None] = {row[0]: MemoryRow(*row) for row in taken}
+    usual = []
+    for event in events:
+        stream, content = event["stream"], event["content"]
+        if stream not in changed and content and event["facts"] == USUAL_FACTS and "expires_at" not in content:
+            usual.append(
+                (stream, event["scope"], name_key(event["scope"], content["id"]), event["actor"], stream, stream)
+            )
+            continue
+        before = states.get(stream)
+        states[stream] = after = state_after(before, event)
+        if before and (after is None or after.since != before.since):
+            rows.add("past_memories", (*before[:-1], event["position"]))
+    rows.add_all("memories", _USUAL_COLUMNS, usual)
+    for state in states.values():
+        if state:
+            rows.add("memories", state[:-1])
 
 
 def _change(event: Event, rows: Rows, **columns: Any) -> None:
-    retire = "INSERT INTO {past_memories} SELECT m.*, ? FROM {memories} m WHERE stream = ?"
-    rows.execute(retire, [event["position"], event["stream"]])
+    close = "INSERT INTO {past_memories} SELECT m.*, ? FROM {memories} m WHERE stream = ?"
+    rows.execute(close, [event["position"], event["stream"]])
     assignments = "".join(f", {name} = ?" for name in columns)
     rows.execute(
         f"UPDATE {{memories}} SET since = ?{assignments} WHERE stream = ?",

@@ -101,7 +101,7 @@ def last_approved(sql: Sql, draft: MemoryRow) -> MemoryRow | None:
     return since and memories.by_streams(sql, [draft.stream], since)[draft.stream]
 
 
-def children(sql: Sql, path: str, after: str, limit: int, as_of: int | None) -> list[str]:
+def children(sql: Sql, scope: str, path: str, after: str, limit: int, as_of: int | None) -> list[str]:
     """The paths one level below `path` that sort after `after`, in order.
 
     Only scopes that were written to have a name, so a child may show only in its descendants' paths. The search takes
@@ -109,11 +109,11 @@ def children(sql: Sql, path: str, after: str, limit: int, as_of: int | None) -> 
     """
     begun = "TRUE"
     if as_of is not None:
-        begun = f"(SELECT 1 FROM events e WHERE e.scope = s.scope AND e.position <= {as_of:d} LIMIT 1) = 1"
+        begun = f"s.stream + 0 <= {as_of:d}"
     start = 0 if path == ROOT else len(path) + 1
     found: set[str] = set()
     low = child = after
-    while len(found) < limit and (rows := names.scopes_below(sql, path, low, 1, begun)):
+    while len(found) < limit and (rows := names.scopes_below(sql, scope, low, 1, begun)):
         named = rows[0][1]
         child = named[:start] + named[start:].partition("/")[0]
         low = named if named == child else max(named, f"{child}/{_LAST_CHARACTER}")
@@ -121,15 +121,16 @@ def children(sql: Sql, path: str, after: str, limit: int, as_of: int | None) -> 
             found.add(child)
     # `a` comes before `a-b`, but its descendants come after, so the search may have stopped short of them.
     for end in range(start + 1, len(child)):
-        if child[end] < "/" and child[:end] > after and names.scopes_below(sql, child[:end], "", 1, begun):
-            found.add(child[:end])
+        if child[end] < "/" and (prefix := child[:end]) > after:
+            following = names.scopes_below(sql, scope, f"{prefix}/", 1, begun)
+            found.update(prefix for _, named in following if named.startswith(f"{prefix}/"))
     return sorted(found)[:limit]
 
 
 def granted_paths(sql: Sql, account: str, scope: str, limit: int) -> list[str]:
     """The named scopes strictly below `scope` on which the account has a grant."""
     return sql.column(
-        "SELECT s.path FROM grants g JOIN scopes s ON s.scope = g.scope "
+        f"SELECT s.path FROM grants g JOIN {names.SCOPES} s ON s.scope = g.scope "
         "WHERE g.account = ? AND g.scope > ? AND g.scope < ? ORDER BY s.path LIMIT ?",
         [account, *subtree(scope), limit],
     )

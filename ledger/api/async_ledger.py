@@ -60,6 +60,9 @@ class AsyncLedger(Methods, Awaited):
     def as_account(self, name: str) -> Self:
         return type(self)(self.blocking.as_account(name))
 
+    def run(self, label: str) -> Self:
+        return type(self)(self.blocking.run(label))
+
     async def close(self) -> None:
         await asyncio.to_thread(self.blocking.close)
 
@@ -81,8 +84,8 @@ class AsyncLedger(Methods, Awaited):
                 yield record
 
     @asynccontextmanager
-    async def turn(self, scope: str) -> AsyncIterator[AsyncTurn]:
-        turn = await in_thread(partial(Turn, self.blocking, scope))
+    async def turn(self, scope: str, *, run: str | None = None) -> AsyncIterator[AsyncTurn]:
+        turn = await in_thread(partial(Turn, self.blocking if run is None else self.blocking.run(run), scope))
         try:
             yield AsyncTurn(turn)
             await in_thread(turn.publish)

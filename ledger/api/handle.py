@@ -9,7 +9,7 @@ from ledger.domain.roles import OWNER, Caller
 from ledger.engine.commit_queue import Request
 from ledger.engine.engine import Engine
 from ledger.engine.operation import Operation, Result
-from projections.registry import outdated
+from projections.registry import outdated, require_known_read_models
 
 
 class Backend(Protocol):
@@ -27,6 +27,7 @@ def open_engine(db: str | os.PathLike[str] | None, **how: Any) -> Engine:
     engine = Engine(db, **how)
     try:
         with engine.database.reading() as sql:
+            require_known_read_models(engine.database, sql)
             stale = outdated(sql)
         if stale:
             from ledger.maintenance.rebuild import bring_up_to_date
@@ -49,6 +50,6 @@ class Handle:
     @property
     def engine(self) -> Engine:
         """For work on the whole ledger, which no role confers."""
-        if not isinstance(self.backend, Engine) or self.caller != Caller():
+        if not isinstance(self.backend, Engine) or self.caller._replace(run=None) != Caller():
             raise Forbidden(f"this needs direct access to the database, as {OWNER}")
         return self.backend

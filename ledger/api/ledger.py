@@ -13,13 +13,13 @@ from ledger.api.turn import Turn
 from ledger.domain.errors import LedgerError
 from ledger.domain.fields import LayerName
 from ledger.domain.roles import Caller
-from ledger.engine.callers import acting_as
+from ledger.engine.callers import acting_as, in_run
 from ledger.engine.commit_queue import Request
 from ledger.engine.operation import Result
 from ledger.operations.catalogue import parse_request
 from ledger.operations.views import MemoryView
 
-# The more share a commit, the more share each page that it writes. Those from an iterator also have to fit in memory.
+# Larger commits write fewer pages for each request. Requests from an iterator also have to fit in memory.
 REQUESTS_PER_COMMIT = 5_000
 _DRAWN_AT_ONCE = 1_000
 MAX_PAGE = 1_000
@@ -50,6 +50,14 @@ class Ledger(Handle, Methods):
     def as_account(self, name: str) -> Self:
         """A handle on the same ledger that acts as another account. Closing either closes both."""
         return type(self)(self.backend, acting_as(self.caller, name))
+
+    def run(self, label: str) -> Self:
+        """A handle on the same ledger that labels its writes and recalls with a run, unless a call names its own.
+
+        chat = ledger.run("chat-7")
+        chat.remember("acme/alice", text="Alice asked about trains")
+        """
+        return type(self)(self.backend, in_run(self.caller, label))
 
     def close(self) -> None:
         self.backend.close()
@@ -96,9 +104,9 @@ class Ledger(Handle, Methods):
                 return
 
     @contextmanager
-    def turn(self, scope: str) -> Iterator[Turn]:
+    def turn(self, scope: str, *, run: str | None = None) -> Iterator[Turn]:
         """Stages what the block writes; publishes it if the block succeeds, and discards it if not."""
-        turn = Turn(self, scope)
+        turn = Turn(self if run is None else self.run(run), scope)
         try:
             yield turn
             turn.publish()

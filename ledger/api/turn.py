@@ -2,13 +2,13 @@
 
 import secrets
 import threading
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from ledger.domain.errors import Conflict, Invalid, LedgerError
 from ledger.domain.fields import MAX_ITEMS
 from ledger.domain.scopes import lineage
-from ledger.domain.shapes import MemoryFields
 from ledger.engine.methods import Awaited, RestartableMethod
 from ledger.operations.staging import Corrected, Correction, Stage, Staged
 
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
 class _TurnMethods:
     @RestartableMethod
-    def stage(self: Any, records: list[MemoryFields], *, scope: str | None = None) -> Staged:
+    def stage(self: Any, records: Sequence[Mapping[str, Any]], *, scope: str | None = None) -> Staged:
         """Stages memories in the turn's scope, or in one below it."""
         staged: Staged = self._write(Stage, scope, {"records": records})
         return staged
 
     @RestartableMethod
-    def remember(self: Any, **fields: Unpack[MemoryFields]) -> str:
-        """Stages one memory, and returns its id."""
+    def remember(self: Any, /, **fields: Any) -> str:
+        """Stages one memory, given the fields of `remember`, and returns its id."""
         return str(self.stage([fields]).ids[0])
 
     @RestartableMethod

@@ -3,14 +3,13 @@
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any, Literal
-from unicodedata import normalize
 
 import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Strict, StringConstraints
 
 from ledger.domain.roles import Role
-from ledger.domain.scopes import CONTROL_CHARACTER, parse_scope
-from ledger.domain.times import instant
+from ledger.domain.scopes import CONTROL_CHARACTER, composed, parse_scope
+from ledger.domain.times import rfc_3339
 
 MAX_TEXT = 100_000
 MAX_NAME = 512
@@ -42,7 +41,9 @@ def _not_blank(text: str) -> str:
 
 
 def _name(text: str) -> str:
-    name = normalize("NFC", _not_blank(text))
+    if text.isascii() and text.isprintable() and 0 < len(text) <= MAX_NAME and not text.isspace():
+        return text
+    name = composed(_not_blank(text), MAX_NAME)
     if len(name) > MAX_NAME:
         raise ValueError(f"has {len(name)} characters; the most is {MAX_NAME}")
     if not name.isprintable() and CONTROL_CHARACTER.search(name):
@@ -80,11 +81,6 @@ def _statement(text: str) -> str:
     return text
 
 
-def _time(text: str) -> str:
-    instant(text)
-    return text
-
-
 def _time_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else value
 
@@ -93,7 +89,7 @@ def _position_or_time(value: Any) -> int | str:
     if type(value) is int and 0 <= value <= MAX_POSITION:
         return value
     if isinstance(value, str | datetime):
-        return _time(_time_text(value))
+        return rfc_3339(_time_text(value))
     raise ValueError("should be a whole number from 0, or an RFC 3339 time")
 
 
@@ -159,7 +155,7 @@ Flag = Annotated[bool, Strict()]
 Count = Annotated[int, Field(strict=True, ge=0, le=MAX_POSITION)]
 Ordinal = Annotated[int, Field(strict=True, ge=0, le=2**32 - 1)]
 Salience = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
-Time = Annotated[AnyText, AfterValidator(_time), BeforeValidator(_time_text)]
+Time = Annotated[AnyText, AfterValidator(rfc_3339), BeforeValidator(_time_text)]
 Moment = Annotated[int | str | datetime, PlainValidator(_position_or_time, json_schema_input_type=Count | str)]
 
 Json = Annotated[Any, AfterValidator(_exact_json)]
@@ -168,6 +164,9 @@ Metadata = Annotated[JsonObject, NO_AUTHORITY]
 Labels = Annotated[dict[AnyText, AnyText], Field(fail_fast=True), AfterValidator(_exact_json)]
 
 LayerName = Literal["semantic", "episodic", "procedural", "prospective", "working"]
+MemoryStatus = Literal[
+    "published", "draft", "approved", "rejected", "reverted", "retired", "superseded", "expired", "stale"
+]
 ClaimStatus = Literal["candidate", "admitted", "rejected", "suspended", "superseded", "retracted", "promoted"]
 Layer = Annotated[LayerName, ANY_CASE]
 Bucket = Annotated[Literal["learned", "user"], ANY_CASE]

@@ -1,65 +1,169 @@
-"""The memory aggregate: revisions, and the review of procedures."""
+"""A memory's state at one position, and how each event of its stream changes that state."""
 
-from typing import Any
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple
 
-from ledger.domain.aggregate import Aggregate
-from ledger.domain.errors import Conflict, Forbidden
-from ledger.domain.events import DomainEvent
-from ledger.domain.events.memories import (
-    Bindings,
-    MemoryContent,
-    MemoryWritten,
-    ProcedureApproved,
-    ProcedureExplained,
-    ProcedureRejected,
-)
-from ledger.domain.status import written_status
+from ledger.domain.events import Event, memories, repairs
+from ledger.domain.status import SUMMARISED, VISIBLE, memory_status, status_at
+from ledger.domain.times import parse_micros
 
 CORRECTION_ORIGIN = "user-correction"
 CORRECTION_AUTHORITY = "user_manual_edit"
 
 
-def guard_correction(id: str, *, steward: bool) -> None:
-    if not steward:
-        raise Forbidden(f"{id!r} is a correction, which only a steward may replace or delete")
+@lru_cache(maxsize=16_384)
+def name_key(scope: str, name: str) -> int:
+    """A 64-bit hash by which read models index a name, since an index cannot be erased in place."""
+    return int.from_bytes(blake2b((scope + name).encode(), digest_size=8).digest(), signed=True)
 
 
-class Memory(Aggregate):
-    """A revision replaces all state, so loading starts at the last one, however long the stream is."""
+class MemoryRow(NamedTuple):
+    """A memory, a procedure or a claim. It points at its content by position, and holds none but for `id`."""
 
-    def start(self) -> None:
-        self.revision = 0
-        self.status: str | None = None
-        self.written: MemoryWritten | None = None
+    stream: int
+    scope: str
+    key: int
+    sort: str
+    """`memory`, `correction` or `claim`."""
+    status: str
+    """Without regard to expiry."""
+    layer: str
+    bucket: str
+    revision: int
+    author: str
+    since: int
+    """The position from which this state holds."""
+    written: int
+    """The position of the current revision."""
+    version: int
+    """The last version of a memory's stream. A claim's stays at 1."""
+    about: int | None = None
+    detail: int | None = None
+    """The position of an approval's bindings or a promotion's stance."""
+    superseded_by: int | None = None
+    text_of: int | None = None
+    """The position of an earlier revision that began this text."""
+    expires: int | None = None
+    review: str | None = None
+    mark: str | None = None
+    stale: int | None = None
+    id: str = ""
 
-    def apply(self, event: DomainEvent) -> None:
-        if type(event) is MemoryWritten:
-            self.revision, self.status, self.written = event.revision, written_status(event.layer), event
-        elif type(event) is not ProcedureExplained:
-            self.status = "approved" if type(event) is ProcedureApproved else "rejected"
+    def status_at(self, now: int) -> str:
+        return status_at(self.status, self.expires, now)
 
-    def expect(self, revision: int | None) -> None:
-        if revision is not None and revision != self.revision:
-            found = f"it is at revision {self.revision}" if self.revision else "it does not exist"
-            raise Conflict(f"expected revision {revision}, but {found}", "expected_revision")
+    def visible_at(self, now: int) -> bool:
+        return self.status in VISIBLE and (self.expires is None or self.expires > now)
 
-    def write(self, content: MemoryContent, *, steward: bool, expected: int | None = None, **facts: Any) -> None:
-        """Makes the next revision. An entry stays in its about and dimensions unless `facts` moves it."""
-        if last := self.written:
-            if last.correction:
-                guard_correction(content["id"], steward=steward)
-            facts = {"about": last.about, "dimensions": last.dimensions} | facts
-        self.expect(expected)
-        self.emit(MemoryWritten, revision=self.revision + 1, content=content, **facts)
+    @property
+    def visible(self) -> bool:
+        return self.status in VISIBLE
 
-    def approve(self, bindings: Bindings, ground: str | None) -> None:
-        self.emit(ProcedureApproved, revision=self.revision, content=bindings)
-        self._explain(ground)
+    @property
+    def text(self) -> int:
+        """Names its text. Revisions that leave the text unchanged, or copy it, share the number."""
+        return self.text_of or self.written
 
-    def reject(self, ground: str | None) -> None:
-        self.emit(ProcedureRejected, revision=self.revision)
-        self._explain(ground)
+    @property
+    def sound(self) -> bool:
+        """Whether it stands as a source, provided that its own sources do."""
+        if self.sort == "claim":
+            return self.status in ("admitted", "promoted")
+        mark = None if self.mark == SUMMARISED else self.mark
+        return memory_status(self.layer, self.review, mark, stale=False, reverted=self.status == "reverted") in VISIBLE
 
-    def _explain(self, ground: str | None) -> None:
-        if ground:
-            self.emit(ProcedureExplained, content={"ground": ground})
+
+STATE_EVENTS = {
+    kind.type
+    for kind in (
+        memories.MemoryWritten,
+        memories.MemoryRetired,
+        memories.MemorySuperseded,
+        memories.MemoryReinstated,
+        memories.ProcedureApproved,
+        memories.ProcedureRejected,
+        memories.ProcedureExplained,
+        repairs.MemoryWithheld,
+        repairs.MemoryReleased,
+        repairs.WritesVoided,
+        repairs.WritesRestored,
+    )
+}
+"""The types of event on the stream of a memory or procedure."""
+
+
+def state_after(row: MemoryRow | None, event: Event) -> MemoryRow | None:
+    """The state after one of `STATE_EVENTS`. None while the current revision is an erased one."""
+    if event["type"] == memories.MemoryWritten.type:
+        return revision_state(event) if event["content"] else None
+    return row and changed_state(row, event)
+
+
+def revision_state(event: Event) -> MemoryRow:
+    """The state that a revision begins. For an erased revision, it has no id and no expiry."""
+    facts, content, position = event["facts"], event["content"] or {"id": ""}, event["position"]
+    row = MemoryRow(
+        event["stream"],
+        event["scope"],
+        name_key(event["scope"], content["id"]),
+        "correction" if "correction" in facts else "memory",
+        memory_status(facts["layer"], None, None, stale=False, reverted=False),
+        facts["layer"],
+        facts["bucket"],
+        facts["revision"],
+        facts.get("author") or event["actor"],
+        position,
+        position,
+        event["version"],
+        about=facts.get("about"),
+        text_of=facts.get("text_of"),
+        expires=parse_micros(content["expires_at"]) if "expires_at" in content else None,
+        id=content["id"],
+    )
+    return _with(row, **_stated(facts["state"])) if "state" in facts else row
+
+
+def changed_state(row: MemoryRow, event: Event) -> MemoryRow:
+    """The state after an event that makes no revision."""
+    facts, changes = event["facts"], dict[str, Any]()
+    match event["type"]:
+        case memories.ProcedureApproved.type:
+            changes = {"review": "approved", "detail": event["position"]}
+        case memories.ProcedureRejected.type:
+            changes = {"review": "rejected", "detail": None}
+        case memories.MemoryRetired.type:
+            changes = {"mark": "retired", "superseded_by": None}
+        case memories.MemorySuperseded.type:
+            changes = {"mark": SUMMARISED if facts.get("named") else "superseded", "superseded_by": facts["by"]}
+        case repairs.MemoryWithheld.type:
+            changes = {"stale": 1}
+        case repairs.MemoryReleased.type:
+            changes = {"stale": None}
+        case repairs.WritesVoided.type | repairs.WritesRestored.type:
+            changes = _stated(facts["state"]) | {"stale": row.stale}
+        case _:
+            return row._replace(version=event["version"])
+    return _with(row, since=event["position"], version=event["version"], **changes)
+
+
+def _stated(state: memories.StateFacts) -> dict[str, Any]:
+    return {
+        "review": state.get("review"),
+        "detail": state.get("bindings"),
+        "mark": state.get("mark"),
+        "superseded_by": state.get("by"),
+        "stale": 1 if state.get("stale") else None,
+        "reverted": state.get("reverted", False),
+    }
+
+
+def _with(row: MemoryRow, *, reverted: bool | None = None, **changes: Any) -> MemoryRow:
+    status = memory_status(
+        row.layer,
+        changes.get("review", row.review),
+        changes.get("mark", row.mark),
+        stale=bool(changes.get("stale", row.stale)),
+        reverted=row.status == "reverted" if reverted is None else reverted,
+    )
+    return row._replace(status=status, **changes)

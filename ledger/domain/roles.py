@@ -16,9 +16,14 @@ class Caller(NamedTuple):
     `within` confines its rights to one subtree and what that inherits; `at_most` caps its role.
     `within` is a path or, where a token has outlived its scope's name, that scope's pseudonym.
     `token` is the id of the bearer token that it came with, and its rights end when that does.
+    `run` labels the calls that name no run themselves; with `bound_run`, they may name no other.
+    `read_only` keeps only the reads of its roles.
     """
 
     account: str = OWNER
     within: str = "/"
     at_most: Role = "admin"
     token: int | None = None
+    run: str | None = None
+    bound_run: bool = False
+    read_only: bool = False

@@ -15,16 +15,26 @@ MAX_SEGMENT = 128
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
+def composed(text: str, longest: int) -> str:
+    """The NFC form of a name. Raises ValueError at once for text that cannot shrink to `longest` characters."""
+    # Normalising takes quadratic time on a run of combining marks, and joins at most four characters into one.
+    if len(text) > 4 * longest:
+        raise ValueError(f"has {len(text):,} characters; the most is {longest}")
+    return normalize("NFC", text)
+
+
 @lru_cache(maxsize=4096)
 def parse_scope(text: str) -> str:
     """The normalised path. Raises ValueError with the cause."""
     if text == ROOT:
         return text
-    path = normalize("NFC", text)
-    segments = path.split("/")
+    segments = text.split("/")
     if len(segments) > MAX_DEPTH:
         raise ValueError(f"has {len(segments)} segments; the most is {MAX_DEPTH}")
-    for segment in segments:
+    if max(map(len, segments)) > 4 * MAX_SEGMENT:
+        raise ValueError(f"has a segment of {max(map(len, segments)):,} characters; the most is {MAX_SEGMENT}")
+    path = normalize("NFC", text)
+    for segment in path.split("/"):
         if not segment:
             raise ValueError("has an empty segment; write it as acme/alice, or / for the root")
         if segment in (".", ".."):

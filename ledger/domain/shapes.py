@@ -11,15 +11,13 @@ from ledger.domain.fields import (
     NO_AUTHORITY,
     NULL_IS_ABSENT,
     AnyText,
-    Bucket,
+    Count,
     Labels,
-    Layer,
     MemoryId,
-    Metadata,
     Name,
     Names,
     Ordinal,
-    Salience,
+    Scope,
     Text,
     Time,
 )
@@ -37,16 +35,12 @@ SemanticClass = Literal["structural", "evidential", "causal", "motivational", "p
 
 
 @_closed
-class MemoryFields(TypedDict):
-    """One memory to stage."""
+class Source(TypedDict):
+    """A memory that another was derived from: by default, of the same scope and at its current revision."""
 
-    id: NotRequired[Maybe[MemoryId]]
-    text: Text
-    bucket: NotRequired[Annotated[Bucket, Field(default="learned")]]
-    layer: NotRequired[Annotated[Layer, Field(default="semantic")]]
-    salience: NotRequired[Annotated[Salience, Field(default=0.5)]]
-    origin: NotRequired[Maybe[AnyText]]
-    metadata: NotRequired[Annotated[Metadata, _EMPTY_MAP]]
+    id: Name
+    scope: NotRequired[Maybe[Scope]]
+    revision: NotRequired[Maybe[Annotated[Count, Field(ge=1)]]]
 
 
 @_closed

@@ -1,14 +1,19 @@
-"""RFC 3339 times."""
+"""RFC 3339 times. The ledger compares them as microseconds since 1970."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
-import orjson
+DAY = 86_400_000_000
 
 _RFC_3339 = re.compile(
-    r"(\d{4}-\d\d-\d\d)[Tt]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.(\d{1,40}))?(?:[Zz]|([+-])([01]\d|2[0-3]):([0-5]\d))",
+    r"(\d{4}-\d\d-\d\d)[Tt ]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.(\d{1,40}))?"
+    r"(?:[Zz]|([+-])([01]\d|2[0-3]):?([0-5]\d))",
     re.ASCII,
 )
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_MINUTE = _EPOCH.toordinal() * 1440
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def instant(text: str) -> str:
@@ -23,10 +28,34 @@ def instant(text: str) -> str:
     return f"{minutes:010d}{second}{(fraction or '').rstrip('0')}"
 
 
+def rfc_3339(text: str) -> str:
+    """Checks a time, and mends a space in place of the `T` or an offset with no colon."""
+    instant(text)
+    text = text.replace(" ", "T")
+    return f"{text[:-2]}:{text[-2:]}" if text[-5] in "+-" else text
+
+
+def parse_micros(text: str) -> int:
+    key = instant(text)
+    return ((int(key[:10]) - _EPOCH_MINUTE) * 60 + int(key[10:12])) * 1_000_000 + int(key[12:18].ljust(6, "0"))
+
+
+def micros(moment: datetime) -> int:
+    return (moment.astimezone(UTC) - _EPOCH) // _MICROSECOND
+
+
+def stamp_of(time: int) -> str:
+    """An event's time as text: UTC, to the microsecond, at a fixed width."""
+    return f"{_whole_second(time // 1_000_000)}.{time % 1_000_000:06d}Z"
+
+
+@lru_cache(maxsize=1024)
+def _whole_second(second: int) -> str:
+    return (_EPOCH + timedelta(seconds=second)).isoformat()[:19]
+
+
 def stamp(moment: datetime) -> str:
-    """An event's time: UTC, to the microsecond, at a fixed width."""
-    # Several times faster than `isoformat`, and every write pays for it.
-    return f"{orjson.dumps(moment.astimezone(UTC))[1:20].decode()}.{moment.microsecond:06d}Z"
+    return stamp_of(micros(moment))
 
 
 def has_expired(expires: str | None, now: datetime) -> bool:

@@ -1,29 +1,36 @@
-"""The unit of work: one write transaction, which many operations may share."""
+"""The write pipeline: for each operation, check, decide, append and fold, all in one shared transaction."""
 
 import time
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 from eventsourcing.application import LRUCache
-from eventsourcing.persistence import EventStore
 
 from ledger.domain.claim import Claim
-from ledger.domain.events import DomainEvent, Event, graph, memories
+from ledger.domain.decision import Decision
+from ledger.domain.errors import Unavailable
+from ledger.domain.events import EVENT_TYPES, graph, memories
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten
-from ledger.domain.events.rights import ScopeNamed
+from ledger.domain.events.rights import RunNamed, ScopeNamed
+from ledger.domain.roles import Caller
+from ledger.domain.times import micros
+from ledger.engine.call import Call, Services
 from ledger.engine.erasure import purges
-from ledger.log.erasure import erase
-from ledger.log.mapper import EventMapper, OrjsonTranscoder
+from ledger.engine.erasure.content import fold_and_erase
+from ledger.engine.erasure.purging import raise_if_purging
+from ledger.engine.operation import Result, Write
 from ledger.log.recorder import Keyed, Recorder
+from ledger.log.schema import require_known_format, setting
 from ledger.log.sql import Sql
-from projections.erasures import Erasures
 from projections.idempotency import keys_in_use
-from projections.memories import ids_in_use
-from projections.registry import BUILT_IN
+from projections.memories import unused_ids
+from projections.registry import BUILT_IN, VERSIONS, require_known_read_models
 from projections.runner import Runner
 
-# These change no right, fence or claim, so they can wait to be written together. Any other event is folded at once.
-_DEFERRABLE = {
+_NAMINGS = {ScopeNamed.type, RunNamed.type}
+# These change no right, policy, fence or claim, so they can wait to be folded together. Others are folded at once.
+_DEFERRABLE = _NAMINGS | {
     kind.type
     for kind in (
         memories.MemoryWritten,
@@ -35,108 +42,156 @@ _DEFERRABLE = {
         graph.DimensionDeclared,
         graph.RelationRecorded,
         graph.EvidenceRecorded,
-        ScopeNamed,
     )
 }
-# Bounds their size, and how long they outlive a rebuild that mended the tables they came from.
+_START = f"""SELECT ({VERSIONS}), (SELECT max(position) FROM envelopes),
+    (SELECT seal FROM envelopes ORDER BY position DESC LIMIT 1)"""
+
+# Bounds the memos' size, and how long they outlive a rebuild that mended the tables they came from.
 _MEMO_SECONDS = 1
 _CACHED_CLAIMS = 256
 
 
 class WriteBatch:
-    """Outlives its transaction, to keep what it learnt for as long as that holds. A failed transaction discards it."""
+    """Outlives its transaction, to keep what it has learnt. A failed transaction discards it."""
 
-    def __init__(self, *, in_one_transaction: bool = False) -> None:
-        self._in_one_transaction = in_one_transaction
+    def __init__(self, services: Services, *, may_purge: bool = True) -> None:
+        """Unless it `may_purge`, even a large forget is carried out whole, in the transaction that logs it."""
+        self.head = 0
         self.purges: list[purges.Purge] = []
-        self.recorder = Recorder()
-        self.events: EventStore[Any] = EventStore(EventMapper(OrjsonTranscoder()), self.recorder)
-        # Claims hold no content, and envelopes never change, so a cached one only ever needs its newer events.
-        self.claims: LRUCache[int, Claim] = LRUCache(_CACHED_CLAIMS)
-        # Answers about rights, fences and names, which no deferrable event changes.
-        self.memos: dict[Hashable, Any] = {}
-        self._memos_expire = 0.0
+        self._services = services
+        self._may_purge = may_purge
+        self._recorder = Recorder()
         self._runner = Runner(BUILT_IN)
+        self._versions: int | None = None
+        self._clock = 0
+        # Claims hold no content, and envelopes never change, so a cached one only ever needs its newer events.
+        self._claims: LRUCache[int, Claim] = LRUCache(_CACHED_CLAIMS)
+        self._memos: dict[Hashable, Any] = {}
+        self._memos_expire = 0.0
+        # Both hold (scope, id) pairs and key pseudonyms: those that unfolded events concern, and those known to be new.
         self._touched: set[Hashable] = set()
-        # (scope, id) pairs and key pseudonyms that are known to name nothing, so need no look-up.
         self._unused: set[Hashable] = set()
+        self._has_unfolded_sources = False
 
     def begin(self, sql: Sql) -> None:
-        self._unused.clear()
-        others = self.recorder.resume(sql)
-        if others is None:
+        """Joins a transaction that holds the write lock."""
+        ((versions, head, seal),) = sql.rows(_START)
+        if versions != self._versions or not self.head:
+            self._require_same_ledger(sql)
+        others = self._recorder.resume(sql, (head, seal) if head else None)
+        if others is None or not others <= EVENT_TYPES.keys():
+            self._require_same_ledger(sql)
             # After a failover to a lagging replica, the events that they were folded from may be gone.
-            self.claims = LRUCache(_CACHED_CLAIMS)
+            self._claims = LRUCache(_CACHED_CLAIMS)
         if self.purges or others is None or ScopeForgotten.type in others:
             self.purges = purges.under_way(sql)
-        now = time.monotonic()
-        if others is None or not others <= _DEFERRABLE or ScopeNamed.type in others or now > self._memos_expire:
-            self.memos.clear()
-            self._memos_expire = now + _MEMO_SECONDS
+        if others is None or not others <= _DEFERRABLE - _NAMINGS or time.monotonic() > self._memos_expire:
+            self._memos.clear()
+            self._memos_expire = time.monotonic() + _MEMO_SECONDS
+        self._versions, self.head, self._clock = versions, head or 0, micros(self._services.clock())
+        self._unused.clear()
 
-    def look_ahead(self, ids: dict[str, list[str]], keys: list[str]) -> None:
-        """Finds which of a batch's ids (by scope) and keys are new, in a few queries instead of one each."""
-        sql = self.sql()
-        for scope, wanted in ids.items():
-            self._unused.update((scope, id) for id in set(wanted).difference(ids_in_use(sql, scope, wanted)))
+    def _require_same_ledger(self, sql: Sql) -> None:
+        database = self._services.database
+        require_known_format(database, sql)
+        require_known_read_models(database, sql)
+        # Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong.
+        if setting(sql, "secret") != self._services.pseudonyms.secret.hex():
+            raise Unavailable(f"{database.location} was restored from a backup since it was opened; reopen it")
+
+    def call(self, caller: Caller, path: str) -> Call:
+        """A call at the end of the log, at a time later than every event's."""
+        call: Call | None = self._memos.get((caller, path))
+        if call is None:
+            call = self._memos[caller, path] = Call(self._services, caller, path, self._recorder.sql, 0, self._memos)
+            call.unused, call.claims = self._unused, self._claims
+        call.sql, call.head = self._recorder.sql, self.head
+        call.now = max(self._clock, self._recorder.last_time + 1)
+        return call
+
+    def look_ahead(self, requests: Sequence[tuple[Caller, Write]]) -> None:
+        """Finds which of a batch's ids and keys are new, in a few queries instead of one each."""
+        self.flush()
+        ids: dict[str, list[str]] = defaultdict(list)
+        keys = []
+        for caller, operation in requests:
+            ids[operation.scope] += operation.written_ids()
+            if operation.__dict__.get("idempotency_key") and (key := operation.key(self.call(caller, operation.scope))):
+                keys.append(key)
+        sql = self._recorder.sql
+        for path, wanted in ids.items():
+            if len(wanted) > 1:
+                scope = self._services.pseudonyms.scope(path)
+                self._unused.update([(scope, id) for id in unused_ids(sql, scope, wanted)])
         self._unused.update(set(keys).difference(keys_in_use(sql, keys)))
 
-    @property
-    def head(self) -> int:
-        return self.recorder.frontier.size
+    def perform(self, caller: Caller, operation: Write) -> Result:
+        """Runs one write. Nothing is appended until its last check has passed, so a refusal leaves nothing."""
+        call = self.call(caller, operation.scope)
+        operation.authorise(call)
+        if self.purges:
+            raise_if_purging(self.purges, call.scope, below=operation.reads_subtree)
+        operation.check_fence(call)
+        key = operation.key(call)
+        if self._recorder.unflushed and self._reads_unfolded_events(call, operation, key):
+            self.flush()
+        if key and (first_result := operation.replay(call, key)):
+            return first_result
+        decision = operation.decide(call)
+        self.append(decision, call.now, operation.keyed(key, decision) if key else None)
+        call.head = self.head
+        return operation.answer(call, decision)
 
-    def sql(self) -> Sql:
-        """The connection, with every earlier operation written and folded."""
-        self.flush()
-        return self.recorder.sql
+    def _reads_unfolded_events(self, call: Call, operation: Write, key: str | None) -> bool:
+        subjects = operation.subjects(call)
+        if subjects is None or key in self._touched or not self._touched.isdisjoint(subjects):
+            return True
+        # A revision may make stale whatever descends from it.
+        return self._has_unfolded_sources and not self._unused.issuperset(
+            (call.scope, id) for id in operation.written_ids()
+        )
 
-    def sql_for(self, *subjects: Hashable) -> Sql:
-        """As `sql`, for a look-up of these (scope, id) pairs or key pseudonyms alone. It seldom has to flush."""
-        return self.recorder.sql if self._touched.isdisjoint(subjects) else self.sql()
-
-    def is_unused(self, subject: Hashable) -> bool:
-        return subject in self._unused and subject not in self._touched
-
-    def append(self, decided: Sequence[DomainEvent], keyed: Keyed | None) -> list[Event]:
-        self.events.put(decided, keyed=keyed)
-        self.recorder.last_time = decided[-1].timestamp
-        events = self.recorder.unflushed[-len(decided) :]
-        deferrable = True
+    def append(self, decision: Decision, time: int, keyed: Keyed | None = None) -> None:
+        events = decision.events
+        if len(events) == decision.names:
+            decision.position, decision.events = self.head, []
+            return
+        self._recorder.append(events, time, keyed)
+        self.head, deferrable = decision.position, decision.deferrable
         for event in events:
             kind, content = event["type"], event["content"]
+            if kind not in _DEFERRABLE:
+                deferrable = False
+            elif kind in _NAMINGS:
+                self._memos[("named", event["scope"], *([event["run"]] if kind == RunNamed.type else ()))] = True
             if content and "id" in content:
-                self._touched.add((event["scope"], content["id"]))
-            if kind == ScopeNamed.type:
-                self.memos["named", event["scope"]] = True
-            deferrable = deferrable and kind in _DEFERRABLE
+                self._touch((event["scope"], content["id"]))
+            if "sources" in event["facts"]:
+                self._has_unfolded_sources = True
         if keyed:
-            self._touched.add(keyed.key)
+            self._touch(keyed.key)
         if not deferrable:
             self.flush()
-            self.memos.clear()
-        return events
+            self._memos.clear()
+        for aggregate in decision.aggregates:
+            if isinstance(aggregate, Claim):
+                self._claims.put(aggregate.id, aggregate)
+
+    def _touch(self, subject: Hashable) -> None:
+        self._touched.add(subject)
+        self._unused.discard(subject)
 
     def flush(self) -> None:
-        if not self.recorder.unflushed:
+        """Stores and folds the events so far."""
+        if not self._recorder.unflushed:
             return
-        with self.recorder.sql.gathering_inserts():
-            self._fold(self.recorder.sql, self.recorder.flush())
-        self._unused -= self._touched
+        sql = self._recorder.sql
+        with sql.gathering_inserts():
+            events = self._recorder.flush()
+            if any(event["type"] in ERASURES for event in events):
+                self.purges += fold_and_erase(sql, self._runner, events, may_purge=self._may_purge)
+            else:
+                self._runner.fold(sql, events)
         self._touched.clear()
-
-    def _fold(self, sql: Sql, events: list[Event]) -> None:
-        # An erasure is flushed at once, and is alone in its operation, so it can only come last.
-        if events[-1]["type"] not in ERASURES:
-            self._runner.fold(sql, events)
-        elif self._needs_purge(events[-1]):
-            self._runner.fold(sql, events[:-1])
-            Runner([Erasures()]).fold(sql, events[-1:])
-            self.purges.append(purges.Purge(events[-1]["position"], events[-1]["scope"]))
-            purges.note(sql, self.purges[-1])
-        else:
-            erase(sql, events[-1])
-            self._runner.fold(sql, events)
-
-    def _needs_purge(self, erasure: Event) -> bool:
-        deferrable = erasure["type"] == ScopeForgotten.type and not self._in_one_transaction
-        return deferrable and purges.is_large(self.recorder.sql, erasure["scope"])
+        self._has_unfolded_sources = False

@@ -2,11 +2,12 @@
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from ledger.domain.errors import Invalid, first_fault
-from ledger.domain.fields import Account, Scope
+from ledger.domain.errors import Forbidden, Invalid, first_fault
+from ledger.domain.fields import Account, Name, Scope
 from ledger.domain.roles import Caller
 
 _ACCOUNT = TypeAdapter(Account, config=ConfigDict(defer_build=True))
+_RUN = TypeAdapter(Name, config=ConfigDict(defer_build=True))
 _SCOPE = TypeAdapter(Scope, config=ConfigDict(defer_build=True))
 
 
@@ -23,3 +24,10 @@ def acting_as(caller: Caller, account: object) -> Caller:
 
 def confined_to(caller: Caller, scope: object) -> Caller:
     return caller._replace(within=_validated(_SCOPE, scope, "scope"))
+
+
+def in_run(caller: Caller, label: object) -> Caller:
+    run = _validated(_RUN, label, "run")
+    if caller.bound_run and run != caller.run:
+        raise Forbidden("this token or session is bound to another run", "run")
+    return caller._replace(run=run)

@@ -1,6 +1,7 @@
 """Group commit: whoever finds no commit under way commits every job that is waiting."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ class Job:
     together: bool
     outcomes: list[Outcome] = field(default_factory=list)
     done: bool = False
+    submitted: float = field(default_factory=time.monotonic)
     began: list[Purge] = field(default_factory=list)
     """The purges that its forgets leave it to carry out."""
     paused: bool = False

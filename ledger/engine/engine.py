@@ -11,6 +11,7 @@ from itertools import groupby
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
+from ledger.engine import telemetry
 from ledger.engine.awaiting import wait_for
 from ledger.engine.call import Call, Services
 from ledger.engine.commit_queue import Outcome, Request
@@ -61,7 +62,7 @@ class Engine:
         _ENGINES.add(self)
 
     def _reset(self) -> None:
-        self.writer = Writer(self.services, self.scrubber, self._confirm_secret)
+        self.writer = Writer(self.services, self.scrubber)
 
     def close(self) -> None:
         if not self.database.closed:
@@ -69,6 +70,9 @@ class Engine:
                 self.scrubber.close()
 
     def perform(self, caller: Caller, operation: Operation) -> Result:
+        return telemetry.traced(operation, self._perform, caller)
+
+    def _perform(self, caller: Caller, operation: Operation) -> Result:
         if not operation.writes:
             return self._read(caller, operation)
         (outcome,) = self.writer.write([(caller, operation)], keep_going=False)
@@ -80,6 +84,11 @@ class Engine:
         self, requests: Sequence[Request], *, keep_going: bool, together: bool = False
     ) -> Iterator[Result | LedgerError]:
         """Yields outcomes in order, as they become durable. Consecutive writes share commits; each fails alone."""
+        return telemetry.traced_each(requests, self._perform_many(requests, keep_going, together))
+
+    def _perform_many(
+        self, requests: Sequence[Request], keep_going: bool, together: bool
+    ) -> Iterator[Result | LedgerError]:
         write = partial(self.writer.write, keep_going=keep_going, together=together)
         for writes, run in groupby(requests, lambda request: request[1].writes):
             for outcome in write(list(run)) if writes else map(self._attempt_read, run):
@@ -100,12 +109,12 @@ class Engine:
             self._await_position(operation.min_position)
         while True:
             try:
-                result, owed = self._answer(caller, operation)
+                result, receipt = self._answer(caller, operation)
                 break
             except PurgeInProgress as obstacle:
                 wait_for(self.database, obstacle.purge)
-        if owed:
-            result.position = self.perform(caller, owed).position
+        if receipt:
+            result.position = self._perform(caller, receipt).position
         return result
 
     def _answer(self, caller: Caller, operation: Operation) -> tuple[Result, Write | None]:
@@ -115,7 +124,7 @@ class Engine:
             self._confirm_secret(sql, head)
             operation.authorise(call)
             raise_if_purging(under_way, call.scope, below=operation.reads_subtree)
-            result = operation.run(call)
+            result = operation.read(call)
             return result, operation.follow_up(call, result)
 
     def _confirm_secret(self, sql: Sql, head: int) -> None:

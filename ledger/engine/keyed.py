@@ -1,19 +1,17 @@
 """Writes that can be fenced, and retried under an idempotency key."""
 
-from functools import cache
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
-import orjson
 from pydantic import Field
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Conflict, Forgotten
-from ledger.domain.events import Event
 from ledger.domain.fields import Count, Text
-from ledger.domain.roles import Caller
-from ledger.engine.call import WriteCall
+from ledger.engine.call import Call
+from ledger.engine.fingerprints import canonical, canonical_in_format_1
 from ledger.engine.operation import Result, Write
 from ledger.log import reading
-from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.recorder import Keyed, fingerprint
 from projections import erasures, idempotency
 
@@ -27,74 +25,67 @@ class KeyedResult(Result):
 
 
 class FencedWrite(Write):
+    default_since: ClassVar[int | None] = None
+    """What stands for an absent `since`, against a forget."""
+
     since: Count | None = Field(
         default=None,
-        description="A position noted before the work began. The write is refused if its scope was forgotten after it.",
+        description="A position noted before the work began. Refused if the scope or the id was erased after it.",
     )
 
-    def check_fence(self, call: WriteCall, since: int | None) -> None:
-        if since is None:
+    def check_fence(self, call: Call) -> None:
+        if (since := self.default_since if self.since is None else self.since) is None:
             return
-        call.locate(since, "since")
-        forgotten = call.memo(
-            ("fence", call.scope, since), lambda sql: erasures.first_forget_after(sql, call.scope, since)
-        )
-        if forgotten:
+        call.require_in_log(since, "since")
+        scope = call.scope
+        if forgotten := call.memo(("fence", scope, since), lambda sql: erasures.first_forget_after(sql, scope, since)):
             advice = "" if self.since is not None else "; pass `since`, a position noted when this work began"
             raise Forgotten(f"{call.path!r} was forgotten at position {forgotten}{advice}", "since")
+        self.check_id_fence(call, [(scope, id) for id in self.written_ids()])
+
+    def check_id_fence(self, call: Call, written: Sequence[tuple[str, str]]) -> None:
+        since = self.since
+        if since is not None and written and call.memo(("last erasure",), erasures.last_position) > since:
+            ids = [call.services.pseudonyms.id(scope, id) for scope, id in written]
+            if deleted := erasures.first_deletion_after(call.sql, ids, since):
+                raise Forgotten(f"an id that this writes was deleted at position {deleted}", "since")
 
 
 class KeyedWrite(FencedWrite):
-    """A subclass has `decide`, and `answer`, which builds the result from the events, on a retry too."""
+    """On a retry, `answer` is given the first attempt's events and outcome, so a key keeps no copy of its result."""
 
     key_per_account: ClassVar[bool] = False
-    default_since: ClassVar[int | None] = None
 
     idempotency_key: Text | None = Field(default=None, description=KEY_HELP)
 
-    def decide(self, call: WriteCall) -> dict[str, Any]:
-        """Returns what the result needs besides the events. That is permanent, so only fixed words and counts."""
-        raise NotImplementedError
+    def answer(self, call: Call, decision: Decision) -> KeyedResult:
+        return KeyedResult(position=decision.position)
 
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> KeyedResult:
-        raise NotImplementedError
-
-    def key(self, pseudonyms: Pseudonyms, caller: Caller) -> str:
-        account = pseudonyms.account(caller.account) if self.key_per_account else ""
-        return pseudonyms.key(pseudonyms.scope(self.scope), account, self.idempotency_key or "")
-
-    def run(self, call: WriteCall) -> KeyedResult:
-        self.check_fence(call, self.default_since if self.since is None else self.since)
+    def key(self, call: Call) -> str | None:
         if self.idempotency_key is None:
-            outcome = self.decide(call)
-            return self.answer(call, call.save(), outcome)
-        key = self.key(call.services.pseudonyms, call.caller)
-        if not call.unit.is_unused(key) and (position := idempotency.position_of(call.unit.sql_for(key), key)):
-            return self._replay(call, position)
-        outcome = self.decide(call)
-        return self.answer(call, call.save(Keyed(key, self._canonical(), outcome)), outcome)
+            return None
+        account = call.actor if self.key_per_account else ""
+        return call.services.pseudonyms.key(call.scope, account, self.idempotency_key)
 
-    def _replay(self, call: WriteCall, last: int) -> KeyedResult:
+    def keyed(self, key: str, decision: Decision) -> Keyed:
+        return Keyed(key, canonical(self), decision.outcome)
+
+    def replay(self, call: Call, key: str) -> KeyedResult | None:
+        if key in call.unused:
+            return None
+        last = idempotency.position_of(call.sql, key)
+        if last is None:
+            return None
         first_time = reading.envelopes_at(call.sql, [last])[last]["idempotency"]
         before = last - first_time["events"]
-        events = reading.events_between(call.sql, before, last)
-        if any(event["commitment"] and event["content"] is None for event in events):
+        decision = Decision(last, "", call.actor, call.scope)
+        decision.events, decision.outcome = reading.events_between(call.sql, before, last), first_time["outcome"]
+        if any(event["commitment"] and event["content"] is None for event in decision.events):
             raise Forgotten("what this key stored has since been erased", "idempotency_key")
-        if fingerprint(reading.salts_between(call.sql, before, last), self._canonical()) != first_time["fingerprint"]:
+        salts = reading.salts_between(call.sql, before, last)
+        forms = (canonical, canonical_in_format_1)
+        if all(fingerprint(salts, form(self)) != first_time["fingerprint"] for form in forms):
             raise Conflict(f"this key was used for other content, at position {last}", "idempotency_key")
-        result = self.answer(call, events, first_time["outcome"])
+        result = self.answer(call, decision)
         result.replayed = True
         return result
-
-    def _canonical(self) -> bytes:
-        """Defaults are left out, so that a field added in a later release changes no old fingerprint."""
-        defaults = self._defaults()
-        content = {name: value for name, value in self.__dict__.items() if value != defaults[name]}
-        content.pop("since", None)
-        content["op"] = self.op
-        return orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
-
-    @classmethod
-    @cache
-    def _defaults(cls) -> dict[str, Any]:
-        return {name: field.get_default(call_default_factory=True) for name, field in cls.model_fields.items()}

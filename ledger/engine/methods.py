@@ -20,12 +20,12 @@ class Awaited:
     """Marks a handle whose methods run in a worker thread."""
 
 
-class _Runs(Protocol[R_co]):
-    def run(self, call: Any) -> R_co: ...
+class _Reads(Protocol[R_co]):
+    def read(self, call: Any) -> R_co: ...
 
 
 class _Answers(Protocol[R_co]):
-    def answer(self, call: Any, events: Any, outcome: Any) -> R_co: ...
+    def answer(self, call: Any, decision: Any) -> R_co: ...
 
 
 class Method(Generic[P, R]):
@@ -114,7 +114,7 @@ class _OperationMethod(RestartableMethod[P, R]):
 @overload
 def method(operation: Callable[P, _Answers[R]]) -> Method[P, R]: ...
 @overload
-def method(operation: Callable[P, _Runs[R]]) -> Method[P, R]: ...
+def method(operation: Callable[P, _Reads[R]]) -> Method[P, R]: ...
 def method(operation: Any) -> Any:
     """Enters an operation in the catalogue, under the name that it is assigned to."""
     return _OperationMethod(operation)

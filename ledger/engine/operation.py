@@ -1,17 +1,19 @@
 """What every operation shares: its shape, and the order of its checks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, Self, get_type_hints
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Invalid, first_fault
-from ledger.domain.fields import Count, Moment, Scope, without_nulls
+from ledger.domain.fields import Count, Moment, Name, Scope, without_nulls
 from ledger.domain.roles import Role
 from ledger.domain.scopes import ROOT
 from ledger.engine.call import Call
+from ledger.log.recorder import Keyed
 
 MAX_OPERATION_BYTES = 16 * 2**20
 MAX_BATCH = 1_000
@@ -45,10 +47,11 @@ class Result(Model):
 
 class ErasureResult(Result):
     complete: bool = Field(default=False, description="Whether the erased bytes have also left the database's files.")
+    remains: list[str] = Field(default_factory=list, description="The known copies that the ledger cannot reach.")
 
 
 class Operation(Model):
-    """A call's validated fields. A subclass adds `run(call)`, whose annotation gives its result."""
+    """A call's validated fields. The annotation of a read's `read`, or of a write's `answer`, gives its result."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -75,7 +78,7 @@ class Operation(Model):
         except ValidationError as error:
             raise first_fault(error) from None
         if operation.scope == ROOT and not cls.at_root:
-            raise Invalid(f"{cls.op} needs a scope below the root, which holds only claims and grants", "scope")
+            raise Invalid(f"{cls.op} needs a scope below the root, which holds only claims, grants and policy", "scope")
         if cls.bulky and _is_too_large(given):
             raise Invalid("an operation is at most 16 MiB of JSON")
         operation.check()
@@ -84,7 +87,7 @@ class Operation(Model):
     @classmethod
     @cache
     def result_type(cls) -> type[Result]:
-        answering = getattr(cls, "answer", cls.run)
+        answering = getattr(cls, "answer", cls.read)
         result: type[Result] = get_type_hints(answering)["return"]
         return result
 
@@ -101,11 +104,12 @@ class Operation(Model):
     def authorise(self, call: Call) -> None:
         call.require(self.required_role(), write=self.writes, upward=self.upward)
 
-    def run(self, call: Any) -> Result:
+    def read(self, call: Call) -> Result:
+        """Answers from a snapshot."""
         raise NotImplementedError
 
     def follow_up(self, call: Call, result: Any) -> "Write | None":
-        """A write that a read owes the log before it answers. The read's result takes that write's position."""
+        """Returns the receipt to log for this read, if any. The read's result takes the receipt's position."""
         return None
 
 
@@ -126,16 +130,61 @@ class HistoricalRead(Read):
         super().authorise(call)
         if self.as_of is not None:
             call.require("steward", write=False)
-            call.as_of = call.locate(self.as_of, "as_of")
+            call.travel(self.as_of, "as_of")
 
 
 UNCHANGED_HELP = "The position at which it was read. Anything logged about it after that makes this a conflict."
 
 
+RUN_HELP = "A label for the agent run or request, which ties together what the run was shown and what it wrote."
+
+
 class Write(Operation):
+    """`decide` returns events and changes nothing. The engine appends them, and then asks for the `answer`."""
+
     needs: ClassVar[Role] = "writer"
     reads_subtree: ClassVar[bool] = False
+
+    run: Name | None = Field(default=None, description=RUN_HELP)
 
     @property
     def writes(self) -> bool:
         return True
+
+    def authorise(self, call: Call) -> None:
+        call.require(self.required_role(), write=self.writes, upward=self.upward)
+        call.label_run(self.run)
+
+    def decide(self, call: Call) -> Decision:
+        raise NotImplementedError
+
+    def answer(self, call: Call, decision: Decision) -> Result:
+        return Result(position=decision.position)
+
+    def read(self, call: Call) -> Result:
+        """A dry run: decides, and appends nothing."""
+        decision = self.decide(call)
+        decision.position = call.head
+        return self.answer(call, decision)
+
+    def written_ids(self) -> Sequence[str]:
+        """The ids that it writes in its own scope, as far as its fields tell."""
+        return ()
+
+    def subjects(self, call: Call) -> Sequence[tuple[str, str]] | None:
+        """Every (scope, id) whose state `decide` reads. None, for anything at all, has earlier writes folded first."""
+        return None
+
+    def check_fence(self, call: Call) -> None:
+        """Raises Forgotten if the write would bring back something erased."""
+
+    def key(self, call: Call) -> str | None:
+        """The pseudonym of its idempotency key. A write that has one also defines `replay` and `keyed`."""
+        return None
+
+    def replay(self, call: Call, key: str) -> Result | None:
+        """The result of the first call with this key, if there was one."""
+        raise NotImplementedError
+
+    def keyed(self, key: str, decision: Decision) -> Keyed:
+        raise NotImplementedError

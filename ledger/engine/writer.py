@@ -1,23 +1,21 @@
 """Runs writes under the ledger's lock, many to a commit."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import TypeGuard
+from typing import TypeGuard, cast
 
 from ledger.domain.errors import Conflict, LedgerError, Unavailable
+from ledger.domain.roles import Caller
 from ledger.engine.awaiting import note_written, wait_for
 from ledger.engine.batch import WriteBatch
-from ledger.engine.call import Services, WriteCall
+from ledger.engine.call import Services
 from ledger.engine.commit_queue import CommitQueue, Job, Outcome, Request
 from ledger.engine.erasure.purging import PurgeInProgress, finish_purge, raise_if_purging
 from ledger.engine.erasure.scrub import Scrubber
-from ledger.engine.keyed import KeyedWrite
-from ledger.engine.operation import ErasureResult, Operation
+from ledger.engine.operation import ErasureResult, Write
 from ledger.engine.pacing import GAP_SECONDS, Pace, collector_paused
-from ledger.log.sql import Sql
 
 _LOOK_AHEAD_FROM = 4
 
@@ -31,16 +29,14 @@ def _is_erasure(outcome: Outcome) -> TypeGuard[ErasureResult]:
 
 
 class Writer:
-    def __init__(self, services: Services, scrubber: Scrubber, confirm: Callable[[Sql, int], None]) -> None:
-        """`confirm` is given each transaction and the log's size, and may refuse to go on."""
+    def __init__(self, services: Services, scrubber: Scrubber) -> None:
         self._services = services
         self._scrubber = scrubber
-        self._confirm = confirm
-        self._unit = WriteBatch()
+        self._batch = WriteBatch(services)
         self._pace = Pace()
         self.queue = CommitQueue()
-        self.last_erasure: object = None
-        """Changes with each erasure that it makes."""
+        self.on_lock_wait: Callable[[float], None] = lambda seconds: None
+        """Told how long each job waited for the write lock."""
 
     def write(self, requests: Sequence[Request], *, keep_going: bool, together: bool = False) -> list[Outcome]:
         """A long batch takes several commits, so that others get a turn, unless it must be stored `together`."""
@@ -66,7 +62,7 @@ class Writer:
 
     def _complete_erasures(self, job: Job) -> None:
         if erasures := [outcome for outcome in job.outcomes if _is_erasure(outcome)]:
-            self.last_erasure = last = max(erasure.position for erasure in erasures)
+            last = max(erasure.position for erasure in erasures)
             # They are durable and in effect by now, so a failure here must not make them look refused.
             with suppress(Unavailable):
                 for purge in job.began:
@@ -76,72 +72,50 @@ class Writer:
                     erasure.complete = complete
 
     def _commit(self, jobs: list[Job]) -> None:
-        unit = self._unit
+        batch = self._batch
         try:
             with self._services.database.writing() as sql, collector_paused():
                 deadline = self._pace.begin()
-                unit.begin(sql)
-                self._confirm(sql, unit.head)
+                batch.begin(sql)
                 for job in jobs:
+                    self.on_lock_wait(time.monotonic() - job.submitted)
                     job.restart()
-                    self._decide(unit, job, deadline)
-                unit.flush()
+                    self._run(batch, job, deadline)
+                batch.flush()
             self._pace.end()
         except BaseException as error:
-            self._unit = WriteBatch()
+            self._batch = WriteBatch(self._services)
             if not isinstance(error, Exception):
                 raise
             for job in jobs:
                 if isinstance(error, Unavailable) or len(jobs) == 1:
                     job.fail(error)
                 else:
-                    # Not storage's fault, so one job's: the others must not share it.
+                    # Retry each job alone, so that only the faulty one fails.
                     self._commit([job])
 
-    def _decide(self, unit: WriteBatch, job: Job, deadline: float) -> None:
-        earlier_purges = len(unit.purges)
+    def _run(self, batch: WriteBatch, job: Job, deadline: float) -> None:
+        requests = cast("Sequence[tuple[Caller, Write]]", job.requests)
+        earlier_purges, outcomes = len(batch.purges), job.outcomes
         try:
-            if job.together and unit.purges:
-                for _, operation in job.requests:
-                    self._raise_if_purging(unit, operation)
-            if len(job.requests) >= _LOOK_AHEAD_FROM:
-                self._look_ahead(unit, job.requests)
-            self._decide_each(unit, job, deadline)
+            for _, operation in requests if job.together and batch.purges else ():
+                scope = self._services.pseudonyms.scope(operation.scope)
+                raise_if_purging(batch.purges, scope, below=operation.reads_subtree)
+            if len(requests) >= _LOOK_AHEAD_FROM:
+                batch.look_ahead(requests)
+            for caller, operation in requests:
+                if time.monotonic() > deadline and outcomes and not job.together:
+                    job.paused = True
+                    break
+                before = batch.head
+                try:
+                    outcomes.append(batch.perform(caller, operation))
+                except LedgerError as error:
+                    if batch.head != before or isinstance(error, PurgeInProgress):
+                        raise
+                    outcomes.append(error)
+                    if not job.keep_going:
+                        break
         except PurgeInProgress as obstacle:
             job.paused, job.awaits = True, obstacle.purge
-        job.began = unit.purges[earlier_purges:]
-
-    def _decide_each(self, unit: WriteBatch, job: Job, deadline: float) -> None:
-        outcomes = job.outcomes
-        for caller, operation in job.requests:
-            if outcomes and time.monotonic() > deadline and not job.together:
-                job.paused = True
-                return
-            before = unit.head
-            try:
-                call = WriteCall(self._services, caller, operation.scope, unit)
-                operation.authorise(call)
-                if unit.purges:
-                    self._raise_if_purging(unit, operation)
-                outcomes.append(operation.run(call))
-            except LedgerError as error:
-                if unit.head != before or isinstance(error, PurgeInProgress):
-                    raise
-                outcomes.append(error)
-                if not job.keep_going:
-                    return
-
-    def _raise_if_purging(self, unit: WriteBatch, operation: Operation) -> None:
-        raise_if_purging(unit.purges, self._services.pseudonyms.scope(operation.scope), below=operation.reads_subtree)
-
-    def _look_ahead(self, unit: WriteBatch, requests: Sequence[Request]) -> None:
-        pseudonyms = self._services.pseudonyms
-        ids: dict[str, list[str]] = defaultdict(list)
-        keys = []
-        for caller, operation in requests:
-            fields = operation.__dict__
-            if id := fields.get("id"):
-                ids[pseudonyms.scope(operation.scope)].append(id)
-            if fields.get("idempotency_key") and isinstance(operation, KeyedWrite):
-                keys.append(operation.key(pseudonyms, caller))
-        unit.look_ahead({scope: wanted for scope, wanted in ids.items() if len(wanted) > 1}, keys)
+        job.began = batch.purges[earlier_purges:]

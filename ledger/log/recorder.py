@@ -2,26 +2,23 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any, NamedTuple, cast
 
-import orjson
-from eventsourcing.persistence import AggregateRecorder, StoredEvent
+from orjson import dumps
 
-from ledger.domain.events import Event
-from ledger.domain.fields import MAX_POSITION
+from ledger.domain.events import EVENT_TYPES, Event
+from ledger.domain.times import parse_micros
 from ledger.log import reading
-from ledger.log.mapper import LoggedEvent
+from ledger.log.envelopes import USUAL_FACTS, hashed_bytes
 from ledger.log.sql import Row, Sql
-from ledger.log.tree import Frontier
+from ledger.log.tree import SEAL_SIZE, Frontier, leaf_hash
 
 SALT_SIZE = 16
+
 _FOLLOW_EVENTS = 64
-_SELECT = "SELECT position, hashes, type, envelope FROM events"
-# With its limit as a parameter, PostgreSQL would plan it afresh for each write.
-_FROM_LAST_KNOWN = f"{_SELECT} WHERE position >= ? ORDER BY position LIMIT {_FOLLOW_EVENTS}"
-_NEVER = datetime.min.replace(tzinfo=UTC)
+_LABELS = {name: kind.label for name, kind in EVENT_TYPES.items()}
+_BEFORE_ALL_TIME = -(2**62)
 
 
 class Keyed(NamedTuple):
@@ -49,96 +46,110 @@ def _fresh_salts() -> Iterator[bytes]:
             yield pool[start : start + SALT_SIZE]
 
 
-def event_row(event: Event, hashes: bytes, envelope: bytes) -> Row:
-    return (
-        event["position"],
-        event["stream"],
-        event["version"],
-        event["type"],
-        event["actor"],
-        event["scope"],
-        hashes,
-        envelope,
-    )
-
-
-class Recorder(AggregateRecorder):
-    """Gives events their positions and seals them. Rows wait in memory until `flush`, so a batch costs two inserts."""
+class Recorder:
+    """Seals events and stores them. Rows wait in memory until `flush`, so a batch costs a few inserts."""
 
     def __init__(self) -> None:
         self.sql: Sql
         self.frontier = Frontier()
-        self.last_time = _NEVER
+        self.last_time = _BEFORE_ALL_TIME
         self.unflushed: list[Event] = []
         self._salts = _fresh_salts()
-        self._last_row: Row | None = None
-        self._event_rows: list[Row] = []
+        self._last_seal = b""
+        self._headers: dict[tuple[str, str, str], int] = {}
+        self._leaves: list[bytes] = []
+        self._envelope_rows: list[Row] = []
         self._content_rows: list[Row] = []
 
-    def resume(self, sql: Sql) -> set[str] | None:
-        """Joins a new transaction. Returns the types of what others appended since, or None if it cannot tell."""
-        self.sql = sql
-        rows = sql.rows(_FROM_LAST_KNOWN, [self.frontier.size])
-        if rows and rows[0][:2] == self._last_row and len(rows) < _FOLLOW_EVENTS:
-            for _, hashes, _, _ in rows[1:]:
-                self.frontier.follow(hashes)
-            types: set[str] | None = {row[2] for row in rows[1:]}
-            if not types:
-                return types
-        else:
-            rows = sql.rows(f"{_SELECT} ORDER BY position DESC LIMIT 1")
-            self.frontier, types = Frontier.stored(sql, rows[0][0] if rows else 0), None
-        if rows:
-            self._last_row = rows[-1][:2]
-            self.last_time = datetime.fromisoformat(orjson.loads(rows[-1][3])["time"])
-        return types
+    def resume(self, sql: Sql, last: Row | None) -> set[str] | None:
+        """Joins a transaction whose log ends with `last`, a position and its seal.
 
-    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        Returns the types of what others have appended since, or None if it cannot tell.
+        """
+        self.sql, known = sql, self.frontier.size
+        head, seal = last or (0, b"")
+        if head and (head, seal) == (known, self._last_seal):
+            return set()
+        near = 0 < known < head <= known + _FOLLOW_EVENTS
+        events = list(reading.envelopes_at(sql, range(known, head + 1) if near else [head]).values())
+        leaves = [leaf_hash(hashed_bytes(event)) for event in events]
+        followed = near and leaves[0][:SEAL_SIZE] == self._last_seal
+        if followed:
+            self.frontier.extend(leaves[1:])
+        else:
+            self.frontier, self._headers = Frontier.stored(sql, head), {}
+        self._last_seal = seal
+        if events:
+            self.last_time = parse_micros(events[-1]["time"])
+        return {event["type"] for event in events[1:]} if followed else None
+
+    def append(self, events: Sequence[Event], time: int, keyed: Keyed | None = None) -> None:
         """Appends the events of one operation. `keyed`, if given, marks the last of them."""
-        keyed: Keyed | None = kwargs.get("keyed")
-        frontier, salts = self.frontier, []
-        last = frontier.size + len(stored_events)
-        for stored in stored_events:
-            event = cast(LoggedEvent, stored).event
-            event["position"] = position = frontier.size + 1
-            if stored.state:
-                salts.append(salt := next(self._salts))
-                event["commitment"] = commitment(salt, stored.state)
-                self._content_rows.append((position, salt, stored.state))
-            if keyed and position == last:
+        salts = []
+        for event in events:
+            digest = b""
+            if (content := event["content"]) is not None:
+                body, salt = dumps(content), next(self._salts)
+                digest = sha256(salt + body).digest()
+                event["commitment"] = digest.hex()
+                salts.append(salt)
+                self._content_rows.append((event["position"], 1, salt, content.get(_LABELS[event["type"]]) or "", body))
+            if keyed and event is events[-1]:
                 event["idempotency"] = {
                     "key": keyed.key,
-                    "events": len(stored_events),
+                    "events": len(events),
                     "fingerprint": fingerprint(b"".join(salts), keyed.request),
                     "outcome": keyed.outcome,
                 }
-            content = cast(dict[str, Any], event).pop("content")
-            envelope = orjson.dumps(event)
-            event["content"] = content
-            self._event_rows.append(event_row(event, frontier.append(envelope), envelope))
-            self.unflushed.append(event)
+            self._add_envelope(event, time, digest)
+        self.last_time = time
+
+    def append_sealed(self, event: Event, salt: bytes | None, body: bytes | None) -> None:
+        """Appends an event that another ledger or format sealed, with its salt and body unless they were erased."""
+        if body is not None:
+            label = (event["content"] or {}).get(_LABELS[event["type"]])
+            self._content_rows.append((event["position"], 1, salt, label or "", body))
+        self.last_time = parse_micros(event["time"])
+        self._add_envelope(event, self.last_time, bytes.fromhex(event["commitment"] or ""))
+
+    def _add_envelope(self, event: Event, time: int, digest: bytes) -> None:
+        # As `hashed_bytes`, without the copy.
+        content = cast("dict[str, Any]", event).pop("content")
+        leaf = leaf_hash(dumps(event))
+        event["content"] = content
+        facts, header = event["facts"], (event["scope"], event["type"], event["actor"])
+        self._envelope_rows.append(
+            (
+                event["position"],
+                self._headers.get(header) or self._find_or_add_header(header, event["position"]),
+                time,
+                event["stream"],
+                event["version"],
+                "" if facts == USUAL_FACTS else dumps(facts).decode(),
+                digest,
+                event.get("run", ""),
+                dumps(event["idempotency"]).decode() if "idempotency" in event else "",
+                leaf[:SEAL_SIZE],
+            )
+        )
+        self._leaves.append(leaf)
+        self.unflushed.append(event)
+
+    def _find_or_add_header(self, header: tuple[str, str, str], position: int) -> int:
+        """A header's number is the position of the first event that had it."""
+        number = self.sql.value("SELECT header FROM headers WHERE scope = ? AND type = ? AND actor = ?", header)
+        if number is None:
+            self.sql.insert("headers", [(position, *header)])
+        if len(self._headers) > 100_000:
+            self._headers.clear()
+        return self._headers.setdefault(header, number or position)
 
     def flush(self) -> list[Event]:
         """Writes the waiting rows, and returns their events."""
         events, self.unflushed = self.unflushed, []
-        self.sql.insert("events", self._event_rows)
-        self.sql.insert("content", self._content_rows)
-        self._last_row = (self.frontier.size, self._event_rows[-1][-2])
-        self._event_rows, self._content_rows = [], []
+        self.sql.insert("envelopes", self._envelope_rows)
+        self.sql.insert("content_rows", self._content_rows)
+        self.sql.insert("tree_nodes", self.frontier.extend(self._leaves))
+        self._last_seal = self._leaves[-1][:SEAL_SIZE]
+        self._leaves, self._envelope_rows, self._content_rows = [], [], []
         return events
-
-    def select_events(
-        self,
-        originator_id: Any,
-        *,
-        gt: int | None = None,
-        lte: int | None = None,
-        desc: bool = False,
-        limit: int | None = None,
-    ) -> list[LoggedEvent]:
-        """The flushed envelopes of one stream."""
-        positions = reading.stream_positions(
-            self.sql, originator_id, gt or 0, MAX_POSITION if lte is None else lte - (gt or 0)
-        )
-        envelopes = reading.envelopes_at(self.sql, positions).values() if positions else ()
-        return list(map(LoggedEvent, envelopes))[:: -1 if desc else 1][:limit]

@@ -6,25 +6,42 @@ import secrets
 from collections.abc import Callable
 
 from ledger.domain.errors import Invalid, NotFound
+from ledger.domain.events import EVENT_TYPES
 from ledger.log.database import Database
+from ledger.log.finding import types_in_use
 from ledger.log.sql import Sql
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_LOCATION = "memory-ledger.db"
 
-_TABLES = (
-    "CREATE TABLE ledger_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    # The envelope is the record; the other columns only repeat its fields for look-up. `hashes` is its Merkle nodes.
-    """CREATE TABLE events (
-        position INTEGER PRIMARY KEY, stream INTEGER NOT NULL, version INTEGER NOT NULL, type TEXT NOT NULL,
-        actor TEXT NOT NULL, scope TEXT NOT NULL, hashes BLOB NOT NULL, envelope BLOB NOT NULL)""",
+META_TABLE = "CREATE TABLE ledger_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)"
+LOG_TABLES = (
+    # What many envelopes share. Through the index on `header`, it also finds events by scope, type or actor.
+    """CREATE TABLE headers (
+        header INTEGER PRIMARY KEY, scope TEXT NOT NULL, type TEXT NOT NULL, actor TEXT NOT NULL,
+        UNIQUE (scope, type, actor))""",
+    "CREATE INDEX headers_by_type ON headers (type)",
+    "CREATE INDEX headers_by_actor ON headers (actor)",
+    """CREATE TABLE envelopes (
+        position INTEGER PRIMARY KEY, header INTEGER NOT NULL, time INTEGER NOT NULL, stream INTEGER NOT NULL,
+        version INTEGER NOT NULL, facts TEXT NOT NULL, commitment BLOB NOT NULL, run TEXT NOT NULL,
+        keyed TEXT NOT NULL, seal BLOB NOT NULL)""",
     # A stream's number is the position of its first event, so only later events need an index.
-    "CREATE UNIQUE INDEX events_by_stream ON events (stream, version) WHERE version > 1",
-    "CREATE INDEX events_by_scope ON events (scope, position)",
-    "CREATE INDEX events_by_type ON events (type, position) WHERE type <> 'memory.written'",
-    "CREATE TABLE content (position INTEGER PRIMARY KEY, salt BLOB NOT NULL, body BLOB NOT NULL)",
+    "CREATE UNIQUE INDEX envelopes_by_stream ON envelopes (stream, version) WHERE version > 1",
+    "CREATE INDEX envelopes_by_header ON envelopes (header, position)",
+    "CREATE INDEX envelopes_by_run ON envelopes (run, position) WHERE run <> ''",
+    "CREATE TABLE tree_nodes (position INTEGER PRIMARY KEY, hashes BLOB NOT NULL)",
+    # Rows are only ever appended or overwritten at the same size, so SQLite never moves one and leaves a copy.
+    """CREATE TABLE content_rows (
+        position INTEGER PRIMARY KEY, kept INTEGER NOT NULL, salt BLOB NOT NULL, label TEXT NOT NULL,
+        body BLOB NOT NULL)""",
     # Embeddings of the content at a position. They are erased with it, and no replay computes them.
     "CREATE TABLE vectors (position INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)",
+)
+LOG_VIEWS = (
+    "CREATE VIEW content AS SELECT position, salt, label, body FROM content_rows WHERE kept = 1",
+    """CREATE VIEW events AS SELECT e.position, e.time, e.stream, e.version, h.type, h.actor, h.scope, e.run
+        FROM envelopes e JOIN headers h ON h.header = e.header""",
 )
 
 
@@ -44,13 +61,14 @@ def locate(db: str | os.PathLike[str] | None) -> Database:
 
 
 def create_log(database: Database, sql: Sql, secret: bytes) -> None:
-    for statement in (*_TABLES, *database.guards):
+    guards = database.guards_for(["headers", "envelopes", "tree_nodes"], ["content_rows"])
+    for statement in (META_TABLE, *LOG_TABLES, *LOG_VIEWS, *guards):
         sql.define(statement)
     sql.insert("ledger_meta", [("format", str(FORMAT_VERSION)), ("secret", secret.hex())])
 
 
 def open_log(database: Database, *, create: bool, create_read_models: Callable[[Sql], None]) -> bytes:
-    """Checks the format and returns the ledger's secret. `create_read_models` adds the read models to a new ledger."""
+    """Creates the ledger if it may, checks that this release can read it, and returns its secret."""
     if not database.holds_ledger():
         if not create:
             raise NotFound(f"there is no ledger at {database.location}")
@@ -59,13 +77,19 @@ def open_log(database: Database, *, create: bool, create_read_models: Callable[[
                 create_log(database, sql, secrets.token_bytes(32))
                 create_read_models(sql)
     with database.reading() as sql:
-        version, secret = setting(sql, "format"), setting(sql, "secret")
-    if version != str(FORMAT_VERSION) or secret is None:
-        raise Invalid(
-            f"{database.location} is in format {version}, and this release reads format {FORMAT_VERSION}; "
-            "upgrade memory-ledger"
-        )
-    return bytes.fromhex(secret)
+        require_known_format(database, sql)
+        return bytes.fromhex(setting(sql, "secret") or "")
+
+
+def require_known_format(database: Database, sql: Sql) -> None:
+    if (version := setting(sql, "format")) != str(FORMAT_VERSION) or setting(sql, "secret") is None:
+        raise needs_upgrade(database, f"is in format {version}, and this release reads format {FORMAT_VERSION}")
+    if unknown := [kind for kind in types_in_use(sql) if kind not in EVENT_TYPES]:
+        raise needs_upgrade(database, f"holds events of the type {unknown[0][:100]!r}, which this release lacks")
+
+
+def needs_upgrade(database: Database, reason: str) -> Invalid:
+    return Invalid(f"{database.location} {reason}; upgrade memory-ledger")
 
 
 def setting(sql: Sql, name: str) -> str | None:

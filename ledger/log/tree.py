@@ -1,16 +1,22 @@
 """The RFC 6962 Merkle tree over the envelopes, as it is stored.
 
-The event at position n is leaf n - 1. Its row holds every node that it completes: the leaf's hash, then one parent for
-each trailing zero bit of n. That is two hashes an event on average, and any complete subtree is one look-up.
+The event at position n is leaf n - 1. Each sixteenth position has a row with the nodes that end there, from the one
+over sixteen leaves upward. Smaller nodes are computed from the envelopes. Each envelope's row also keeps the start of
+its leaf hash, its seal, which locates damage.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
-from ledger.log.sql import Sql
+from ledger.log import reading
+from ledger.log.envelopes import hashed_bytes
+from ledger.log.sql import Row, Sql
 
 HASH_SIZE = 32
+SEAL_SIZE = 8
 EMPTY_ROOT = sha256().digest()
+LOWEST_STORED = 4
+"""The height of the smallest stored node."""
 
 
 def leaf_hash(envelope: bytes) -> bytes:
@@ -32,9 +38,22 @@ def complete_subtrees(start: int, end: int) -> list[tuple[int, int]]:
 
 
 def stored_nodes(sql: Sql, subtrees: Sequence[tuple[int, int]]) -> list[bytes]:
-    positions = [position for _, position in subtrees]
-    stored: dict[int, bytes] = dict(sql.rows("SELECT position, hashes FROM events WHERE position IN [?]", [positions]))
-    return [stored[position][height * HASH_SIZE : (height + 1) * HASH_SIZE] for height, position in subtrees]
+    """The hash of each complete subtree, given as (height, last position)."""
+    small = {
+        (height, end): range(end - (1 << height) + 1, end + 1) for height, end in subtrees if height < LOWEST_STORED
+    }
+    events = reading.envelopes_at(sql, {position for span in small.values() for position in span})
+    large = [end for height, end in subtrees if height >= LOWEST_STORED]
+    stored: dict[int, bytes] = dict(sql.rows("SELECT position, hashes FROM tree_nodes WHERE position IN [?]", [large]))
+    nodes = []
+    for height, end in subtrees:
+        if span := small.get((height, end)):
+            subtree = Frontier()
+            subtree.extend(leaf_hash(hashed_bytes(events[position])) for position in span)
+            nodes.append(subtree.root())
+        else:
+            nodes.append(stored[end][(height - LOWEST_STORED) * HASH_SIZE :][:HASH_SIZE])
+    return nodes
 
 
 def combine(nodes: Sequence[bytes]) -> bytes:
@@ -56,22 +75,22 @@ class Frontier:
     def stored(cls, sql: Sql, size: int) -> "Frontier":
         return cls(size, stored_nodes(sql, complete_subtrees(0, size)))
 
-    def append(self, envelope: bytes) -> bytes:
-        """Adds a leaf, and returns the hashes to store with it."""
-        hashes = node = leaf_hash(envelope)
-        self.size = size = self.size + 1
-        while not size & 1:
-            node = node_hash(self._nodes.pop(), node)
-            hashes += node
-            size >>= 1
-        self._nodes.append(node)
-        return hashes
-
-    def follow(self, hashes: bytes) -> None:
-        """Adds a leaf that is already stored, with these hashes."""
-        del self._nodes[len(self._nodes) - len(hashes) // HASH_SIZE + 1 :]
-        self._nodes.append(hashes[-HASH_SIZE:])
-        self.size += 1
+    def extend(self, leaves: Iterable[bytes]) -> list[Row]:
+        """Adds leaf hashes, and returns the rows to store for them."""
+        rows, nodes, size = [], self._nodes, self.size
+        for node in leaves:
+            size += 1
+            height, hashes = 0, b""
+            while not size >> height & 1:
+                node = node_hash(nodes.pop(), node)
+                height += 1
+                if height >= LOWEST_STORED:
+                    hashes += node
+            if hashes:
+                rows.append((size, hashes))
+            nodes.append(node)
+        self.size = size
+        return rows
 
     def root(self) -> bytes:
         return combine(self._nodes)

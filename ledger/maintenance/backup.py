@@ -11,6 +11,7 @@ from ledger.engine.erasure.purging import after_purges
 from ledger.engine.operation import Model
 from ledger.log import reading
 from ledger.log.database import Database
+from ledger.log.envelopes import hashed_bytes
 from ledger.log.schema import FORMAT_VERSION, setting
 from ledger.log.sql import Row, Sql
 from ledger.log.tree import leaf_hash
@@ -80,7 +81,8 @@ def _header(sql: Sql) -> BackupHeader:
 
 def _event_line(row: Row) -> bytes:
     # As strings, the hashed bytes survive any JSON tool that the file passes through.
-    envelope, salt, body = row[-3:]
+    event, _, salt, body = row
+    envelope = hashed_bytes(event)
     fields = {"leaf": leaf_hash(envelope).hex(), "envelope": envelope.decode()}
     if body is not None:
         fields |= {"salt": salt.hex(), "content": body.decode()}

@@ -12,6 +12,7 @@ from ledger.domain.fields import Count
 from ledger.engine.operation import Model
 from ledger.log import reading, tree
 from ledger.log.database import Database
+from ledger.log.envelopes import hashed_bytes
 from ledger.log.schema import FORMAT_VERSION, setting
 from ledger.log.sql import Sql
 from ledger.log.tree_head import encode_hash
@@ -83,7 +84,7 @@ def list_erasures(database: Database, since: int = 0) -> str:
         header.check = chain.next(header.sealed())
         lines, remaining = [line(header.model_dump())], iter(positions)
         while batch := list(islice(remaining, _BATCH)):
-            for envelope in sql.column("SELECT envelope FROM events WHERE position IN [?] ORDER BY position", [batch]):
+            for envelope in map(hashed_bytes, reading.envelopes_at(sql, batch).values()):
                 entry = _Entry(
                     envelope=envelope.decode(), leaves=_leaves(sql, _named(orjson.loads(envelope))), check=""
                 )

@@ -51,7 +51,7 @@ class JsonLines:
             header = None
         if not isinstance(header, dict) or header.get("kind") != kind:
             raise self.refuse(f"this is not the first line of {what}" if text else f"it is empty, so it is not {what}")
-        if header.get("format") != FORMAT_VERSION:
+        if header.get("format") not in range(1, FORMAT_VERSION + 1):
             found = orjson.dumps(header.get("format")).decode()[:20]
             raise self.refuse(f"it is in format {found}, and this release reads format {FORMAT_VERSION}")
         return self.parse(model, header)

@@ -13,8 +13,9 @@ from pydantic import Field
 from ledger.domain.errors import Forgotten, Invalid
 from ledger.engine.erasure.purging import after_purges
 from ledger.engine.operation import Model
-from ledger.log import proofs, tree
+from ledger.log import proofs, reading, tree
 from ledger.log.database import Database
+from ledger.log.envelopes import hashed_bytes
 from ledger.log.notes import PublicKey, open_checkpoint
 from ledger.log.recorder import SALT_SIZE, commitment
 from ledger.log.sql import Sql
@@ -43,7 +44,7 @@ def prove(database: Database, position: int, checkpoint: str, *, content: bool =
         raise Invalid(f"should be from 1 to {head.size}, the size of the checkpoint", "position")
     with after_purges(database) if content else database.reading() as sql:
         require_prefix(sql, head, "checkpoint")
-        extra = sql.value("SELECT envelope FROM events WHERE position = ?", [position])
+        extra = hashed_bytes(reading.envelopes_at(sql, [position])[position])
         if content and orjson.loads(extra)["commitment"]:
             if (row := sql.row("SELECT salt, body FROM content WHERE position = ?", [position])) is None:
                 raise Forgotten(f"the content of event {position} was erased; its envelope can still be proved")

@@ -10,19 +10,17 @@ from typing import Any
 import orjson
 
 from ledger.domain.errors import Conflict, LedgerError, Unavailable
-from ledger.domain.roles import Caller
-from ledger.domain.scopes import ROOT
 from ledger.engine.batch import WriteBatch
-from ledger.engine.call import Services, WriteCall
+from ledger.engine.call import Services
 from ledger.engine.engine import Engine, time_ordered_id
 from ledger.log import reading
 from ledger.log.database import BUSY_SECONDS, Database
 from ledger.log.pseudonyms import Pseudonyms
-from ledger.log.recorder import event_row
+from ledger.log.recorder import Recorder
 from ledger.log.schema import create_log, locate, open_log, put_setting
-from ledger.log.sql import Row, Sql
+from ledger.log.sql import Sql
 from ledger.log.sqlite import SqliteDatabase
-from ledger.log.tree import HASH_SIZE, Frontier
+from ledger.log.tree import leaf_hash
 from ledger.log.tree_head import encode_hash
 from ledger.maintenance.audit_files import StrPath, opened
 from ledger.maintenance.backup import CARRIED_SETTINGS, KIND, BackupHeader
@@ -94,56 +92,51 @@ def _load(sql: Sql, lines: JsonLines, header: BackupHeader, progress: Progress) 
     # The line of each position. The header stands at 0.
     numbers = array("q", [lines.number])
     try:
-        for events, content in _batches(lines, header, numbers):
-            with suspecting(events[0][0], events[-1][0]):
-                sql.insert("events", events)
-                sql.insert("content", content)
-            progress(events[-1][0] // 4, header.size)
+        _append_all(sql, lines, header, numbers, progress)
         fold = partial(Runner(BUILT_IN).fold, sql)
         replay(sql, header.size, fold, lambda done, size: progress((size + 3 * done) // 4, size))
     except Fault as fault:
         raise lines.refuse(f"it is damaged: {fault.reason}", numbers[fault.position or 0]) from None
 
 
-def _batches(lines: JsonLines, header: BackupHeader, numbers: "array[int]") -> Iterator[tuple[list[Row], list[Row]]]:
-    frontier, weight = Frontier(), 0
-    events, content = list[Row](), list[Row]()
-    for value in lines.values(header.size, "events"):
+def _append_all(sql: Sql, lines: JsonLines, header: BackupHeader, numbers: "array[int]", progress: Progress) -> None:
+    recorder, weight = Recorder(), 0
+    recorder.resume(sql, None)
+    for position, value in enumerate(lines.values(header.size, "events"), 1):
         numbers.append(lines.number)
         try:
-            events.append(_event_row(value, frontier))
-            if "content" in value or "salt" in value:
-                content.append((frontier.size, bytes.fromhex(value["salt"]), value["content"].encode()))
+            _append(recorder, position, value)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise lines.refuse("it is damaged: it is not an event") from None
         weight += len(value["envelope"]) + len(value.get("content", ""))
-        if len(events) == _BATCH_EVENTS or weight > _BATCH_BYTES:
-            yield events, content
-            events, content, weight = [], [], 0
-    if encode_hash(frontier.root()) != header.root:
+        if len(recorder.unflushed) == _BATCH_EVENTS or weight > _BATCH_BYTES or position == header.size:
+            with suspecting(recorder.frontier.size + 1, position):
+                recorder.flush()
+            weight = 0
+            progress(position // 4, header.size)
+    if encode_hash(recorder.frontier.root()) != header.root:
         raise Fault("the events do not give the root that it states, so one of them was replaced")
-    if events:
-        yield events, content
 
 
-def _event_row(value: Any, frontier: Frontier) -> Row:
+def _append(recorder: Recorder, position: int, value: Any) -> None:
     envelope = value["envelope"].encode()
-    hashes = frontier.append(envelope)
-    if hashes[:HASH_SIZE].hex() != value["leaf"]:
-        raise Fault("the envelope does not match its hash", position=frontier.size)
+    if leaf_hash(envelope).hex() != value["leaf"]:
+        raise Fault("the envelope does not match its hash", position=position)
     event = orjson.loads(envelope)
-    if event["position"] != frontier.size:
-        raise Fault(f"event {frontier.size} should stand here, so a line is missing or moved", position=frontier.size)
-    return event_row(event, hashes, envelope)
+    if event["position"] != position:
+        raise Fault(f"event {position} should stand here, so a line is missing or moved", position=position)
+    salt = body = None
+    if "content" in value or "salt" in value:
+        salt, body = bytes.fromhex(value["salt"]), value["content"].encode()
+    recorder.append_sealed(event | {"content": body and orjson.loads(body)}, salt, body)
 
 
 def _repeat(database: Database, sql: Sql, listed: ErasureList, header: BackupHeader) -> int:
     pseudonyms = Pseudonyms(bytes.fromhex(header.secret))
-    services = Services(database, pseudonyms, partial(datetime.now, UTC), time_ordered_id, {})
-    unit = WriteBatch(in_one_transaction=True)
-    unit.begin(sql)
+    batch = WriteBatch(Services(database, pseudonyms, partial(datetime.now, UTC), time_ordered_id, {}), may_purge=False)
+    batch.begin(sql)
     count = 0
     for event in listed.after_backup(sql, header.size):
-        erase_again(partial(WriteCall, services, Caller(), ROOT, unit), event, header.size)
+        erase_again(batch, event, header.size)
         count += 1
     return count

@@ -11,6 +11,7 @@ from ledger.operations.audit.methods import AuditMethods
 from ledger.operations.claims import ClaimMethods
 from ledger.operations.erasing import ErasingMethods
 from ledger.operations.families import each_operation
+from ledger.operations.inventory import InventoryMethods
 from ledger.operations.memories import MemoryMethods
 from ledger.operations.procedures import ProcedureMethods
 from ledger.operations.recall.retrieval import RecallMethods
@@ -26,6 +27,7 @@ from ledger.operations.transcripts import TranscriptMethods
 
 class Catalogue(
     MemoryMethods,
+    InventoryMethods,
     RecallMethods,
     StagingMethods,
     ProcedureMethods,

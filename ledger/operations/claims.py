@@ -1,26 +1,38 @@
 """Proposing, judging and disputing claims."""
 
-from typing import Annotated, Any, ClassVar
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, ClassVar
+from unicodedata import normalize
 
 from pydantic import Field
 
 from ledger.domain.claim import Claim
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Conflict, Invalid, Limit
 from ledger.domain.events import Event
+from ledger.domain.events.claims import ClaimProposed
 from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, ClaimId, ClaimStatus, Count, Name, Names, Statement, Text
 from ledger.domain.roles import Role
-from ledger.domain.shapes import EvidenceRefs
+from ledger.domain.scopes import MAX_DEPTH, lineage
+from ledger.domain.shapes import EvidenceRef, EvidenceRefs
 from ledger.domain.status import FINAL
-from ledger.engine.call import WriteCall
+from ledger.engine.call import Call
+from ledger.engine.erasure import purges
 from ledger.engine.erasure.purging import raise_if_purging
 from ledger.engine.keyed import KeyedResult, KeyedWrite
 from ledger.engine.methods import method
 from ledger.engine.operation import UNCHANGED_HELP
-from ledger.operations.reviews import find_claim, slug
+from ledger.log import reading
+from ledger.operations.cascade import cascade
+from ledger.operations.reviews import REVIEW_ROLES, find_claim, require_unchanged, slug
 from projections import memories
 from projections.memories import MemoryRow
 
 MAX_DISPUTED_CLAIMS = 25
+
+_LONGEST_REFERENCE = 2_600
+_MOST_SPLITS = 8
 
 _CLAIM = {"scope": "acme", "id": "sys:refunds"}
 _EVIDENCE = [{"kind": "url", "ref": "https://example.org/terms", "digest": "sha256:9f2c"}]
@@ -45,7 +57,7 @@ def _refuse_own_id(id: str | None, supersedes: list[str] | None) -> None:
         raise Invalid("a claim cannot replace itself", f"supersedes[{supersedes.index(id)}]")
 
 
-def _replaceable(call: WriteCall, ids: list[str]) -> list[MemoryRow]:
+def _replaceable(call: Call, ids: list[str]) -> list[MemoryRow]:
     rows = [find_claim(call, id, f"supersedes[{index}]") for index, id in enumerate(ids)]
     for index, row in enumerate(rows):
         if row.status in FINAL:
@@ -72,21 +84,51 @@ class Propose(KeyedWrite):
     def check(self) -> None:
         _refuse_own_id(self.id, self.supersedes)
 
-    def decide(self, call: WriteCall) -> dict[str, Any]:
+    def written_ids(self) -> Sequence[str]:
+        return [self.id] if self.id else []
+
+    def decide(self, call: Call) -> Decision:
         replaced = _replaceable(call, self.supersedes)
         if self.id and call.memory(self.id):
             raise Conflict(f"{self.id!r} is in use", "id")
         id = self.id or CLAIM_PREFIX + call.services.new_id()
-        call.name_scope()
-        claim = call.start(Claim)
+        decision = call.decision()
+        claim = Claim.blank(decision.position + 1, call.scope).join(decision)
         claim.propose(
             {"id": id, "text": self.text, "evidence_refs": self.evidence_refs, "claimed_admission": self.admission},
             [row.stream for row in replaced],
+            within=call.confined_below,
+            evidence=sorted({row.stream for each in self.evidence_refs if (row := _cited_memory(call, each))}),
         )
-        return {"status": claim.status}
+        decision.outcome["status"] = claim.status
+        return decision
 
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> ClaimResult:
-        return ClaimResult(position=events[-1]["position"], id=events[-1]["content"]["id"], **outcome)
+    def answer(self, call: Call, decision: Decision) -> ClaimResult:
+        id = decision.first(ClaimProposed)["content"]["id"]
+        return ClaimResult(position=decision.position, id=id, **decision.outcome)
+
+
+def _cited_memory(call: Call, evidence: EvidenceRef) -> MemoryRow | None:
+    """The memory that a piece of evidence names: as an id of the claim's scope, or as SCOPE#ID below that scope."""
+    if evidence["kind"] != "memory" or len(ref := evidence["ref"]) > _LONGEST_REFERENCE or not ref.isprintable():
+        return None
+    ref = normalize("NFC", ref)
+    splits = [(ref[:at], ref[at + 1 :]) for at, character in enumerate(ref) if character == "#"][:_MOST_SPLITS]
+    for path, id in [(call.path, ref), *splits]:
+        if path.count("/") < MAX_DEPTH and path and call.path in lineage(path):
+            row = call.memory(id, call.services.pseudonyms.scope(path))
+            if row and call.may_see(row) and (call.holds("reader", row.scope) or row.scope == call.scope):
+                return row
+    return None
+
+
+def load_claim(call: Call, decision: Decision, row: MemoryRow) -> Claim:
+    claim = Claim.blank(row.stream, row.scope)
+    # It stays out of the cache until its events are appended, since a refusal may leave it ahead of the log.
+    with suppress(KeyError):
+        claim = call.claims.get(row.stream, evict=True) if call.claims else claim
+    newer = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, row.stream, claim.version))
+    return claim.replay(newer.values()).join(decision)
 
 
 class _Review(KeyedWrite):
@@ -98,22 +140,31 @@ class _Review(KeyedWrite):
     ground: Statement = Field(description="Why.")
     unchanged_since: Count | None = Field(default=None, description=UNCHANGED_HELP)
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
+    def review(self, call: Call, claim: Claim) -> None:
         raise NotImplementedError
 
-    def decide(self, call: WriteCall) -> dict[str, Any]:
-        claim = call.load_claim(find_claim(call, self.id, suspended_too=self.reaches_suspended))
-        call.require_unchanged(claim, self.unchanged_since)
+    def decide(self, call: Call) -> Decision:
+        row = find_claim(call, self.id, suspended_too=self.reaches_suspended)
+        decision = call.decision(stores=False)
+        claim = load_claim(call, decision, row)
+        require_unchanged(call, claim.id, claim.version, self.unchanged_since)
         self.review(call, claim)
-        return {"status": claim.status}
+        decision.outcome["status"] = claim.status
+        cascade(call, decision)
+        return decision
 
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> ClaimResult:
-        return ClaimResult(position=events[-1]["position"], id=self.id, **outcome)
+    def answer(self, call: Call, decision: Decision) -> ClaimResult:
+        return ClaimResult(position=decision.position, id=self.id, **decision.outcome)
+
+
+def _first_review(decision: Decision) -> Event:
+    return next(event for event in decision.events if event["type"] in REVIEW_ROLES)
 
 
 class _SluggedReview(_Review):
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> Judged:
-        return Judged(position=events[-1]["position"], id=self.id, slug=slug(self.id, events[0]) or "", **outcome)
+    def answer(self, call: Call, decision: Decision) -> Judged:
+        review = slug(self.id, _first_review(decision)) or ""
+        return Judged(position=decision.position, id=self.id, slug=review, **decision.outcome)
 
 
 class Admit(_SluggedReview):
@@ -129,9 +180,9 @@ class Admit(_SluggedReview):
     def check(self) -> None:
         _refuse_own_id(self.id, self.supersedes)
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
+    def review(self, call: Call, claim: Claim) -> None:
         replaced = _replaceable(call, self.supersedes or [])
-        admission = call.next_position
+        admission = claim.decision.position + 1
         claim.admit(self.ground, replacing=bool(replaced))
         if self.supersedes is None:
             asked = memories.by_streams(call.sql, claim.asks_to_replace).values()
@@ -140,8 +191,8 @@ class Admit(_SluggedReview):
                     f"the proposal asks to replace {standing[:10]}; name those to retire, or pass []", "supersedes"
                 )
         for row in replaced:
-            old = call.load_claim(row)
-            call.require_unchanged(old, self.unchanged_since)
+            old = load_claim(call, claim.decision, row)
+            require_unchanged(call, old.id, old.version, self.unchanged_since)
             old.supersede(claim.id, admission)
 
 
@@ -150,7 +201,7 @@ class Reject(_SluggedReview):
 
     example = _CLAIM | {"ground": "The terms say ten days"}
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
+    def review(self, call: Call, claim: Claim) -> None:
         claim.reject(self.ground)
 
 
@@ -166,21 +217,20 @@ class Challenge(_Review):
         default=None, description="Without any, the challenge is kept but changes nothing."
     )
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
-        claim.challenge(self.ground, self.evidence_refs)
+    def review(self, call: Call, claim: Claim) -> None:
+        claim.challenge(self.ground, self.evidence_refs, call.confined_below)
         limited = self.evidence_refs and not call.holds("steward", write=True)
         if limited and memories.count_disputed(call.sql, call.actor) >= MAX_DISPUTED_CLAIMS:
             # Some of those may lie in a scope that is being forgotten.
-            raise_if_purging(call.unit.purges)
+            raise_if_purging(purges.under_way(call.sql))
             raise Limit(
                 f"this account already disputes {MAX_DISPUTED_CLAIMS} claims; withdraw one, or wait for a steward"
             )
 
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> Challenged:
-        (event,) = events
-        return Challenged(
-            position=event["position"], id=self.id, slug=slug(self.id, event) or "", **event["facts"], **outcome
-        )
+    def answer(self, call: Call, decision: Decision) -> Challenged:
+        event = _first_review(decision)
+        fields = event["facts"] | decision.outcome
+        return Challenged(position=decision.position, id=self.id, slug=slug(self.id, event) or "", **fields)
 
 
 _ChallengeNumber = Annotated[int, Field(strict=True, ge=1, le=MAX_POSITION, description="The challenge's number.")]
@@ -193,7 +243,7 @@ class Refute(_SluggedReview):
 
     challenge: _ChallengeNumber
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
+    def review(self, call: Call, claim: Claim) -> None:
         claim.refute(self.challenge, self.ground)
 
 
@@ -206,8 +256,8 @@ class Withdraw(_Review):
 
     challenge: _ChallengeNumber
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
-        claim.withdraw(self.challenge, self.ground)
+    def review(self, call: Call, claim: Claim) -> None:
+        claim.withdraw(self.challenge, self.ground, call.confinement)
 
 
 class Retract(_Review):
@@ -217,8 +267,8 @@ class Retract(_Review):
     upward = True
     example = _CLAIM | {"ground": "Proposed by mistake"}
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
-        claim.retract(self.ground, steward=call.holds("steward", write=True))
+    def review(self, call: Call, claim: Claim) -> None:
+        claim.retract(self.ground, steward=call.holds("steward", write=True), confinement=call.confinement)
 
 
 class Promote(_Review):
@@ -228,7 +278,7 @@ class Promote(_Review):
 
     stance: Text = Field(description="The stance that takes over.")
 
-    def review(self, call: WriteCall, claim: Claim) -> None:
+    def review(self, call: Call, claim: Claim) -> None:
         claim.promote(self.stance, self.ground)
 
 

@@ -1,7 +1,8 @@
 """Working out all that goes with a deleted memory."""
 
+from ledger.domain.decision import Decision, present
 from ledger.domain.events.erasures import MemoryDeleted
-from ledger.engine.call import WriteCall
+from ledger.engine.call import Call
 from ledger.log import reading
 from ledger.log.sql import Sql
 from projections import graph_queries, memories, staging
@@ -9,7 +10,7 @@ from projections.base import OPEN
 from projections.memories import MemoryRow
 
 
-def delete_memory(call: WriteCall, scope: str, id: str) -> bool:
+def delete_memory(call: Call, decision: Decision, scope: str, id: str) -> bool:
     """Decides the event that erases an id and its staged copies. False if the scope holds neither."""
     row = call.memory(id, scope)
     streams: set[int] = set(staging.copies(call.sql, scope, id))
@@ -19,8 +20,8 @@ def delete_memory(call: WriteCall, scope: str, id: str) -> bool:
         if row.about:
             _add_graph(call.sql, row, row.about, streams, positions)
     if streams:
-        memory = row.stream if row else None
-        call.record(MemoryDeleted, scope=scope, memory=memory, streams=sorted(streams), positions=sorted(positions))
+        facts = present(memory=row and row.stream) | {"streams": sorted(streams), "positions": sorted(positions)}
+        decision.add(MemoryDeleted, facts | {"id": call.services.pseudonyms.id(scope, id)}, None, scope)
     return bool(streams)
 
 

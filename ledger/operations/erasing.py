@@ -2,20 +2,21 @@
 
 from pydantic import Field
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Invalid
 from ledger.domain.events.claims import ClaimProposed, ClaimSuperseded
 from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
 from ledger.domain.events.memories import ProcedureExplained
-from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, Flag, Name
-from ledger.domain.memory import guard_correction
+from ledger.domain.fields import CLAIM_PREFIX, Flag, Name
 from ledger.domain.roles import Role
 from ledger.domain.scopes import ROOT
-from ledger.engine.call import Call, WriteCall
+from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import ErasureResult, Write
-from ledger.log import reading
+from ledger.log import finding
 from ledger.operations.deletion import delete_memory
 from ledger.operations.reviews import REVIEW_ROLES
+from ledger.operations.revisions import require_right_to_replace
 from ledger.operations.rights.grants import AccountWrite
 from projections import memories, names, rights, staging, transcripts
 
@@ -34,12 +35,14 @@ class DeleteRecord(Write):
     def required_role(self) -> Role:
         return "steward" if self.id.startswith(CLAIM_PREFIX) else "writer"
 
-    def run(self, call: WriteCall) -> Deleted:
-        if (row := call.memory(self.id)) and row.sort == "correction":
-            guard_correction(self.id, steward=call.holds("steward", write=True))
-        deleted = delete_memory(call, call.scope, self.id)
-        call.save()
-        return Deleted(position=call.head, deleted=deleted)
+    def decide(self, call: Call) -> Decision:
+        require_right_to_replace(call, call.memory(self.id), "procedural")
+        decision = call.decision(stores=False)
+        delete_memory(call, decision, call.scope, self.id)
+        return decision
+
+    def answer(self, call: Call, decision: Decision) -> Deleted:
+        return Deleted(position=decision.position, deleted=bool(decision.events))
 
 
 class _Rehearsable(Write):
@@ -62,7 +65,7 @@ class Forgot(ErasureResult):
     messages: int
 
 
-def forget_scope(call: Call, scope: str) -> dict[str, int]:
+def forget_scope(call: Call, decision: Decision, scope: str) -> dict[str, int]:
     """Counts what a subtree holds and, in a write, decides the event that erases it."""
     memory_count, claim_count = memories.count_under(call.sql, scope)
     counts = {
@@ -71,9 +74,7 @@ def forget_scope(call: Call, scope: str) -> dict[str, int]:
         "staged": len(staging.waiting(call.sql, scope)),
         "messages": transcripts.count_under(call.sql, scope),
     }
-    if isinstance(call, WriteCall):
-        call.record(ScopeForgotten, scope=scope, **counts)
-        call.save()
+    decision.add(ScopeForgotten, dict(counts), None, scope)
     return counts
 
 
@@ -83,8 +84,13 @@ class Forget(_Rehearsable):
     at_root = False
     example = {"scope": "acme/alice", "dry_run": True}
 
-    def run(self, call: Call) -> Forgot:
-        return Forgot.model_validate(forget_scope(call, call.scope) | {"position": call.head})
+    def decide(self, call: Call) -> Decision:
+        decision = call.decision(stores=False)
+        decision.outcome = forget_scope(call, decision, call.scope)
+        return decision
+
+    def answer(self, call: Call, decision: Decision) -> Forgot:
+        return Forgot(position=decision.position, **decision.outcome)
 
 
 class ForgotAccount(ErasureResult):
@@ -94,13 +100,11 @@ class ForgotAccount(ErasureResult):
     reviews: int
 
 
-def forget_account(call: Call, account: str) -> dict[str, int]:
+def forget_account(call: Call, decision: Decision, account: str) -> dict[str, int]:
     """Counts what an account holds and, in a write, decides the event that erases it."""
 
     def done_by_it(*types: str) -> list[int]:
-        return reading.find_positions(
-            call.sql, ROOT, after=0, through=call.head, limit=MAX_POSITION, types=types, actors=[account]
-        )
+        return finding.find(call.sql, finding.Selection(ROOT, types, [account]), 0, call.head)
 
     proposed = memories.by_streams(call.sql, done_by_it(ClaimProposed.type)).values()
     streams = sorted(row.stream for row in proposed if row.status == "candidate")
@@ -108,12 +112,10 @@ def forget_account(call: Call, account: str) -> dict[str, int]:
     positions = call.sql.column("SELECT position FROM content WHERE position IN [?] ORDER BY position", [reviews])
     grants, tokens = rights.holdings(call.sql, account)
     counts = {"grants": grants, "tokens": tokens, "claims": len(streams), "reviews": len(positions)}
-    if isinstance(call, WriteCall):
-        name = names.naming_stream(call.sql, account)
-        call.record(
-            AccountForgotten, account=account, streams=[name, *streams] if name else streams, positions=positions
-        )
-        call.save()
+    name = names.naming_stream(call.sql, account)
+    decision.add(
+        AccountForgotten, {"account": account, "streams": [name, *streams] if name else streams, "positions": positions}
+    )
     return counts
 
 
@@ -127,8 +129,13 @@ class ForgetAccount(_Rehearsable, AccountWrite):
         if self.scope != ROOT:
             raise Invalid("should be /, since an account belongs to the whole ledger", "scope")
 
-    def run(self, call: Call) -> ForgotAccount:
-        return ForgotAccount.model_validate(forget_account(call, self.pseudonym(call)) | {"position": call.head})
+    def decide(self, call: Call) -> Decision:
+        decision = call.decision(stores=False)
+        decision.outcome = forget_account(call, decision, call.account(self.account))
+        return decision
+
+    def answer(self, call: Call, decision: Decision) -> ForgotAccount:
+        return ForgotAccount(position=decision.position, **decision.outcome)
 
 
 class ErasingMethods:

@@ -9,6 +9,7 @@ from ledger.engine.operation import Operation
 # Each module, with the heading that its operations are listed under. The most used come first.
 FAMILIES = {
     "memories": "Memories",
+    "inventory": "Memories",
     "recall.retrieval": "Recall",
     "transcripts": "Memories",
     "staging": "Staging",

@@ -24,7 +24,7 @@ class MemoryListing(Listing, HistoricalRead):
         path, after_id = self.resume(call.path, "")
         if path != call.path and not (subtree and path.count("/") < 16 and call.path in lineage(path)):
             raise self.foreign_cursor()
-        below = (call.path, "" if path == ROOT else path) if subtree else None
+        below = (call.scope, "" if path == ROOT else path) if subtree else None
         start = call.services.pseudonyms.scope(path)
         found = visibility.owned(call.sql, start, wanted, after_id, self.limit + 1, call.as_of, below)
         rows, cursor = self.cut(found, lambda row: (names.scope_names(call.sql, [row.scope])[row.scope], row.id))

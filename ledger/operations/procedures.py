@@ -4,15 +4,20 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Invalid
+from ledger.domain.events.memories import Bindings, ProcedureApproved, ProcedureExplained, ProcedureRejected
 from ledger.domain.fields import ANY_CASE, AnyText, Count, Flag, Json, Name, Statement, Text
-from ledger.domain.memory import Memory
-from ledger.engine.call import Call, WriteCall
+from ledger.domain.memory import MemoryRow
+from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import UNCHANGED_HELP, Write
+from ledger.operations.cascade import cascade
 from ledger.operations.listings import MemoryListing
-from ledger.operations.views import MemoryPage, MemoryView, RecordResult, views
-from projections.memories import IS_PROCEDURE
+from ledger.operations.reviews import require_unchanged
+from ledger.operations.revisions import expect_revision
+from ledger.operations.views import MemoryPage, RecordResult, views
+from projections.memories import IS_PROCEDURE, VISIBLE_AT
 from projections.visibility import Filter
 
 
@@ -24,25 +29,34 @@ class _Review(Write):
     expected_revision: Count | None = Field(default=None, description="The revision that was reviewed.")
     unchanged_since: Count | None = Field(default=None, description=UNCHANGED_HELP)
 
-    def procedure(self, call: WriteCall) -> Memory:
+    def procedure(self, call: Call) -> MemoryRow:
         row = call.memory(self.id)
         if row is None or row.layer != "procedural":
             raise call.missing("procedure", self.id)
-        procedure = call.load_memory(row)
-        call.require_unchanged(procedure, self.unchanged_since)
-        return procedure
+        require_unchanged(call, row.stream, row.version, self.unchanged_since)
+        return row
 
-    def saved(self, call: WriteCall) -> MemoryView:
-        call.save()
-        return views(call, [call.find(self.id)])[0]
+    def judge(self, call: Call, row: MemoryRow, bindings: Bindings | None) -> Decision:
+        """Approves the current revision with these bindings, or with none rejects it."""
+        expect_revision(row, self.expected_revision)
+        decision = call.decision(stores=False)
+        verdict = ProcedureApproved if bindings else ProcedureRejected
+        decision.add(verdict, {"revision": row.revision}, bindings, after=(row.stream, row.version))
+        if self.ground:
+            decision.add(ProcedureExplained, {}, {"ground": self.ground}, after=(row.stream, row.version + 1))
+        cascade(call, decision)
+        return decision
+
+    def answer(self, call: Call, decision: Decision) -> RecordResult:
+        return RecordResult(position=decision.position, record=views(call, [call.find(self.id)])[0])
 
 
 class _BindingReview(_Review):
     action_tool: Text | None = Field(default=None, description="The tool that the procedure governs.")
     precondition: Json = Field(default=None, description="Any JSON: what must hold before the tool runs.")
 
-    def approve(self, procedure: Memory) -> None:
-        procedure.approve({"action_tool": self.action_tool, "precondition": self.precondition}, self.ground)
+    def bindings(self) -> Bindings:
+        return {"action_tool": self.action_tool, "precondition": self.precondition}
 
 
 class ApproveProcedure(_BindingReview):
@@ -50,11 +64,8 @@ class ApproveProcedure(_BindingReview):
 
     example = {"scope": "acme", "id": "refund", "action_tool": "payments.refund"}
 
-    def run(self, call: WriteCall) -> RecordResult:
-        procedure = self.procedure(call)
-        procedure.expect(self.expected_revision)
-        self.approve(procedure)
-        return RecordResult(record=self.saved(call), position=call.head)
+    def decide(self, call: Call) -> Decision:
+        return self.judge(call, self.procedure(call), self.bindings())
 
 
 class RejectProcedure(_Review):
@@ -62,11 +73,8 @@ class RejectProcedure(_Review):
 
     example = {"scope": "acme", "id": "refund"}
 
-    def run(self, call: WriteCall) -> RecordResult:
-        procedure = self.procedure(call)
-        procedure.expect(self.expected_revision)
-        procedure.reject(self.ground)
-        return RecordResult(record=self.saved(call), position=call.head)
+    def decide(self, call: Call) -> Decision:
+        return self.judge(call, self.procedure(call), None)
 
 
 class Decided(RecordResult):
@@ -87,20 +95,21 @@ class DecideDraftProcedure(_BindingReview):
             if self.status == "rejected" and getattr(self, binding) is not None:
                 raise Invalid("cannot be given with the status rejected", binding)
 
-    def run(self, call: WriteCall) -> Decided:
-        procedure = self.procedure(call)
-        origin = views(call, [call.find(self.id)])[0].origin
-        applied = (
-            procedure.status == "draft"
-            and self.expected_revision in (None, procedure.revision)
-            and self.expected_source in (None, origin)
-            and self.expected_source_present in (None, origin is not None)
-        )
-        if applied and self.status == "approved":
-            self.approve(procedure)
-        elif applied:
-            procedure.reject(self.ground)
-        return Decided(applied=applied, record=self.saved(call), position=call.head)
+    def decide(self, call: Call) -> Decision:
+        row = self.procedure(call)
+        (record,) = views(call, [row])
+        if (
+            record.status == "draft"
+            and self.expected_revision in (None, record.revision)
+            and self.expected_source in (None, record.origin)
+            and self.expected_source_present in (None, record.origin is not None)
+        ):
+            return self.judge(call, row, self.bindings() if self.status == "approved" else None)
+        return call.decision(stores=False)
+
+    def answer(self, call: Call, decision: Decision) -> Decided:
+        record = super().answer(call, decision).record
+        return Decided(position=decision.position, record=record, applied=bool(decision.events))
 
 
 class Procedures(MemoryListing):
@@ -110,8 +119,8 @@ class Procedures(MemoryListing):
 
     drafts: Flag = Field(default=True, description="Include this scope's own drafts and rejected procedures.")
 
-    def run(self, call: Call) -> MemoryPage:
-        approved = Filter(IS_PROCEDURE).equal("status", "approved")
+    def read(self, call: Call) -> MemoryPage:
+        approved = Filter(IS_PROCEDURE).also(VISIBLE_AT, call.now)
         return self.upward_page(call, Filter(IS_PROCEDURE) if self.drafts else approved, approved)
 
 

@@ -1,10 +1,12 @@
 """Receipts: the log's note of which memories a recall returned."""
 
+from collections.abc import Sequence
 from typing import Literal
 
+from ledger.domain.decision import Decision
 from ledger.domain.events.memories import ReceiptIssued
-from ledger.engine.call import WriteCall
-from ledger.engine.operation import Result, Write
+from ledger.engine.call import Call
+from ledger.engine.operation import Write
 from projections.erasures import first_forget_after
 
 
@@ -17,9 +19,12 @@ class IssueReceipt(Write):
     seen_at: int
     items: list[list[int]]
 
-    def run(self, call: WriteCall) -> Result:
+    def subjects(self, call: Call) -> Sequence[tuple[str, str]]:
+        return ()
+
+    def decide(self, call: Call) -> Decision:
         # A mere read must not bring back the name of a scope that was forgotten.
-        if not call.memo(("ever forgotten", call.scope), lambda sql: first_forget_after(sql, call.scope, 0)):
-            call.name_scope()
-        call.record(ReceiptIssued, operation=self.operation, seen_at=self.seen_at, items=self.items)
-        return Result(position=call.save()[-1]["position"])
+        forgotten = call.memo(("ever forgotten", call.scope), lambda sql: first_forget_after(sql, call.scope, 0))
+        decision = call.decision(stores=not forgotten)
+        decision.add(ReceiptIssued, {"operation": self.operation, "seen_at": self.seen_at, "items": self.items})
+        return decision

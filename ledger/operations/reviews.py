@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ledger.domain.errors import Conflict
 from ledger.domain.events import Event, claims
 from ledger.domain.fields import ANY_CASE, ClaimStatus, Flag, Name
 from ledger.engine.call import Call
@@ -43,6 +44,12 @@ def find_claim(call: Call, id: str, field: str = "id", *, suspended_too: bool = 
     return row
 
 
+def require_unchanged(call: Call, stream: int, version: int, since: int | None) -> None:
+    """Refuses a review of something whose stream, now at `version`, has an event after the position `since`."""
+    if since is not None and (last := reading.stream_positions(call.sql, stream, version - 1)[-1]) > since:
+        raise Conflict(f"it changed at position {last}, after {since}", "unchanged_since")
+
+
 class Claims(MemoryListing):
     """List the scope's own claims, in every status."""
 
@@ -51,7 +58,7 @@ class Claims(MemoryListing):
     status: Annotated[ClaimStatus, ANY_CASE] | None = Field(default=None, description="Only this status.")
     subtree: Flag = Field(default=False, description="Include the scopes below.")
 
-    def run(self, call: Call) -> MemoryPage:
+    def read(self, call: Call) -> MemoryPage:
         return self.downward_page(call, Filter(IS_CLAIM).equal("status", self.status), subtree=self.subtree)
 
 
@@ -78,7 +85,7 @@ class Reviews(Listing, HistoricalRead):
 
     id: Name = Field(description="The claim's id.")
 
-    def run(self, call: Call) -> ReviewPage:
+    def read(self, call: Call) -> ReviewPage:
         (after_version,) = self.resume(1)
         # One more than a page needs, since a promotion takes two events.
         positions = reading.stream_positions(call.sql, find_claim(call, self.id).stream, after_version, self.limit + 2)

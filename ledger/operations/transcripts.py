@@ -1,14 +1,14 @@
 """A scope's conversation."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from pydantic import Field
 
-from ledger.domain.events import Event
+from ledger.domain.decision import Decision, present
 from ledger.domain.events.memories import MessageAppended
-from ledger.domain.fields import Text
-from ledger.engine.call import Call, WriteCall
-from ledger.engine.keyed import KeyedResult, KeyedWrite
+from ledger.domain.fields import Text, Time
+from ledger.engine.call import Call
+from ledger.engine.keyed import KeyedWrite
 from ledger.engine.methods import method
 from ledger.engine.operation import HistoricalRead, Model
 from ledger.engine.paging import Listing, Page
@@ -24,20 +24,25 @@ class AppendTranscript(KeyedWrite):
 
     role: Text = Field(description="Who spoke, such as user or assistant.")
     text: Text = Field(description="What they said.")
+    occurred_at: Time | None = Field(default=None, description="When they said it, if that was earlier.")
 
-    def decide(self, call: WriteCall) -> dict[str, Any]:
-        call.name_scope()
-        call.record(MessageAppended, content={"role": self.role, "text": self.text})
-        return {}
+    def subjects(self, call: Call) -> Sequence[tuple[str, str]]:
+        return ()
 
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> KeyedResult:
-        return KeyedResult(position=events[-1]["position"])
+    def decide(self, call: Call) -> Decision:
+        decision = call.decision()
+        decision.add(
+            MessageAppended, {}, {"role": self.role, "text": self.text, **present(occurred_at=self.occurred_at)}
+        )
+        return decision
 
 
 class Message(Model):
     role: str
     text: str
     position: int
+    time: str = Field(description="When it was appended.")
+    occurred_at: str | None = None
 
 
 class MessagePage(Page):
@@ -49,12 +54,12 @@ class Transcript(Listing, HistoricalRead):
 
     example = {"scope": "acme/alice/chat-7"}
 
-    def run(self, call: Call) -> MessagePage:
+    def read(self, call: Call) -> MessagePage:
         (after,) = self.resume(0)
         found = transcripts.positions(call.sql, call.scope, after, call.position, self.limit + 1)
         positions, cursor = self.cut(found, lambda position: [position])
-        content = reading.content_at(call.sql, positions)
-        items = [Message(position=position, **content[position]) for position in positions]
+        events = reading.events_at(call.sql, positions).values()
+        items = [Message(position=event["position"], time=event["time"], **event["content"]) for event in events]
         return MessagePage(position=call.position, items=items, next_cursor=cursor)
 
 

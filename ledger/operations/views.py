@@ -3,15 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from ledger.domain.memory import CORRECTION_AUTHORITY
+from ledger.domain.times import stamp_of
 from ledger.engine.call import Call
+from ledger.engine.erasure import purges
 from ledger.engine.operation import Model, Result
 from ledger.engine.paging import Page
 from ledger.log import reading
+from ledger.log.sql import Sql
 from projections import memories, names
 from projections.memories import MemoryRow
+
+
+class SourceView(TypedDict):
+    scope: str
+    id: str
+    revision: int
 
 
 class MemoryView(Model):
@@ -32,6 +43,10 @@ class MemoryView(Model):
     about: str | None = None
     kind: str | None = None
     coordinates: list[dict[str, Any]] = Field(default_factory=list)
+    written_at: str | None = Field(default=None, description="When the current revision was written.")
+    occurred_at: str | None = None
+    expires_at: str | None = None
+    derived_from: list[SourceView] = Field(default_factory=list)
     action_tool: str | None = None
     precondition: Any = None
     evidence_refs: list[dict[str, str]] = Field(default_factory=list)
@@ -58,46 +73,79 @@ def view_fields(call: Call, rows: Sequence[MemoryRow]) -> list[dict[str, Any]]:
         return []
     sql = call.sql
     content = reading.content_at(sql, [position for row in rows for position in (row.written, row.detail) if position])
+    times, facts = _times_and_facts(sql, [row.written for row in rows])
     scopes = {row.scope for row in rows}
     paths = names.scope_names(sql, scopes - {call.scope}) | {call.scope: call.path}
     own = {scope for scope in scopes if call.holds("reader", scope)}
     authors = names.account_names(sql, {row.author for row in rows if row.scope in own})
-    succession = _succession(call, [row for row in rows if row.sort == "claim"])
-    return [
-        {
+    ids = _ids_named(call, rows, facts)
+    sources = _sources(
+        call, {row.written: facts[row.written] for row in rows if row.scope in own and row.written in facts}
+    )
+    found = []
+    for row in rows:
+        fields = {
             **content[row.written],
             **content.get(row.detail or 0, {}),
-            **succession.get(row.stream, {}),
             "scope": paths[row.scope],
             "revision": row.revision,
-            "status": row.status,
+            "status": row.status_at(call.now),
             "bucket": row.bucket,
             "layer": row.layer,
             "edited_by": CORRECTION_AUTHORITY if row.sort == "correction" else None,
             "author": authors[row.author] if row.scope in own else None,
             "stream": row.stream,
+            "written_at": stamp_of(times[row.written]),
+            "derived_from": sources.get(row.written, []),
+            "superseded_by": ids.get(row.superseded_by),
         }
-        for row in rows
-    ]
+        if row.about and "occurred_at" not in fields:
+            fields["occurred_at"] = next(filter(None, (each["occurred_at"] for each in fields["coordinates"])), None)
+        if row.sort == "claim":
+            fields["supersedes"] = [ids[stream] for stream in facts[row.written]["supersedes"] if stream in ids]
+            if row.scope not in own and not call.proposed(row):
+                # Other evidence, and the author's own word, may name the tenant that proposed it.
+                fields["evidence_refs"] = [each for each in fields["evidence_refs"] if each["kind"] == "url"]
+                fields["claimed_admission"] = None
+        found.append(fields)
+    return found
 
 
 def views(call: Call, rows: Sequence[MemoryRow]) -> list[MemoryView]:
     return [MemoryView(**fields) for fields in view_fields(call, rows)]
 
 
-def _succession(call: Call, claims: Sequence[MemoryRow]) -> dict[int, dict[str, Any]]:
-    """The ids that each claim names. One that was deleted, or is hidden from the caller, is left out."""
-    if not claims:
+def _times_and_facts(sql: Sql, positions: list[int]) -> tuple[dict[int, int], dict[int, Any]]:
+    """Both by position. Facts that name no other stream are left out, and so not decoded."""
+    found = sql.rows("SELECT position, time, facts FROM envelopes WHERE position IN [?]", [positions])
+    facts = {at: orjson.loads(text) for at, _, text in found if '"sources"' in text or '"supersedes"' in text}
+    return {position: time for position, time, _ in found}, facts
+
+
+def _ids_named(call: Call, rows: Sequence[MemoryRow], facts: dict[int, Any]) -> dict[int | None, str]:
+    """The ids of what the rows replace or were replaced by, less those deleted or hidden from the caller."""
+    named = {stream for each in facts.values() for stream in each.get("supersedes", ())}
+    named.update(row.superseded_by for row in rows if row.superseded_by)
+    others = memories.by_streams(call.sql, named, call.as_of)
+    return {stream: other.id for stream, other in others.items() if call.may_see(other)}
+
+
+def _sources(call: Call, facts: dict[int, Any]) -> dict[int, list[SourceView]]:
+    """By position. A source that is erased, or that the caller could not read, is left out."""
+    named = {position: each["sources"] for position, each in facts.items() if "sources" in each}
+    if not named:
         return {}
-    proposals = reading.envelopes_at(call.sql, [claim.written for claim in claims])
-    asked = {claim.stream: proposals[claim.written]["facts"]["supersedes"] for claim in claims}
-    named = {stream for streams in asked.values() for stream in streams} | {claim.superseded_by for claim in claims}
-    others = memories.by_streams(call.sql, [stream for stream in named if stream], call.as_of)
-    ids: dict[int | None, str] = {stream: other.id for stream, other in others.items() if call.may_see(other)}
+    found = memories.by_streams(call.sql, {source for sources in named.values() for source, *_ in sources}, call.as_of)
+    being_forgotten = tuple(purge.scope for purge in purges.under_way(call.sql))
+    shown = {
+        stream: row for stream, row in found.items() if call.may_see(row) and not row.scope.startswith(being_forgotten)
+    }
+    paths = names.scope_names(call.sql, {row.scope for row in shown.values()})
     return {
-        claim.stream: {
-            "supersedes": [ids[stream] for stream in asked[claim.stream] if stream in ids],
-            "superseded_by": ids.get(claim.superseded_by),
-        }
-        for claim in claims
+        position: [
+            {"scope": paths[row.scope], "id": row.id, "revision": revision}
+            for source, revision, _ in sources
+            if (row := shown.get(source))
+        ]
+        for position, sources in named.items()
     }

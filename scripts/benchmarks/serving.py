@@ -23,7 +23,7 @@ def server(*command: str) -> Iterator[int]:
 
 
 def serve(db: str) -> AbstractContextManager[int]:
-    return server(PROGRAM, "--db", db, "serve")
+    return server(PROGRAM, "--db", db, "serve", "--rate-limit", "0")
 
 
 def token_for(db: str, role: str) -> str:

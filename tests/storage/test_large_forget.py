@@ -8,7 +8,8 @@ import pytest
 
 from ledger import AsyncLedger, Forgotten, Ledger, Limit, NotFound, Unavailable, make_key
 from ledger.domain.roles import Caller
-from ledger.engine.erasure import purges, purging, writer
+from ledger.engine import writer
+from ledger.engine.erasure import purges, purging
 from ledger.engine.pacing import Pace
 from ledger.maintenance.folding import ProjectionCatchUp
 from ledger.operations import claims
@@ -102,7 +103,10 @@ def test_long_texts_make_a_forget_large(ledger, monkeypatch):
     ledger.remember("short", text="a")
     ledger.remember("long", text="a" * 1_000)
     with ledger.engine.database.reading() as sql:
-        assert [purges.is_large(sql, ledger.pseudonym(scope=scope)) for scope in ("short", "long")] == [False, True]
+        assert [purges.is_large(sql, ledger.pseudonym(scope=scope), 100) for scope in ("short", "long")] == [
+            False,
+            True,
+        ]
         assert purges.light_enough(sql, [1, 2, 3, 4]) == [1, 2]
         assert purges.light_enough(sql, [4, 1]) == [4]
 

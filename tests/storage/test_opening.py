@@ -68,11 +68,36 @@ def test_a_file_that_is_no_ledger_is_refused_untouched(tmp_path):
 
 def test_a_newer_format_is_refused_untouched(db):
     with Ledger.open(db) as ledger, ledger.engine.database.writing() as sql:
-        put_setting(sql, "format", "2")
+        put_setting(sql, "format", "3")
     before = "://" in db or file_bytes(db)
-    with pytest.raises(Invalid, match="is in format 2"):
+    with pytest.raises(Invalid, match="is in format 3"):
         Ledger.open(db)
     assert before == ("://" in db or file_bytes(db))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("format", "is in format 99"),
+        ("projection:status", "read model status"),
+        ("projection:novel", "read model novel"),
+    ],
+)
+def test_an_open_handle_stops_writing_once_a_newer_release_has_upgraded_the_ledger(ledger, db, name, cause):
+    before = ledger.remember("shop", text="Accepted").position
+    with Ledger.open(db) as newer, newer.engine.database.writing() as sql:
+        put_setting(sql, name, "99")
+    for attempt in (lambda: ledger.remember("shop", text="Never recalled"), lambda: Ledger.open(db)):
+        with pytest.raises(Invalid, match=f"{cause}.*upgrade memory-ledger"):
+            attempt()
+    assert ledger.position("shop").position == before
+
+
+def test_a_ledger_with_an_unknown_type_of_event_is_refused(db):
+    with Ledger.open(db) as ledger, ledger.engine.database.writing() as sql:
+        sql.insert("headers", [(1, "/", "memory.dreamt", "owner")])
+    with pytest.raises(Invalid, match=r"memory\.dreamt.*upgrade memory-ledger"):
+        Ledger.open(db)
 
 
 def test_an_applications_own_tables_are_left_alone(postgres_db):
@@ -111,8 +136,13 @@ def test_a_closed_handle_says_so(db):
 
 def test_the_database_itself_refuses_to_change_the_log(ledger, db):
     ledger.remember("shop", text="x")
-    replace = "TRUNCATE events" if "://" in db else "INSERT OR REPLACE INTO events SELECT * FROM events"
-    for change in ("UPDATE events SET actor = 'x'", "DELETE FROM events", "UPDATE content SET salt = body", replace):
+    replace = "TRUNCATE envelopes" if "://" in db else "INSERT OR REPLACE INTO envelopes SELECT * FROM envelopes"
+    for change in (
+        "UPDATE headers SET actor = 'x'",
+        "DELETE FROM envelopes",
+        "UPDATE content_rows SET salt = body",
+        replace,
+    ):
         with pytest.raises(Exception, match="append-only"), ledger.engine.database.writing() as sql:
             sql.execute(change)
 

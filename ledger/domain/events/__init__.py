@@ -1,8 +1,20 @@
 """Every type of event. Importing this package fills `EVENT_TYPES`."""
 
-from ledger.domain.events import claims, erasures, graph, memories, rights
-from ledger.domain.events.base import EVENT_TYPES, DomainEvent, Event
+from ledger.domain.events import claims, erasures, graph, memories, repairs, rights
+from ledger.domain.events.base import EVENT_TYPES, DomainEvent, Event, domain_event
 
-__all__ = ["CLAIM_EVENTS", "EVENT_TYPES", "DomainEvent", "Event", "claims", "erasures", "graph", "memories", "rights"]
+__all__ = [
+    "CLAIM_EVENTS",
+    "EVENT_TYPES",
+    "DomainEvent",
+    "Event",
+    "claims",
+    "domain_event",
+    "erasures",
+    "graph",
+    "memories",
+    "repairs",
+    "rights",
+]
 
 CLAIM_EVENTS = {name for name, kind in EVENT_TYPES.items() if kind.__module__ == claims.__name__}

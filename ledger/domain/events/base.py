@@ -11,23 +11,26 @@ EVENT_TYPES: dict[str, type["DomainEvent"]] = {}
 
 
 class DomainEvent(BaseModel, CanMutateAggregate[Any]):
-    """An event, as an aggregate decides it.
+    """A type of event: its schema, and the typed form that aggregates fold.
 
     A subclass's own fields are its facts, which are permanent, but for `content`, which can be erased. So a fact is a
     fixed word, a count, a stream or a pseudonym, and all that a caller typed goes in `content`.
     """
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
 
     type: ClassVar[str]
     """The name under which it is stored, which outlives any move of the class."""
     fact_names: ClassVar[tuple[str, ...]]
+    label: ClassVar[str | None] = None
+    """The field of its content by which read models name and sort it."""
 
     originator_id: int
     originator_version: int
     timestamp: datetime
     actor: str
     scope: str
+    position: int
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -60,5 +63,21 @@ class Event(TypedDict):
     version: int
     facts: dict[str, Any]
     commitment: str | None
+    run: NotRequired[str]
     idempotency: NotRequired[Idempotency]
     content: Any
+
+
+def domain_event(event: Event) -> DomainEvent:
+    """The event as an aggregate folds it: from its envelope alone."""
+    fields = {
+        "originator_id": event["stream"],
+        "originator_version": event["version"],
+        "timestamp": event["time"],
+        "actor": event["actor"],
+        "scope": event["scope"],
+        "position": event["position"],
+        **event["facts"],
+    }
+    typed: DomainEvent = EVENT_TYPES[event["type"]].__pydantic_validator__.validate_python(fields)
+    return typed

@@ -26,10 +26,16 @@ class StanceContent(TypedDict):
 
 
 class ClaimProposed(DomainEvent):
-    """A claim was offered. `supersedes` holds the streams of the claims that it asks to replace."""
+    """A claim was offered. `supersedes` holds the streams of the claims that it asks to replace.
+
+    `within` is the lower scope to which its author was confined, and `evidence` the memories that its evidence names.
+    """
 
     type = "claim.proposed"
+    label = "id"
     supersedes: list[int]
+    within: str | None = None
+    evidence: list[int] | None = None
     content: SkipValidation[ClaimContent | None] = None
 
 
@@ -50,11 +56,12 @@ class ClaimRejected(Review):
 
 
 class ClaimChallenged(Review):
-    """An account disputed the claim."""
+    """An account disputed the claim. `within` is the lower scope to which that account was confined."""
 
     type = "claim.challenged"
     challenge: int
     evidenced: bool
+    within: str | None = None
 
 
 class ChallengeRefuted(Review):

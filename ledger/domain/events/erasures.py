@@ -6,13 +6,18 @@ from ledger.domain.events.base import DomainEvent
 class MemoryDeleted(DomainEvent):
     """The content of these `streams`, and at these `positions`, was erased.
 
-    `memory` is the deleted memory's stream; it is absent when the id had only staged copies.
+    `memory` is the deleted memory's stream; it is absent when the id had only staged copies, or only parts of streams
+    went. `id` is the pseudonym of the deleted id. `revised` holds the memories that lost only some revisions. The
+    revisions and staged copies at the positions in `released` no longer count the deleted memory among their sources.
     """
 
     type = "memory.deleted"
     memory: int | None = None
     streams: list[int]
     positions: list[int]
+    id: str | None = None
+    revised: list[int] | None = None
+    released: list[int] | None = None
 
 
 class StagingDiscarded(DomainEvent):

@@ -1,4 +1,7 @@
-"""Events of a record request. Its entries are `memory.written` events."""
+"""Events of a record request. Its entries are `memory.written` events.
+
+When a revert returns a relation or evidence to an earlier version, the new event `copies` that version's position.
+"""
 
 from pydantic import SkipValidation
 from typing_extensions import TypedDict
@@ -36,6 +39,7 @@ class AboutOpened(DomainEvent):
     """A scope got a new subject to file entries under."""
 
     type = "about.opened"
+    label = "id"
     content: SkipValidation[AboutContent | None] = None
 
 
@@ -55,6 +59,7 @@ class DimensionDeclared(DomainEvent):
     """An about got a new dimension."""
 
     type = "dimension.declared"
+    label = "id"
     about: int
     content: SkipValidation[Dimension | None] = None
 
@@ -68,6 +73,7 @@ class RelationRecorded(DomainEvent):
     source: int
     target: int
     semantic_class: SemanticClass
+    copies: int | None = None
     content: SkipValidation[RelationContent | None] = None
 
 
@@ -75,7 +81,9 @@ class EvidenceRecorded(DomainEvent):
     """Evidence for the entries on the streams in `supports` was added or replaced."""
 
     type = "evidence.recorded"
+    label = "id"
     about: int
     request: int
     supports: list[int]
+    copies: int | None = None
     content: SkipValidation[EvidenceContent | None] = None

@@ -17,6 +17,8 @@ class MemoryContent(TypedDict):
     salience: float
     origin: str | None
     metadata: dict[str, Any]
+    occurred_at: NotRequired[str]
+    expires_at: NotRequired[str]
     about: NotRequired[str]
     kind: NotRequired[str]
     coordinates: NotRequired[list[Coordinate]]
@@ -37,6 +39,22 @@ class Bindings(TypedDict):
 class Message(TypedDict):
     role: str
     text: str
+    occurred_at: NotRequired[str]
+
+
+class Ground(TypedDict):
+    ground: str | None
+
+
+class StateFacts(TypedDict, total=False):
+    """What holds of a memory beyond its revision. `bindings` is the position of the approval, and `by` a stream."""
+
+    review: Literal["approved", "rejected"]
+    bindings: int
+    mark: Literal["retired", "superseded", "summarised"]
+    by: int
+    stale: Literal[True]
+    reverted: Literal[True]
 
 
 class MemoryWritten(DomainEvent):
@@ -44,9 +62,14 @@ class MemoryWritten(DomainEvent):
 
     A published one names its `staged` copy and that copy's `author`. An entry names its `about`, the `dimensions` of
     its coordinates in their order, and the `request` that wrote it, if one did.
+
+    `text_of` is the position of an earlier revision that began the same text. An amendment names the revision whose
+    text it `kept`. A reinstatement `copies` a revision, and so does a `stand_in`, which a revert or an erasure makes.
+    Each of `sources` is [stream, revision, position at which that revision's text began].
     """
 
     type = "memory.written"
+    label = "id"
     revision: int
     layer: LayerName
     bucket: Literal["learned", "user"]
@@ -56,6 +79,12 @@ class MemoryWritten(DomainEvent):
     about: int | None = None
     dimensions: list[int] | None = None
     request: int | None = None
+    text_of: int | None = None
+    kept: int | None = None
+    copies: int | None = None
+    stand_in: Literal[True] | None = None
+    sources: list[list[int]] | None = None
+    state: StateFacts | None = None
     content: SkipValidation[MemoryContent | None] = None
 
 
@@ -63,10 +92,33 @@ class MemoryStaged(DomainEvent):
     """A memory was set aside, unseen, until it is published or discarded."""
 
     type = "memory.staged"
+    label = "batch"
     layer: LayerName
     bucket: Literal["learned", "user"]
     correction: Literal[True] | None = None
+    sources: list[list[int]] | None = None
     content: SkipValidation[StagedContent | None] = None
+
+
+class MemoryRetired(DomainEvent):
+    """The memory was hidden, until its next revision."""
+
+    type = "memory.retired"
+    content: SkipValidation[Ground | None] = None
+
+
+class MemorySuperseded(DomainEvent):
+    """The memory on stream `by` took this one's place, and may have `named` it as a source."""
+
+    type = "memory.superseded"
+    by: int
+    named: Literal[True] | None = None
+
+
+class MemoryReinstated(Review):
+    """The steward's ground for the revision just before it."""
+
+    type = "memory.reinstated"
 
 
 class ProcedureApproved(DomainEvent):

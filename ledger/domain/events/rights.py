@@ -15,14 +15,28 @@ class ScopeNamed(DomainEvent):
     """Gives the path behind a scope's pseudonym."""
 
     type = "scope.named"
+    label = "name"
     content: SkipValidation[NameContent | None] = None
 
 
 class AccountNamed(DomainEvent):
-    """Gives the name behind an account's pseudonym. It is logged at the root, with the account's first grant."""
+    """Gives the name behind an account's pseudonym. It is logged at the root, with the account's first grant.
+
+    `generation` counts the forgotten accounts that had the name before.
+    """
 
     type = "account.named"
+    label = "name"
     account: str
+    generation: int | None = None
+    content: SkipValidation[NameContent | None] = None
+
+
+class RunNamed(DomainEvent):
+    """Gives the label behind the pseudonym in the event's own `run`."""
+
+    type = "run.named"
+    label = "name"
     content: SkipValidation[NameContent | None] = None
 
 

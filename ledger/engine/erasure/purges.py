@@ -5,20 +5,23 @@ from typing import NamedTuple
 
 import orjson
 
-from ledger.domain.scopes import subtree
+from ledger.log import finding
 from ledger.log.schema import drop_setting, put_setting, setting
 from ledger.log.sql import Sql
 
 _SETTING = "purges"
-_HEAD_AND_PURGES = f"SELECT max(position), (SELECT value FROM ledger_meta WHERE name = '{_SETTING}') FROM events"
+_HEAD_AND_PURGES = f"SELECT max(position), (SELECT value FROM ledger_meta WHERE name = '{_SETTING}') FROM envelopes"
 
 MOST_EVENTS_AT_ONCE = 3_000
 _MOST_BYTES_AT_ONCE = 16 * 2**20
 
 # The tables that grow with a scope. Whatever a piece leaves, the fold of the forget deletes at the end.
 _BY_POSITION = {
-    "content": "position",
-    "vectors": "position",
+    "scopes": "stream",
+    "ledger_runs": "stream",
+    "ledger_sources": "position",
+    "ledger_derived": "position",
+    "ledger_cited": "stream",
     "memories": "stream",
     "past_memories": "until",
     "challenges": "stream",
@@ -29,7 +32,7 @@ _BY_POSITION = {
     "coordinates": "stream",
     "search_claims": "stream",
 }
-_BY_SCOPE = {"scopes": "0", "messages": "position", "search_runs": "first"}
+_BY_SCOPE = {"messages": "position", "search_runs": "first"}
 
 
 class Purge(NamedTuple):
@@ -68,21 +71,15 @@ def note(sql: Sql, purge: Purge) -> None:
         drop_setting(sql, _SETTING)
 
 
-def is_large(sql: Sql, scope: str) -> bool:
-    some = "(SELECT position FROM events WHERE scope >= ? AND scope < ? LIMIT ?)"
-    bounds = [*subtree(scope), MOST_EVENTS_AT_ONCE + 1]
-    if sql.value(f"SELECT count(*) FROM {some} counted", bounds) > MOST_EVENTS_AT_ONCE:
-        return True
-    size = sql.value(f"SELECT sum(length(body)) FROM content WHERE position IN {some}", bounds)
-    return bool(size and size > _MOST_BYTES_AT_ONCE)
+def is_large(sql: Sql, scope: str, position: int) -> bool:
+    """Whether the forget at a position covers too much for one transaction."""
+    some = finding.find(sql, finding.Selection(scope), 0, position, MOST_EVENTS_AT_ONCE + 1)
+    return len(some) > MOST_EVENTS_AT_ONCE or light_enough(sql, some) != some
 
 
 def positions_left(sql: Sql, purge: Purge, limit: int) -> list[int]:
     """In order, since rows are stored in that order: each page of a table is then written once."""
-    query = "SELECT position FROM events WHERE scope >= ? AND scope < ? AND position + 0 > ? AND position + 0 < ?"
-    return sql.column(
-        f"{query} ORDER BY position + 0 LIMIT ?", [*subtree(purge.scope), purge.done, purge.position, limit]
-    )
+    return finding.find(sql, finding.Selection(purge.scope), purge.done, purge.position - 1, limit)
 
 
 def light_enough(sql: Sql, positions: list[int]) -> list[int]:

@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from ledger.domain.errors import Unavailable
 from ledger.domain.scopes import ROOT
 from ledger.engine.erasure import purges
+from ledger.engine.erasure.content import erase_content
 from ledger.engine.erasure.purges import Purge
 from ledger.engine.pacing import GAP_SECONDS, Pace
 from ledger.log import reading
 from ledger.log.database import Database
-from ledger.log.erasure import ERASABLE_TABLES
 from ledger.log.sql import Sql
 from projections import cursors
 from projections.cursors import NEW_SUFFIX
@@ -106,7 +106,7 @@ def _work(database: Database, purge: Purge) -> None:
 def _delete_until(deadline: float, sql: Sql, left: list[int]) -> int:
     """Takes positions from the start of `left`, and returns the last one."""
     stale, copies = outdated(sql), cursors.of_kind(sql, "new")
-    tables = [(table, table) for table in ERASABLE_TABLES]
+    tables: list[tuple[str, str]] = []
     for projection in BUILT_IN:
         copy = copies.get(projection.name)
         suffixes = [""] * (projection not in stale) + [NEW_SUFFIX] * bool(copy and copy.version == projection.version)
@@ -114,6 +114,7 @@ def _delete_until(deadline: float, sql: Sql, left: list[int]) -> int:
     while True:
         piece = purges.light_enough(sql, left[:_EVENTS_PER_PIECE])
         del left[: len(piece)]
+        erase_content(sql, piece)
         purges.delete_piece(sql, piece, tables)
         if not left or time.monotonic() > deadline:
             return piece[-1]

@@ -5,15 +5,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import orjson
 import pyarrow.parquet as pq
 
 from ledger.domain.errors import Conflict
-from ledger.domain.events import Event
 from ledger.engine.engine import Engine
 from ledger.engine.erasure.purging import after_purges
 from ledger.log import reading
 from ledger.log.database import Database
+from ledger.log.envelopes import hashed_bytes
 from ledger.log.sql import Sql
 from ledger.maintenance.export import Exported
 from ledger.maintenance.export.erasing import Erased, parquet_writer
@@ -57,7 +56,7 @@ def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, he
         while True:
             with after_purges(database) as sql:
                 through = reading.batch_end(sql, after, end, _EVENTS_PER_BATCH)
-                read = reading.events_between if manifest.content else _envelopes_between
+                read = reading.events_between if manifest.content else reading.envelopes_between
                 tables = tables_of(sql, read(sql, after, through), statuses, content=manifest.content)
                 last_event = _hash_at(sql, through)
             for name, rows in tables.items():
@@ -74,14 +73,9 @@ def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, he
         folder.save_manifest()
 
 
-def _envelopes_between(sql: Sql, after: int, through: int) -> list[Event]:
-    query = "SELECT envelope FROM events WHERE position > ? AND position <= ? ORDER BY position"
-    return list(map(orjson.loads, sql.column(query, [after, through])))
-
-
 def _hash_at(sql: Sql, position: int) -> str:
-    envelope = sql.value("SELECT envelope FROM events WHERE position = ?", [position])
-    return sha256(envelope).hexdigest() if envelope else ""
+    event = reading.envelopes_at(sql, [position]).get(position)
+    return sha256(hashed_bytes(event)).hexdigest() if event else ""
 
 
 def _procedures(folder: Folder) -> dict[int, str]:

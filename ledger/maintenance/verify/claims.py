@@ -1,22 +1,19 @@
 """Whether the claim aggregate, asked again, would decide each of a claim's events."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
 
 from eventsourcing.application import LRUCache
 
-from ledger.domain.aggregate import Decision
 from ledger.domain.claim import Claim
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Conflict, LedgerError
-from ledger.domain.events import Event, claims
+from ledger.domain.events import Event, claims, domain_event
 from ledger.log import reading
-from ledger.log.mapper import domain_event
 from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.roles import Roles
 
 _CACHED_CLAIMS = 20_000
-_ANY_TIME = datetime.fromtimestamp(0, UTC)
 
 
 class Claims:
@@ -35,12 +32,12 @@ class Claims:
         self._cache.put(event["stream"], claim)
 
     def _before(self, event: Event) -> Claim:
-        decision = Decision(event["actor"], _ANY_TIME, [])
+        decision = Decision(event["position"] - 1, event["time"], event["actor"], event["scope"])
         with suppress(KeyError):
             claim = self._cache.get(event["stream"])
             claim.join(decision)
             return claim
-        claim = Claim.at(event["stream"], 0, event["scope"], decision)
+        claim = Claim.blank(event["stream"], event["scope"]).join(decision)
         if event["version"] > 1:
             earlier = reading.stream_positions(self._sql, event["stream"], limit=event["version"] - 1)
             for each in reading.envelopes_at(self._sql, earlier).values():

@@ -3,11 +3,10 @@
 from array import array
 from functools import lru_cache
 
-import orjson
-
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.scopes import pseudonym_lineage
+from ledger.log import finding, reading
 from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault
 
@@ -21,11 +20,11 @@ class Erased:
         self._positions = array("q", [0]) * (size + 1)
         self._scopes: dict[str, int] = {}
         self._forgotten = lru_cache(maxsize=8192)(self._last_forget)
-        query = "SELECT position, envelope FROM events WHERE position > ? AND position <= ? AND type IN [?]"
         for after in range(0, size, _WINDOW):
-            for position, envelope in sorted(sql.rows(query, [after, after + _WINDOW, list(ERASURES)])):
+            found = finding.find(sql, finding.Selection(types=ERASURES), after, after + _WINDOW)
+            for position, event in reading.envelopes_at(sql, found).items():
                 try:
-                    self._note(position, orjson.loads(envelope))
+                    self._note(position, event)
                 except (ValueError, LookupError, TypeError, AttributeError):
                     raise Fault("it is not a well-formed erasure", position=position) from None
 

@@ -3,40 +3,49 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
-from ledger.domain.events import EVENT_TYPES, Event
+from ledger.domain.events import EVENT_TYPES, Event, domain_event
 from ledger.log import reading
-from ledger.log.mapper import domain_event
 from ledger.log.recorder import SALT_SIZE, commitment
 from ledger.log.sql import Row, Sql
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.verify.erased import Erased
 from ledger.maintenance.verify.fault import Fault, is_mishap, suspecting
 
-_ROWS = """SELECT e.position, e.stream, e.version, e.type, e.actor, e.scope, e.envelope, c.salt, c.body
-    FROM events e LEFT JOIN content c ON c.position = e.position AND c.position > ? AND c.position <= ?
-    WHERE e.position > ? AND e.position <= ? ORDER BY e.position"""
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
 _HAS_CONTENT = {kind: "content" in model.model_fields for kind, model in EVENT_TYPES.items()}
 _REMEMBERED_SHAPES = 4_096
 
+T = TypeVar("T")
 Check = Callable[[Event], None]
 
 
-def rows_between(sql: Sql, after: int, through: int) -> list[Row]:
-    """Each event's look-up columns, then its envelope, salt and content as stored."""
+def readable(sql: Sql, read: Callable[[Sql, int, int], list[T]], after: int, through: int) -> list[T]:
+    """Reads a range of the log, and closes in on a row that cannot be read."""
     try:
-        return sql.rows(_ROWS, [after, through] * 2)
+        return read(sql, after, through)
     except Exception as error:
         if is_mishap(error):
             raise
         if through == after + 1:
             raise Fault("its row cannot be read", position=through) from None
     middle = (after + through) // 2
-    return rows_between(sql, after, middle) + rows_between(sql, middle, through)
+    return readable(sql, read, after, middle) + readable(sql, read, middle, through)
+
+
+def rows_between(sql: Sql, after: int, through: int) -> list[Row]:
+    """Each event's envelope, then its label, salt and content as stored."""
+    return readable(sql, _rows_between, after, through)
+
+
+def _rows_between(sql: Sql, after: int, through: int) -> list[Row]:
+    query = "SELECT position, label, salt, body FROM content WHERE position > ? AND position <= ?"
+    content = {row[0]: row[1:] for row in sql.rows(query, [after, through])}
+    events = reading.envelopes_between(sql, after, through)
+    return [(event, *content.get(event["position"], (None, None, None))) for event in events]
 
 
 def replay(
@@ -63,22 +72,22 @@ class EventReader:
 
     def read(self, row: Row) -> Event:
         try:
-            event: Event = orjson.loads(row[6])
-            self._check_envelope(event, row)
-            event["content"] = self._content(event, row[7], row[8])
+            event: Event = row[0]
+            self._check_envelope(event)
+            event["content"] = self._content(event, row[2], row[3])
+            if event["content"] and row[1] != (event["content"].get(EVENT_TYPES[event["type"]].label) or ""):
+                raise Fault("its label differs from its content, so it was edited")
             if self._also:
                 self._also(event)
         except Fault as fault:
-            fault.position = row[0]
+            fault.position = row[0]["position"]
             raise
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise Fault("it is not a well-formed event", position=row[0]) from None
+            raise Fault("it is not a well-formed event", position=row[0]["position"]) from None
         return event
 
-    def _check_envelope(self, event: Event, row: Row) -> None:
+    def _check_envelope(self, event: Event) -> None:
         kind = event["type"]
-        if row[:6] != (event["position"], event["stream"], event["version"], kind, event["actor"], event["scope"]):
-            raise Fault("the row's look-up columns differ from its envelope")
         if kind not in EVENT_TYPES:
             raise Fault(f"its type, {kind[:100]!r}, is unknown to this release")
         if (time := event["time"]) != self._time:

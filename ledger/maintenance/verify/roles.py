@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ledger.domain.events import Event, claims, erasures, graph, memories, rights
+from ledger.domain.events import Event, claims, erasures, graph, memories, repairs, rights
 from ledger.domain.roles import OWNER, RANK, Role
 from ledger.domain.scopes import pseudonym_lineage
 from ledger.maintenance.verify.fault import Fault
@@ -13,10 +13,15 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
         claims.ChallengeWithdrawn.type,
         memories.ReceiptIssued.type,
         rights.ScopeNamed.type,
+        rights.RunNamed.type,
     ),
     "writer": (
         memories.MemoryWritten.type,
         memories.MemoryStaged.type,
+        memories.MemoryRetired.type,
+        memories.MemorySuperseded.type,
+        repairs.MemoryWithheld.type,
+        repairs.MemoryReleased.type,
         memories.MessageAppended.type,
         graph.AboutOpened.type,
         graph.RequestRecorded.type,
@@ -32,6 +37,11 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
         memories.ProcedureApproved.type,
         memories.ProcedureRejected.type,
         memories.ProcedureExplained.type,
+        memories.MemoryReinstated.type,
+        repairs.RevertMade.type,
+        repairs.RevertUndone.type,
+        repairs.WritesVoided.type,
+        repairs.WritesRestored.type,
         claims.ClaimAdmitted.type,
         claims.ClaimRejected.type,
         claims.ChallengeRefuted.type,
@@ -59,6 +69,7 @@ UPWARD = {
     claims.ClaimRetracted.type,
     rights.ScopeNamed.type,
     rights.AccountNamed.type,
+    rights.RunNamed.type,
 }
 
 _lineage = lru_cache(maxsize=8192)(pseudonym_lineage)

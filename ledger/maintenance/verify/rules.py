@@ -27,7 +27,10 @@ class Rules:
         elif kind == ScopeNamed.type and event["content"]:
             _same(self._pseudonyms.scope(event["content"]["name"]), event["scope"])
         elif kind == AccountNamed.type and event["content"]:
-            _same(self._pseudonyms.account(event["content"]["name"]), event["facts"]["account"])
+            _same(
+                self._pseudonyms.account(event["content"]["name"], event["facts"].get("generation", 0)),
+                event["facts"]["account"],
+            )
 
 
 def _same(computed: str, logged: str) -> None:

@@ -1,8 +1,11 @@
 """The first pass over a log: every position is there, and every envelope is the one that was hashed."""
 
+from ledger.log import reading
+from ledger.log.envelopes import hashed_bytes
 from ledger.log.sql import Sql
-from ledger.log.tree import HASH_SIZE, Frontier
+from ledger.log.tree import SEAL_SIZE, Frontier, leaf_hash
 from ledger.log.tree_head import TreeHead
+from ledger.maintenance.verify.events import readable
 from ledger.maintenance.verify.fault import Fault
 
 _BATCH_EVENTS = 2_000
@@ -11,19 +14,24 @@ _BATCH_EVENTS = 2_000
 def check_seals(sql: Sql) -> Frontier:
     """Recomputes the whole tree. Afterwards the stored nodes can be trusted."""
     frontier = Frontier()
-    if (first := sql.value("SELECT min(position) FROM events")) is not None and first < 1:
+    if (first := sql.value("SELECT min(position) FROM envelopes")) is not None and first < 1:
         raise Fault("an event stands before the start of the log", position=first)
-    query = "SELECT position, hashes, envelope FROM events WHERE position > ? ORDER BY position LIMIT ?"
-    while rows := sql.rows(query, [frontier.size, _BATCH_EVENTS]):
-        for position, stored, envelope in rows:
-            if position != frontier.size + 1:
-                raise Fault(f"the event is missing; the next is at {position}", position=frontier.size + 1)
-            if type(envelope) is not bytes or (hashes := frontier.append(envelope))[:HASH_SIZE] != stored[:HASH_SIZE]:
-                raise Fault("the envelope does not match its hash, so it was edited", position=position)
-            if not envelope.startswith(b'{"position":%d,' % position):
-                raise Fault("the envelope is another position's, so events were moved or dropped", position=position)
-            if hashes != stored:
-                raise Fault("the tree does not match: this event or an earlier one was replaced", position=position)
+    head = reading.head(sql)
+    while (after := frontier.size) < head:
+        through = min(after + _BATCH_EVENTS, head)
+        span = "position > ? AND position <= ? ORDER BY position"
+        seals: dict[int, bytes] = dict(sql.rows(f"SELECT position, seal FROM envelopes WHERE {span}", [after, through]))
+        events = {event["position"]: event for event in readable(sql, reading.envelopes_between, after, through)}
+        leaves = []
+        for position in range(after + 1, through + 1):
+            if position not in events:
+                raise Fault("the event is missing", position=position)
+            leaves.append(leaf_hash(hashed_bytes(events[position])))
+            if leaves[-1][:SEAL_SIZE] != seals[position]:
+                raise Fault("the envelope does not match its hash, so it was edited or moved", position=position)
+        stored = sql.rows(f"SELECT position, hashes FROM tree_nodes WHERE {span}", [after, through])
+        if odd := set(stored) ^ set(frontier.extend(leaves)):
+            raise Fault("the tree does not match: this event or an earlier one was replaced", position=min(odd)[0])
     stray = "SELECT min(position) FROM content WHERE position < 1 OR position > ?"
     if (position := sql.value(stray, [frontier.size])) is not None:
         raise Fault("there is content, but no event", position=position)

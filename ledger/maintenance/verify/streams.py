@@ -3,6 +3,7 @@
 from array import array
 
 from ledger.domain.events import CLAIM_EVENTS, Event, claims, erasures, graph, memories, rights
+from ledger.domain.memory import STATE_EVENTS
 from ledger.domain.scopes import ROOT
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.roles import Roles
@@ -14,7 +15,7 @@ _REVIEWS = (memories.ProcedureApproved.type, memories.ProcedureRejected.type)
 # Each type that can continue a stream, and the type that began that stream.
 _CONTINUES = {
     **{kind: kind for kind in (_WRITTEN, graph.RelationRecorded.type, graph.EvidenceRecorded.type)},
-    **dict.fromkeys((*_REVIEWS, memories.ProcedureExplained.type), _WRITTEN),
+    **dict.fromkeys(STATE_EVENTS, _WRITTEN),
     **dict.fromkeys(CLAIM_EVENTS - {_PROPOSED}, _PROPOSED),
     rights.TokenRevoked.type: rights.TokenIssued.type,
 }
@@ -69,7 +70,7 @@ class Streams:
         if self._sorts[stream] == "correction":
             self._roles.require(event, "steward")
         sort = "correction" if "correction" in facts else ""
-        if sort or "staged" in facts or "author" in facts:
+        if (sort and event["version"] == 1) or "staged" in facts or "author" in facts:
             copy = facts.get("staged", 0)
             found = (self._types[copy], self._scopes[copy], self._authors[copy], self._sorts[copy])
             if found != (_STAGED, event["scope"], facts.get("author"), sort):

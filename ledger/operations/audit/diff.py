@@ -37,29 +37,30 @@ class Diff(Listing):
     )
     to: Moment | None = Field(default=None, description="A position or an RFC 3339 time. By default, now.")
 
-    def run(self, call: Call) -> ChangePage:
-        start = call.locate(self.from_, "from")
-        end = call.head if self.to is None else call.locate(self.to, "to")
+    def read(self, call: Call) -> ChangePage:
+        end = (call.head, call.now)
+        start = call.travel(self.from_, "from")
+        end = end if self.to is None else call.travel(self.to, "to")
         earlier, later = sorted((start, end))
         page, cursor = self.cut(self._changed(call, earlier, later), lambda found: (found[0], found[1].id))
         rows = [row for _, row in page]
-        call.as_of = earlier
-        old_rows = memories.by_streams(call.sql, [row.stream for row in rows], earlier)
+        call.as_of, call.now = earlier
+        old_rows = memories.by_streams(call.sql, [row.stream for row in rows], call.as_of)
         old = {view.stream: view for view in views(call, list(old_rows.values()))}
-        call.as_of = later
+        call.as_of, call.now = later
         items = []
         for new in views(call, rows):
             before, after = (old.get(new.stream), new) if start < end else (new, old.get(new.stream))
             items.append(Change(scope=new.scope, id=new.id, before=before, after=after))
-        return ChangePage(position=end, items=items, next_cursor=cursor)
+        return ChangePage(position=end[0], items=items, next_cursor=cursor)
 
-    def _changed(self, call: Call, earlier: int, later: int) -> list[tuple[str, MemoryRow]]:
+    def _changed(self, call: Call, earlier: tuple[int, int], later: tuple[int, int]) -> list[tuple[str, MemoryRow]]:
         """One more than a page, each with its scope's path. The call's own scope comes first, even the root."""
         path, after_id = self.resume(call.path, "")
         if path.count("/") >= MAX_DEPTH or call.path not in lineage(path):
             raise self.foreign_cursor()
         changes = Changes(call.sql, earlier, later, call.head)
-        below = changes.scopes_below(call.path, "" if path == ROOT else path)
+        below = changes.scopes_below(call.scope, "" if path == ROOT else path)
         found: list[tuple[str, MemoryRow]] = []
         for scope, name in chain([(call.services.pseudonyms.scope(path), path)], below):
             found += [(name, row) for row in changes.within(scope, after_id, self.limit + 1 - len(found))]

@@ -1,19 +1,21 @@
 """Reading the log itself."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from ledger.domain.events import EVENT_TYPES, Event
-from ledger.domain.fields import ANY_CASE, Account, AnyText, Count, Flag
+from ledger.domain.events.memories import MemoryWritten
+from ledger.domain.fields import ANY_CASE, Account, AnyText, Count, Flag, Name
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import Model, Read, Result
 from ledger.engine.paging import Listing, Page
-from ledger.log import reading
+from ledger.log import finding, reading
 from ledger.log.sql import Sql
-from projections import names
+from projections import staging
+from projections.event_names import EventNames
 
 
 class EventView(Model):
@@ -30,23 +32,33 @@ class EventView(Model):
     commitment: str | None = Field(description="Null if the event never had content.")
     content: dict[str, Any] | None = Field(description="Null once erased.")
     account: str | None = Field(default=None, description="The account that a grant, a token or an erasure is about.")
+    run: str | None = Field(default=None, description="The run that its operation was labelled with.")
     idempotency: dict[str, Any] | None = Field(default=None, description="On the last event of a keyed write.")
 
 
 def event_fields(sql: Sql, events: Collection[Event]) -> list[dict[str, Any]]:
     """The fields of each event's view."""
-    scopes = names.scope_names(sql, {event["scope"] for event in events})
-    subjects = {event["facts"]["account"] for event in events if "account" in event["facts"]}
-    accounts = names.account_names(sql, subjects | {event["actor"] for event in events})
+    named = EventNames(sql, events)
     return [
         {
             **event,
-            "scope": scopes[event["scope"]],
-            "actor": accounts[event["actor"]],
-            "account": accounts.get(event["facts"].get("account", "")),
+            "scope": named.scope(event),
+            "actor": named.account(event, event["actor"]),
+            "account": (account := event["facts"].get("account")) and named.account(event, account),
+            "run": named.run(event),
         }
         for event in events
     ]
+
+
+def accounts_called(call: Call, name: str) -> list[str]:
+    """The pseudonyms that a caller's word for an account may mean: reads show a pseudonym once a name is erased."""
+    return [name, call.account(name)]
+
+
+def runs_called(call: Call, labels: Sequence[str]) -> list[str]:
+    """As `accounts_called`, for runs."""
+    return [*labels, *map(call.services.pseudonyms.run, labels)]
 
 
 def _event_type(name: str) -> str:
@@ -70,25 +82,29 @@ class Log(Listing):
 
     after: Count = Field(default=0, description="Only events after this position.")
     types: EventTypes | None = Field(default=None, description="Only these types of event.")
-    actor: Account | None = Field(default=None, description="Only what this account did; its name or its pseudonym.")
+    actor: Account | None = Field(
+        default=None,
+        description="Only what this account did, or staged and another published; its name or its pseudonym.",
+    )
+    run: Name | None = Field(default=None, description="Only this run; its label or its pseudonym.")
     reverse: Flag = Field(default=False, description="Newest first.")
     through: Count | None = Field(default=None, description="Only events up to this position.")
 
-    def run(self, call: Call) -> EventPage:
+    def read(self, call: Call) -> EventPage:
         after, through = self.after, call.head if self.through is None else min(self.through, call.head)
         if self.cursor is not None:
             (last,) = self.resume(0)
             after, through = (after, min(through, last - 1)) if self.reverse else (max(after, last), through)
-        found = reading.find_positions(
-            call.sql,
+        wanted = finding.Selection(
             call.scope,
-            after=after,
-            through=through,
-            limit=self.limit + 1,
-            types=self.types,
-            actors=None if self.actor is None else [self.actor, call.services.pseudonyms.account(self.actor)],
-            newest_first=self.reverse,
+            self.types,
+            None if self.actor is None else accounts_called(call, self.actor),
+            None if self.run is None else runs_called(call, [self.run]),
         )
+        found = finding.find(call.sql, wanted, after, through, self.limit + 1, newest_first=self.reverse)
+        if wanted.actors and (self.types is None or MemoryWritten.type in self.types):
+            found += staging.published_for(call.sql, wanted, after, through, self.limit + 1, newest_first=self.reverse)
+            found = sorted(set(found), reverse=self.reverse)
         positions, cursor = self.cut(found, lambda position: [position])
         events = reading.events_at(call.sql, positions)
         items = [EventView(**fields) for fields in event_fields(call.sql, [events[position] for position in positions])]
@@ -102,7 +118,7 @@ class Position(Read):
     reads_subtree = False
     example = {"scope": "acme/alice"}
 
-    def run(self, call: Call) -> Result:
+    def read(self, call: Call) -> Result:
         return Result(position=call.position)
 
 

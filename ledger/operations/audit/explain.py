@@ -40,7 +40,7 @@ class Explain(HistoricalRead):
     id: Name = Field(description="The memory's id, in this exact scope.")
     seen_from: Scope | None = Field(default=None, description="The scope of the reader. By default, the memory's own.")
 
-    def run(self, call: Call) -> Explanation:
+    def read(self, call: Call) -> Explanation:
         if (row := call.memory(self.id)) is None:
             return self._unwritten(call)
         events = _deciding(call, row)

@@ -71,7 +71,7 @@ class History(_OfOneMemory):
 
     example = {"scope": "acme", "id": "sys:refunds"}
 
-    def run(self, call: Call) -> HistoryPage:
+    def read(self, call: Call) -> HistoryPage:
         low, high = self.bounds()
         first = self.first_event(call)
         steps = self._steps(call, first, low, high)
@@ -91,7 +91,7 @@ class History(_OfOneMemory):
             # A verdict on a procedure and its ground are two events, and one step.
             enough = 2 * self.limit + 2
             if self.reverse:
-                last = call.sql.value("SELECT max(version) FROM events WHERE stream = ? AND version > 1", [stream])
+                last = call.sql.value("SELECT max(version) FROM envelopes WHERE stream = ? AND version > 1", [stream])
                 low = max(min(high - 1, last or 1) - enough, 0)
             events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, stream, low, enough)).values()
             steps = [(each, story.memory_status(each)) for each in events if each["type"] != ProcedureExplained.type]
@@ -145,7 +145,7 @@ class Exposure(_OfOneMemory):
 
     example = {"scope": "acme", "id": "sys:refunds"}
 
-    def run(self, call: Call) -> ExposurePage:
+    def read(self, call: Call) -> ExposurePage:
         stream = self.first_event(call)["stream"]
         found = exposures.receipts(call.sql, stream, *self.bounds(), self.limit + 1, newest_first=self.reverse)
         rows, cursor = self.cut(found, lambda row: row[:1])

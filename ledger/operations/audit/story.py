@@ -1,16 +1,13 @@
 """One memory's events, the status that each led to, and the words for them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from typing import Any
 
-from ledger.domain.aggregate import Decision
 from ledger.domain.claim import Claim
 from ledger.domain.events import Event, claims, erasures
 from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureExplained, ProcedureRejected
 from ledger.domain.status import written_status
 from ledger.log import reading
-from ledger.log.mapper import domain_event
 from ledger.log.sql import Sql
 
 ERASED = "erased"
@@ -75,8 +72,8 @@ def claim_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str | None,
         stream = event["stream"]
         before = folded[stream].status if stream in folded else None
         if before is None:
-            folded[stream] = Claim.at(stream, 0, event["scope"], Decision("", datetime.min, []))
-        folded[stream].apply(domain_event(event))
+            folded[stream] = Claim.blank(stream, event["scope"])
+        folded[stream].replay([event])
         yield event, before, folded[stream].status
 
 

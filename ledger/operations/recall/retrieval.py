@@ -67,7 +67,7 @@ class Recall(_Retrieval):
     where: JsonObject | None = Field(default=None, description="Only memories whose metadata has all these values.")
     max_chars: Count | None = Field(default=None, description="The most characters of text in all. None is cut.")
 
-    def run(self, call: Call) -> Recalled:
+    def read(self, call: Call) -> Recalled:
         from ledger.operations.recall.search import Search
 
         search = Search(call, self.query)
@@ -88,7 +88,7 @@ class Context(_Retrieval):
     max_chars: Count = Field(default=4_000, description="The most characters in the text, labels included.")
     limit: Limit = Field(default=20, description="The most memories to offer after the user bucket.")
 
-    def run(self, call: Call) -> PromptContext:
+    def read(self, call: Call) -> PromptContext:
         from ledger.operations.recall.search import Search
 
         search = Search(call, self.query)

@@ -100,7 +100,7 @@ class Inspect(HistoricalRead):
 
     id: Name = Field(description="The memory's id.")
 
-    def run(self, call: Call) -> Inspection:
+    def read(self, call: Call) -> Inspection:
         row = call.find(self.id)
         request = reading.envelopes_at(call.sql, [row.written])[row.written]["facts"].get("request", 0)
         shown = request and call.holds("reader")
@@ -109,7 +109,7 @@ class Inspect(HistoricalRead):
         return Inspection(
             position=call.position,
             record=views(call, [row])[0],
-            provenance=reading.content_at(call.sql, [request])[request]["provenance"] if shown else None,
+            provenance=reading.content_at(call.sql, [request]).get(request, {}).get("provenance") if shown else None,
             evidence=sorted(evidence, key=lambda each: each.id),
             relations=sorted(relations, key=lambda each: (each.from_, each.to, each.rel)),
         )
@@ -135,7 +135,7 @@ class Timeline(Listing, HistoricalRead):
                     field,
                 )
 
-    def run(self, call: Call) -> MemoryPage:
+    def read(self, call: Call) -> MemoryPage:
         resume = None if self.cursor is None else self.resume("" if self.order == "time" else 0, "")
         about = graph_queries.about_stream(call.sql, call.scope, self.about, call.position)
         nodes = graph_queries.nodes_by_id(call.sql, call.scope, about, [self.dimension], call.position) if about else {}
@@ -152,6 +152,7 @@ class Timeline(Listing, HistoricalRead):
             reverse=self.reverse,
             limit=self.limit + 1,
             as_of=call.as_of,
+            now=call.now,
         )
         places, cursor = self.cut(found, lambda place: place[:2])
         rows = memories.by_streams(call.sql, [stream for *_, stream in places], call.as_of)
@@ -173,7 +174,7 @@ class Trace(HistoricalRead):
     from_: Name = Field(validation_alias="from", serialization_alias="from", description="Where the chain starts.")
     to: Name = Field(description="Where it ends.")
 
-    def run(self, call: Call) -> Route:
+    def read(self, call: Call) -> Route:
         about = graph_queries.about_stream(call.sql, call.scope, self.about, call.position)
         start, goal = (self._stream(call, about, id) if about else None for id in (self.from_, self.to))
         route = _shortest_route(call, start, goal) if start and goal else None

@@ -1,18 +1,18 @@
 """Record requests: entries, with their dimensions, relations and evidence, in one atomic write."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 from pydantic import Field
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Invalid
-from ledger.domain.events import Event
 from ledger.domain.fields import MAX_ITEMS, NULL_IS_ABSENT, Name, Text
 from ledger.domain.shapes import Dimension, Entry, Evidence, Items, Provenance, Relation
-from ledger.engine.call import WriteCall
+from ledger.engine.call import Call
 from ledger.engine.keyed import KEY_HELP, KeyedResult, KeyedWrite
 from ledger.engine.methods import method
-from ledger.operations.records.recording import Recording
+from ledger.operations.records.recording import Recording, mentioned_ids
 
 
 class Recorded(KeyedResult):
@@ -78,13 +78,18 @@ class Record(KeyedWrite):
                 if relation["semantic_class"] != "structural" and not (value or "").strip():
                     raise Invalid("is required unless the relation is structural", f"relations[{index}].{field}")
 
-    def decide(self, call: WriteCall) -> dict[str, Any]:
-        Recording(call, self).decide()
-        return {}
+    def written_ids(self) -> Sequence[str]:
+        return [entry["id"] for entry in self.entries]
 
-    def answer(self, call: WriteCall, events: list[Event], outcome: dict[str, Any]) -> Recorded:
+    def subjects(self, call: Call) -> Sequence[tuple[str, str]] | None:
+        return None if self.relations else [(call.scope, id) for id in (self.about, *mentioned_ids(self))]
+
+    def decide(self, call: Call) -> Decision:
+        return Recording(call, self).decide()
+
+    def answer(self, call: Call, decision: Decision) -> Recorded:
         return Recorded(
-            position=events[-1]["position"],
+            position=decision.position,
             about=self.about,
             accepted_entries=len(self.entries),
             accepted_relations=len(self.relations),

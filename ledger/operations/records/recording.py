@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Conflict, Invalid
 from ledger.domain.events.graph import (
     AboutOpened,
@@ -11,10 +12,12 @@ from ledger.domain.events.graph import (
     RequestRecorded,
 )
 from ledger.domain.events.memories import MemoryContent
-from ledger.domain.memory import Memory
+from ledger.domain.memory import name_key
 from ledger.domain.shapes import Coordinate, Entry
-from ledger.engine.call import WriteCall
+from ledger.engine.call import Call
 from ledger.log import reading
+from ledger.operations.cascade import cascade
+from ledger.operations.revisions import Current, add_revision, current_revisions, require_right_to_replace
 from projections import graph_queries, memories
 
 if TYPE_CHECKING:
@@ -23,16 +26,29 @@ if TYPE_CHECKING:
 _A_THING = {"entry": "an entry", "dimension": "a dimension", "evidence": "evidence"}
 
 
+def mentioned_ids(request: "Record") -> list[str]:
+    ids = {dimension["id"] for dimension in request.dimensions}
+    for entry in request.entries:
+        ids.add(entry["id"])
+        for coordinate in entry["coordinates"]:
+            ids.add(coordinate["scope_id"])
+    for relation in request.relations:
+        ids.update((relation["from"], relation["to"]))
+    for evidence in request.evidence:
+        ids.update((evidence["id"], *evidence["supports"]))
+    return list(ids)
+
+
 class Recording:
     """Looks up only the ids that the request mentions, so its cost does not grow with the about."""
 
-    def __init__(self, call: WriteCall, request: "Record") -> None:
+    def __init__(self, call: Call, request: "Record") -> None:
         self.call, self.request = call, request
-        mentioned = self._mentioned_ids()
-        sql = call.unit.sql_for(*((call.scope, id) for id in (request.about, *mentioned)))
+        sql, mentioned = call.sql, mentioned_ids(request)
+        self.decision = call.decision()
         self.about = graph_queries.about_stream(sql, call.scope, request.about)
         self.rows = memories.by_ids(sql, call.scope, mentioned)
-        self.nodes = graph_queries.nodes_by_id(sql, call.scope, self.about, mentioned) if self.about else {}
+        self.nodes = graph_queries.last_nodes(sql, call.scope, self.about, mentioned) if self.about else {}
         # Each thing under the about, by id: its sort and stream. The request's own join as they are decided.
         self.things = {id: (node.sort, node.stream) for id, node in self.nodes.items()}
         self.things |= {
@@ -44,45 +60,26 @@ class Recording:
         }:
             self.kinds |= {stored[since]: content["kind"] for since, content in reading.content_at(sql, stored).items()}
 
-    def _mentioned_ids(self) -> list[str]:
-        request = self.request
-        ids = {dimension["id"] for dimension in request.dimensions}
-        for entry in request.entries:
-            ids.add(entry["id"])
-            ids.update(coordinate["scope_id"] for coordinate in entry["coordinates"])
-        for relation in request.relations:
-            ids.update((relation["from"], relation["to"]))
-        for evidence in request.evidence:
-            ids.update((evidence["id"], *evidence["supports"]))
-        return list(ids)
-
-    def decide(self) -> None:
-        call, request = self.call, self.request
+    def decide(self) -> Decision:
+        request, decision = self.request, self.decision
         self._refuse_changes_of_sort()
         new_dimensions = [dimension for dimension in request.dimensions if dimension["id"] not in self.things]
-        call.name_scope()
-        about = self.about = self.about or call.record(AboutOpened, content={"id": request.about})
-        stream = call.record(
-            RequestRecorded,
-            about=about,
-            dimensions=len(new_dimensions),
-            entries=len(request.entries),
-            relations=len(request.relations),
-            evidence=len(request.evidence),
-            content={
-                "about": request.about,
-                "provenance": request.provenance,
-                "idempotency_key": request.idempotency_key,
-            },
-        )
+        about = self.about = self.about or decision.add(AboutOpened, {}, {"id": request.about})["stream"]
+        counts = {name: len(getattr(request, name)) for name in ("entries", "relations", "evidence")}
+        content = {"about": request.about, "provenance": request.provenance, "idempotency_key": request.idempotency_key}
+        recorded = decision.add(RequestRecorded, {"about": about, "dimensions": len(new_dimensions), **counts}, content)
         for dimension in new_dimensions:
-            self.things[dimension["id"]] = ("dimension", call.record(DimensionDeclared, about=about, content=dimension))
-        origin = {"about": about, "request": stream}
-        held = call.load_memories([self.rows[entry["id"]] for entry in request.entries if entry["id"] in self.rows])
+            declared = decision.add(DimensionDeclared, {"about": about}, dimension)
+            self.things[dimension["id"]] = ("dimension", declared["stream"])
+        origin = {"about": about, "request": recorded["stream"]}
+        held = current_revisions(self.call, [self.rows[id] for id in request.written_ids() if id in self.rows])
         for index, entry in enumerate(request.entries):
-            self._write_entry(index, entry, held, origin)
+            self._write_entry(index, entry, held.get((self.call.scope, entry["id"])), origin)
         self._relate(origin)
         self._add_evidence(origin)
+        if held:
+            cascade(self.call, decision)
+        return decision
 
     def _refuse_changes_of_sort(self) -> None:
         for field, sort in (("dimensions", "dimension"), ("entries", "entry"), ("evidence", "evidence")):
@@ -92,8 +89,8 @@ class Recording:
                         f"{item['id']!r} already names {_A_THING[held[0]]} under this about", f"{field}[{index}].id"
                     )
 
-    def _write_entry(self, index: int, entry: Entry, held: dict[int, Memory], origin: dict[str, Any]) -> None:
-        call, row = self.call, self.rows.get(entry["id"])
+    def _write_entry(self, index: int, entry: Entry, current: Current | None, origin: dict[str, Any]) -> None:
+        call, row = self.call, current and current.row
         dimensions = [
             self._dimension(coordinate, index, place) for place, coordinate in enumerate(entry["coordinates"])
         ]
@@ -109,10 +106,9 @@ class Recording:
             "kind": entry["kind"],
             "coordinates": entry["coordinates"],
         }
-        memory = held[row.stream] if row else call.start(Memory)
-        steward = row is not None and call.holds("steward", write=True)
-        memory.write(content, steward=steward, layer="semantic", bucket="learned", dimensions=dimensions, **origin)
-        self.things[entry["id"]] = ("entry", memory.id)
+        require_right_to_replace(call, row, "semantic")
+        facts = {"layer": "semantic", "bucket": "learned", "dimensions": dimensions, **origin}
+        self.things[entry["id"]] = ("entry", add_revision(self.decision, call.scope, current, facts, content)["stream"])
 
     def _dimension(self, coordinate: Coordinate, entry: int, place: int) -> int:
         id = coordinate["scope_id"]
@@ -125,26 +121,22 @@ class Recording:
         raise Invalid(f"should be {kind[:200]!r}, the kind of dimension {id!r}", f"{path}.dimension")
 
     def _relate(self, origin: dict[str, Any]) -> None:
-        call = self.call
-        for index, relation in enumerate(self.request.relations):
-            source = self._end(relation["from"], f"relations[{index}].from")
-            target = self._end(relation["to"], f"relations[{index}].to")
-            earlier = None
-            if max(source, target) <= call.head:
-                for link in graph_queries.links(call.sql, "source = ? AND target = ?", [source, target]):
-                    if link.rel == relation["rel"].encode():
-                        earlier = (link.stream, link.version)
-            call.record(
-                RelationRecorded,
-                earlier,
-                source=source,
-                target=target,
-                semantic_class=relation["semantic_class"],
-                content={
-                    name: value for name, value in relation.items() if name not in ("from", "to", "semantic_class")
-                },
-                **origin,
+        relations, sql = self.request.relations, self.call.sql
+        links = [
+            (
+                self._end(relation["from"], f"relations[{index}].from"),
+                self._end(relation["to"], f"relations[{index}].to"),
+                name_key("", relation["rel"]),
             )
+            for index, relation in enumerate(relations)
+        ]
+        earlier = {link: graph_queries.relation_stream(sql, *link) for link in links if max(link[:2]) <= self.call.head}
+        versions = reading.last_versions(sql, [stream for stream in earlier.values() if stream])
+        for relation, link in zip(relations, links, strict=True):
+            facts = {**origin, "source": link[0], "target": link[1], "semantic_class": relation["semantic_class"]}
+            content = {name: value for name, value in relation.items() if name not in ("from", "to", "semantic_class")}
+            stream = earlier.get(link)
+            self.decision.add(RelationRecorded, facts, content, after=(stream, versions[stream]) if stream else None)
 
     def _end(self, id: str, path: str) -> int:
         held = self.things.get(id)
@@ -159,6 +151,8 @@ class Recording:
         raise Invalid(f"{id!r} is not the about, nor anything in this request or under the about", path)
 
     def _add_evidence(self, origin: dict[str, Any]) -> None:
+        held = [node.stream for node in self.nodes.values() if node.sort == "evidence"]
+        versions = reading.last_versions(self.call.sql, held)
         for index, evidence in enumerate(self.request.evidence):
             supports = []
             for place, id in enumerate(evidence["supports"]):
@@ -170,5 +164,5 @@ class Recording:
                 supports.append(stream)
             node = self.nodes.get(evidence["id"])
             content = {name: value for name, value in evidence.items() if name != "supports"}
-            earlier = (node.stream, node.version) if node else None
-            self.call.record(EvidenceRecorded, earlier, supports=supports, content=content, **origin)
+            earlier = (node.stream, versions[node.stream]) if node else None
+            self.decision.add(EvidenceRecorded, {**origin, "supports": supports}, content, after=earlier)

@@ -1,18 +1,17 @@
 """The rights of an agent that is started on a scope with no other set-up."""
 
+from ledger.domain.decision import Decision
 from ledger.domain.errors import Forbidden, Invalid
 from ledger.domain.events.erasures import AccountForgotten
 from ledger.domain.events.rights import RoleRevoked
-from ledger.domain.fields import MAX_POSITION
 from ledger.domain.roles import OWNER, RANK, Caller
 from ledger.domain.scopes import ROOT, subtree
-from ledger.engine.call import Call, WriteCall
+from ledger.engine.call import Call
 from ledger.engine.callers import acting_as, confined_to
 from ledger.engine.engine import Engine
-from ledger.engine.operation import Result
-from ledger.log import reading
+from ledger.log import finding, reading
 from ledger.operations.rights.grants import Grant
-from projections import rights
+from projections import names, rights
 
 
 def as_agent(caller: Caller) -> Caller:
@@ -25,19 +24,18 @@ class _FirstGrant(Grant):
 
     op = "grant"
 
-    def run(self, call: WriteCall) -> Result:
-        account = self.pseudonym(call)
+    def decide(self, call: Call) -> Decision:
+        account, generation = names.current_account(call.sql, call.services.pseudonyms, self.account)
         if rights.grants_over(call.sql, account, call.scope):
-            return Result(position=call.head)
-        if decision := _decision_against(call, account):
-            raise Forbidden(f"{self.account!r} {decision}, so it needs an admin to grant it a role on {self.scope!r}")
-        return super().run(call)
+            return call.decision(stores=False)
+        if obstacle := "was forgotten" if generation else _decision_against(call, account):
+            raise Forbidden(f"{self.account!r} {obstacle}, so it needs an admin to grant it a role on {self.scope!r}")
+        return super().decide(call)
 
 
 def _decision_against(call: Call, account: str) -> str | None:
     """What a new writer grant on the call's scope would undo."""
-    types = [RoleRevoked.type, AccountForgotten.type]
-    positions = reading.find_positions(call.sql, ROOT, after=0, through=call.head, limit=MAX_POSITION, types=types)
+    positions = finding.find(call.sql, finding.Selection(types=[RoleRevoked.type, AccountForgotten.type]), 0, call.head)
     for position, event in reversed(reading.envelopes_at(call.sql, positions).items()):
         overlaps = event["scope"].startswith(call.scope) or call.scope.startswith(event["scope"])
         if event["facts"]["account"] == account and overlaps:
@@ -71,7 +69,8 @@ def enrol(engine: Engine, scope: str, account: str | None, *, kind: str) -> Call
     if account is None:
         caller = acting_as(caller, f"{kind}-{pseudonyms.scope(caller.within).split('/')[-2]}")
     with engine.database.reading() as sql:
-        granted = rights.grants_over(sql, pseudonyms.account(caller.account), pseudonyms.scope(caller.within))
+        pseudonym, _ = names.current_account(sql, pseudonyms, caller.account)
+        granted = rights.grants_over(sql, pseudonym, pseudonyms.scope(caller.within))
     if not granted:
         engine.perform(Caller(), _FirstGrant(scope=caller.within, account=caller.account, role="writer"))
     return caller

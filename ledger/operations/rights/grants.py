@@ -2,14 +2,15 @@
 
 from pydantic import Field
 
+from ledger.domain.decision import Decision, present
 from ledger.domain.errors import Invalid
 from ledger.domain.events.rights import AccountNamed, RoleGranted, RoleRevoked
 from ledger.domain.fields import Account, Flag, RoleName
 from ledger.domain.roles import OWNER, Role
 from ledger.domain.scopes import ROOT
-from ledger.engine.call import Call, WriteCall
+from ledger.engine.call import Call
 from ledger.engine.methods import method
-from ledger.engine.operation import Model, Result, Write
+from ledger.engine.operation import Model, Write
 from ledger.engine.paging import Listing, Page
 from projections import names, rights
 
@@ -23,16 +24,13 @@ class AccountWrite(Write):
         if self.account == OWNER:
             raise Invalid(f"{OWNER} is built in, and its rights never change", "account")
 
-    def pseudonym(self, call: Call) -> str:
-        return call.services.pseudonyms.account(self.account)
-
-    def introduce(self, call: WriteCall) -> str:
-        """The account's pseudonym, after logging its name and the scope's where the ledger lacks them."""
-        account = self.pseudonym(call)
-        call.name_scope()
+    def introduce(self, call: Call) -> tuple[Decision, str]:
+        """A decision that names the account and the scope where the ledger lacks them, and the account's pseudonym."""
+        account, generation = names.current_account(call.sql, call.services.pseudonyms, self.account)
+        decision = call.decision()
         if names.naming_stream(call.sql, account) is None:
-            call.record(AccountNamed, scope=ROOT, account=account, content={"name": self.account})
-        return account
+            decision.add(AccountNamed, present(account=account, generation=generation), {"name": self.account}, ROOT)
+        return decision, account
 
 
 class Grant(AccountWrite):
@@ -43,10 +41,10 @@ class Grant(AccountWrite):
     role: RoleName = Field(description="Each role includes those before it.")
     read_only: Flag = Field(default=False, description="The role's reads and no writes, for auditors and analysts.")
 
-    def run(self, call: WriteCall) -> Result:
-        call.record(RoleGranted, account=self.introduce(call), role=self.role, read_only=self.read_only)
-        call.save()
-        return Result(position=call.head)
+    def decide(self, call: Call) -> Decision:
+        decision, account = self.introduce(call)
+        decision.add(RoleGranted, {"account": account, "role": self.role, "read_only": self.read_only})
+        return decision
 
 
 class Revoke(AccountWrite):
@@ -54,13 +52,13 @@ class Revoke(AccountWrite):
 
     example = {"scope": "acme/alice", "account": "support-bot"}
 
-    def run(self, call: WriteCall) -> Result:
-        account = self.pseudonym(call)
+    def decide(self, call: Call) -> Decision:
+        account = call.account(self.account)
         if not any(grant.scope == call.scope for grant in rights.grants_over(call.sql, account, call.scope)):
             raise call.missing("grant for", self.account, "account")
-        call.record(RoleRevoked, account=account)
-        call.save()
-        return Result(position=call.head)
+        decision = call.decision(stores=False)
+        decision.add(RoleRevoked, {"account": account})
+        return decision
 
 
 class GrantView(Model):
@@ -80,7 +78,7 @@ class Grants(Listing):
     needs = "admin"
     example = {"scope": "acme"}
 
-    def run(self, call: Call) -> GrantPage:
+    def read(self, call: Call) -> GrantPage:
         found = rights.grants_under(call.sql, call.scope, self.resume("", ""), self.limit + 1)
         rows, cursor = self.cut(found, lambda row: row[:2])
         items = [

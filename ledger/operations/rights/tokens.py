@@ -8,17 +8,19 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
 
+from ledger.domain.decision import Decision, present
 from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events.rights import TokenIssued, TokenRevoked
 from ledger.domain.fields import AnyText, Count
 from ledger.domain.roles import OWNER, Caller
 from ledger.domain.scopes import ROOT
 from ledger.domain.times import has_expired, instant, stamp
-from ledger.engine.call import Call, WriteCall
+from ledger.engine.call import Call
 from ledger.engine.engine import Engine
 from ledger.engine.erasure import purges
 from ledger.engine.operation import Model, Read, Result, Write
 from ledger.operations.rights.grants import AccountWrite
+from projections.names import ACCOUNTS, SCOPES
 
 # The prefix lets a secret scanner recognise one.
 _PREFIX = "mlt_"
@@ -27,8 +29,8 @@ TOKEN_FORM = re.compile(rf"{_PREFIX}[0-9a-f]{{64}}")
 _SPAN = re.compile(r"([0-9]{1,6}) ?([smhdw])", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
-_TOKENS = """SELECT t.stream, a.name, coalesce(s.path, t.scope), t.issued, t.expires
-    FROM tokens t JOIN accounts a ON a.account = t.account LEFT JOIN scopes s ON s.scope = t.scope"""
+_TOKENS = f"""SELECT t.stream, a.name, coalesce(s.path, t.scope), t.issued, t.expires
+    FROM tokens t JOIN {ACCOUNTS} a ON a.account = t.account LEFT JOIN {SCOPES} s ON s.scope = t.scope"""
 
 
 def digest(token: str) -> str:
@@ -71,21 +73,16 @@ class CreateToken(AccountWrite):
         if self.account == OWNER:
             raise Invalid(f"there is no token for {OWNER}; grant a role to another account, and use that", "account")
 
-    def run(self, call: WriteCall) -> NewToken:
-        now = call.services.clock()
-        expires = self._expiry(now)
-        token, account = _PREFIX + secrets.token_hex(32), self.introduce(call)
-        stream = call.record(TokenIssued, account=account, digest=digest(token), expires=expires)
-        issued = call.save()[-1]["time"]
-        return NewToken(
-            position=call.head,
-            id=stream,
-            token=token,
-            account=self.account,
-            scope=self.scope,
-            issued=issued,
-            expires=expires,
-        )
+    def decide(self, call: Call) -> Decision:
+        expires, token = self._expiry(call.services.clock()), _PREFIX + secrets.token_hex(32)
+        decision, account = self.introduce(call)
+        issued = decision.add(TokenIssued, present(account=account, digest=digest(token), expires=expires))
+        # It has no idempotency key, so its outcome is never logged.
+        decision.outcome = {"id": issued["stream"], "token": token, "issued": issued["time"], "expires": expires}
+        return decision
+
+    def answer(self, call: Call, decision: Decision) -> NewToken:
+        return NewToken(position=decision.position, account=self.account, scope=self.scope, **decision.outcome)
 
     def _expiry(self, now: datetime) -> str | None:
         if self.expires is None:
@@ -105,15 +102,15 @@ class RevokeToken(Write):
     id: Count | None = None
     token: AnyText = Field(default="", repr=False)
 
-    def run(self, call: WriteCall) -> Result:
+    def decide(self, call: Call) -> Decision:
         query = "SELECT stream, scope FROM tokens WHERE stream = ? OR digest = ?"
         row = call.sql.row(query, [self.id or 0, digest(self.token)])
         if row is None:
             raise NotFound("there is no such token, or it is revoked already", "token")
         stream, scope = row
-        call.record(TokenRevoked, (stream, 1), scope=scope)
-        call.save()
-        return Result(position=call.head)
+        decision = call.decision(stores=False)
+        decision.add(TokenRevoked, {}, None, scope, (stream, 1))
+        return decision
 
 
 class TokenList(Result):
@@ -123,7 +120,7 @@ class TokenList(Result):
 class ListTokens(Read):
     needs = "admin"
 
-    def run(self, call: Call) -> TokenList:
+    def read(self, call: Call) -> TokenList:
         now = call.services.clock()
         items = [
             TokenView(id=id, account=name, scope=scope, issued=issued, expires=end, expired=has_expired(end, now))

@@ -35,9 +35,9 @@ class Scopes(Listing, HistoricalRead):
 
     example = {"scope": "acme"}
 
-    def run(self, call: Call) -> ScopePage:
+    def read(self, call: Call) -> ScopePage:
         (after,) = self.resume("")
-        found = stewardship_queries.children(call.sql, call.path, after, self.limit + 1, call.as_of)
+        found = stewardship_queries.children(call.sql, call.scope, call.path, after, self.limit + 1, call.as_of)
         paths, cursor = self.cut(found, lambda path: [path])
         if not paths:
             return ScopePage(position=call.position, items=[], next_cursor=None)
@@ -87,7 +87,7 @@ class Standing(HistoricalRead):
     upward = True
     example = {"scope": "acme"}
 
-    def run(self, call: Call) -> CallerStanding:
+    def read(self, call: Call) -> CallerStanding:
         role = _highest_role(call, write=False)
         event = reading.envelopes_at(call.sql, [call.position]).get(call.position) if call.holds("steward") else None
         return CallerStanding(
@@ -118,7 +118,7 @@ class Identify(Read):
 
     streams: Annotated[list[Count], Field(max_length=1_000)] = Field(description="Up to 1,000 streams.")
 
-    def run(self, call: Call) -> Identified:
+    def read(self, call: Call) -> Identified:
         rows = sorted(memories.by_streams(call.sql, self.streams).values())
         items = [NamedStream(stream=row.stream, id=row.id) for row in rows if row.scope.startswith(call.scope)]
         return Identified(position=call.position, items=items)

@@ -80,8 +80,13 @@ def _challenge_views(call: Call, events: Sequence[Event]) -> list[OpenChallenge]
 def _replaceable(call: Call, claim: MemoryRow, ids: list[str]) -> list[MemoryView]:
     if not ids or claim.status in FINAL:
         return []
-    where = "scope = ? AND id IN [?] AND status NOT IN [?] ORDER BY id LIMIT ?"
-    return views(call, memories.select(call.sql, where, [claim.scope, ids, list(FINAL), MOST_REPLACED], call.as_of))
+    found = memories.by_ids(call.sql, claim.scope, ids, call.as_of)
+    return views(call, [row for _, row in sorted(found.items()) if row.status not in FINAL][:MOST_REPLACED])
+
+
+def _is_callers(call: Call, challenge: Event) -> bool:
+    within: str = challenge["facts"].get("within", challenge["scope"])
+    return challenge["actor"] == call.actor and within.startswith(call.confinement)
 
 
 def cases(call: Call, rows: Sequence[MemoryRow]) -> list[Case]:
@@ -90,7 +95,7 @@ def cases(call: Call, rows: Sequence[MemoryRow]) -> list[Case]:
     found = []
     for row, record in zip(rows, views(call, rows), strict=True):
         inherited = not call.holds("reader", row.scope)
-        challenges = [each for each in disputes.get(row.stream, []) if not inherited or each["actor"] == call.actor]
+        challenges = [each for each in disputes.get(row.stream, []) if not inherited or _is_callers(call, each)]
         approved = stewardship_queries.last_approved(call.sql, row) if row.status == "draft" else None
         found.append(
             Case(
@@ -121,7 +126,7 @@ class Inbox(Listing, HistoricalRead):
         default=None, description="Only this status."
     )
 
-    def run(self, call: Call) -> InboxPage:
+    def read(self, call: Call) -> InboxPage:
         (after,) = self.resume(0)
         statuses = [self.status] if self.status else WAITING
         found = stewardship_queries.longest_waiting(call.sql, call.scope, statuses, after, self.limit + 1, call.as_of)
@@ -142,5 +147,5 @@ class Dossier(HistoricalRead):
 
     id: Name = Field(description="The memory's id.")
 
-    def run(self, call: Call) -> DossierResult:
+    def read(self, call: Call) -> DossierResult:
         return DossierResult(position=call.position, case=cases(call, [call.find(self.id)])[0])

@@ -8,21 +8,21 @@ from typing import get_args
 
 from pydantic import Field
 
-from ledger.domain.events import Event, claims
+from ledger.domain.events import EVENT_TYPES, Event, claims
 from ledger.domain.events.memories import ReceiptIssued
-from ledger.domain.events.rights import AccountNamed, ScopeNamed
-from ledger.domain.fields import MAX_POSITION, ClaimStatus
+from ledger.domain.events.rights import AccountNamed, RunNamed, ScopeNamed
+from ledger.domain.fields import ClaimStatus
 from ledger.domain.scopes import subtree
 from ledger.domain.status import FINAL
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import HistoricalRead, Model, Result
-from ledger.log import reading
+from ledger.log import finding, reading
 from projections import memories, names
 
 _MOST_ACCOUNTS = 100
 _ENVELOPES_AT_A_TIME = 5_000
-_NOT_WRITES = [ReceiptIssued.type, ScopeNamed.type, AccountNamed.type]
+_WRITES = sorted(EVENT_TYPES.keys() - {ReceiptIssued.type, ScopeNamed.type, AccountNamed.type, RunNamed.type})
 _CLOSINGS = {claims.ChallengeRefuted.type: "refuted", claims.ChallengeWithdrawn.type: "withdrawn"}
 
 
@@ -72,7 +72,7 @@ class Stats(HistoricalRead):
     needs = "steward"
     example = {"scope": "acme"}
 
-    def run(self, call: Call) -> Figures:
+    def read(self, call: Call) -> Figures:
         counted = call.sql.rows(
             f"SELECT status, count(*) {_held(call)} AND {memories.IS_CLAIM} GROUP BY status", subtree(call.scope)
         )
@@ -102,10 +102,7 @@ def _envelopes(call: Call, positions: Sequence[int]) -> Iterator[Event]:
 
 
 def _events(call: Call, *types: str) -> Iterator[Event]:
-    found = reading.find_positions(
-        call.sql, call.scope, after=0, through=call.position, limit=MAX_POSITION // 100, types=types
-    )
-    return _envelopes(call, found)
+    return _envelopes(call, finding.find(call.sql, finding.Selection(call.scope, types), 0, call.position))
 
 
 def _time(event: Event) -> datetime:
@@ -146,11 +143,8 @@ def _disputes(call: Call) -> Disputes:
 
 
 def _writes(call: Call) -> tuple[list[AccountWrites], int]:
-    counted = call.sql.rows(
-        "SELECT actor, count(*) FROM events WHERE scope >= ? AND scope < ? AND position + 0 <= ? "
-        "AND type NOT IN [?] GROUP BY actor ORDER BY 2 DESC, 1",
-        [*subtree(call.scope), call.position, _NOT_WRITES],
-    )
+    counted = finding.count_by_actor(call.sql, finding.Selection(call.scope, _WRITES), call.position)
+    counted = [(actor, events) for actor, events in counted if events]
     most: dict[str, int] = dict(counted[:_MOST_ACCOUNTS])
     named = names.account_names(call.sql, most)
     writes = [AccountWrites(account=named[actor], events=events) for actor, events in most.items()]

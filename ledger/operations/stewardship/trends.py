@@ -33,7 +33,7 @@ class StatusCounts(HistoricalRead):
 
     points: Annotated[int, Field(strict=True, ge=2, le=200)] = Field(default=30, description="At how many times.")
 
-    def run(self, call: Call) -> StatusSeries:
+    def read(self, call: Call) -> StatusSeries:
         first = stewardship_queries.first_position(call.sql, call.scope, ("candidate", "draft"))
         if first is None or first > call.position:
             return StatusSeries(position=call.position, points=[])

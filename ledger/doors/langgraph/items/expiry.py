@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from ledger.domain.decision import Decision
 from ledger.domain.events.memories import ReceiptIssued
 from ledger.doors.langgraph.items.stored import EXPIRING_LAYER, StoredItem, load, newest_first
-from ledger.engine.call import Call, WriteCall
+from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result, Write
 from ledger.log import reading
 from ledger.operations.deletion import delete_memory
@@ -50,14 +51,14 @@ class _Refresh(Write):
     seen_at: int
     streams: list[int]
 
-    def run(self, call: WriteCall) -> Result:
+    def decide(self, call: Call) -> Decision:
+        decision = call.decision(stores=False)
         by_scope = defaultdict(list)
         for row in memories.by_streams(call.sql, self.streams).values():
             by_scope[row.scope].append([row.stream, row.revision])
         for scope, items in by_scope.items():
-            call.record(ReceiptIssued, scope=scope, operation="recall", seen_at=self.seen_at, items=items)
-        call.save()
-        return Result(position=call.head)
+            decision.add(ReceiptIssued, {"operation": "recall", "seen_at": self.seen_at, "items": items}, None, scope)
+        return decision
 
 
 def refresh_of(call: Call, items: Sequence[StoredItem]) -> Write | None:
@@ -73,13 +74,15 @@ class Expire(Write):
 
     stream: int
 
-    def run(self, call: WriteCall) -> Deleted:
+    def decide(self, call: Call) -> Decision:
         row = memories.by_streams(call.sql, [self.stream]).get(self.stream)
-        deleted = False
+        decision = call.decision(stores=False)
         if row and row.scope == call.scope and is_expired(call, *load(call, [row.written])):
-            deleted = delete_memory(call, row.scope, row.id)
-            call.save()
-        return Deleted(position=call.head, deleted=deleted)
+            delete_memory(call, decision, row.scope, row.id)
+        return decision
+
+    def answer(self, call: Call, decision: Decision) -> Deleted:
+        return Deleted(position=decision.position, deleted=bool(decision.events))
 
 
 class Expired(Result):
@@ -87,6 +90,6 @@ class Expired(Result):
 
 
 class FindExpired(Read):
-    def run(self, call: Call) -> Expired:
+    def read(self, call: Call) -> Expired:
         erasures = [Expire(scope=item.path, stream=item.stream) for item in expired_items(call)]
         return Expired(position=call.position, erasures=erasures)

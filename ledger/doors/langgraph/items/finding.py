@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import SkipValidation
 
 from ledger.domain.fields import MAX_POSITION, AnyText, Count
+from ledger.domain.memory import name_key
 from ledger.domain.scopes import subtree
 from ledger.doors.langgraph.items import ranking
 from ledger.doors.langgraph.items.expiry import expired_items, is_expired, refresh_of
@@ -15,6 +16,7 @@ from ledger.doors.langgraph.items.stored import IS_ITEM, StoredItem, load, newes
 from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result, Write
 from ledger.log import reading
+from projections.names import SCOPES
 
 _MOST_AT_ONCE = 512
 
@@ -37,9 +39,9 @@ class _ItemRead(Read):
 class GetItem(_ItemRead):
     id: str
 
-    def run(self, call: Call) -> Items:
-        query = f"SELECT written FROM memories WHERE scope = ? AND id = ? AND {IS_ITEM}"
-        found = load(call, call.sql.column(query, [call.scope, self.id]))
+    def read(self, call: Call) -> Items:
+        query = f"SELECT written FROM memories WHERE scope = ? AND key = ? AND {IS_ITEM}"
+        found = load(call, call.sql.column(query, [call.scope, name_key(call.scope, self.id)]))
         return Items(position=call.position, items=[item for item in found if self.shows(call, item)])
 
 
@@ -55,7 +57,7 @@ class SearchItems(_ItemRead):
     query: AnyText | None = None
     vector: bytes | None = None
 
-    def run(self, call: Call) -> Items:
+    def read(self, call: Call) -> Items:
         scores: ranking.Scores = {}
         end = min(self.offset + self.limit, MAX_POSITION)
         # Only a search that passes over nothing knows how many candidates it needs.
@@ -97,12 +99,12 @@ class ListHolders(Read):
 
     omit_expired: bool
 
-    def run(self, call: Call) -> Paths:
+    def read(self, call: Call) -> Paths:
         expired = Counter(item.scope for item in expired_items(call)) if self.omit_expired else Counter()
         held = f"FROM memories m WHERE m.scope = s.scope AND {IS_ITEM}"
         rows = call.sql.rows(
             f"SELECT s.scope, s.path, (SELECT {'count(*)' if expired else '1'} {held} LIMIT 1) "
-            "FROM scopes s WHERE s.scope >= ? AND s.scope < ?",
+            f"FROM {SCOPES} s WHERE s.scope >= ? AND s.scope < ?",
             subtree(call.scope),
         )
         return Paths(
