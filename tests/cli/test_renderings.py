@@ -115,6 +115,13 @@ def test_a_narrow_terminal_keeps_names_whole(bare, monkeypatch):
 
 def test_a_dry_run_says_that_it_changed_nothing(bare):
     bare("remember acme tea")
-    assert bare("forget acme --dry-run").out.startswith("Forgetting acme would erase 1 memory, 0 claims")
-    assert bare("forget acme").out.startswith("Forgot acme at position 3: 1 memory, 0 claims")
+    assert bare("forget acme --dry-run").out.startswith("Forgetting acme would erase 1 memory. Nothing was changed.")
+    assert bare("forget acme").out.startswith("Forgot acme at position 3: 1 memory.")
     assert "(erased)" in bare("log acme").out
+
+
+@pytest.mark.parametrize("line", ["forget Acme", "forget-account / nobody"])
+def test_a_forget_that_found_nothing_says_so(cli, line):
+    cli("remember acme tea")
+    assert "would erase nothing" in cli(f"{line} --dry-run").out
+    assert cli(line).out.startswith(f"Nothing was found for {line.split()[-1]}, so nothing was erased.")

@@ -1,6 +1,6 @@
 """Whether there was anything to erase."""
 
-from ledger.doors.cli.renderings.forget import note_pending
+from ledger.doors.cli.renderings.forget import note_leftovers
 from ledger.doors.cli.results import Json
 from ledger.doors.cli.terminal import say
 
@@ -8,6 +8,6 @@ from ledger.doors.cli.terminal import say
 def render(result: Json, request: Json) -> None:
     if result["deleted"]:
         say(f"Deleted {request['id']} from {request['scope']} at position {result['position']}.")
-        note_pending(result)
+        note_leftovers(result)
     else:
         say(f"Nothing was deleted: {request['scope']} holds no {request['id']}.")
