@@ -1,4 +1,4 @@
-"""Keeps what was lately read from the index, within a budget of memory."""
+"""Keeps what was recently read from the index, within a budget of memory."""
 
 import os
 import threading
@@ -12,35 +12,32 @@ _lock = threading.Lock()
 
 
 class Cache:
-    """Holds one version under each key, and drops the least lately used keys first."""
+    """Drops the least recently used keys first."""
 
     def __init__(self, budget: int = _BUDGET_BYTES) -> None:
         self._room = budget
-        self._entries: OrderedDict[Hashable, tuple[Hashable, Any, int]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
 
-    def get(self, key: Hashable, version: Hashable) -> Any:
-        with _lock:
-            entry = self._entries.get(key)
-            if entry is None or entry[0] != version:
-                return None
-            self._entries.move_to_end(key)
-            return entry[1]
+    def get(self, key: Hashable) -> Any:
+        """Return the value under a key, or None. Only `put` counts as a use."""
+        entry = self._entries.get(key)
+        return entry and entry[0]
 
-    def put(self, *entries: tuple[Hashable, Hashable, Any, int]) -> None:
-        """Takes (key, version, value, size). These are kept even if they alone pass the budget."""
+    def put(self, *entries: tuple[Hashable, Any, int]) -> None:
+        """Store (key, value, size) triples, which are kept even if they alone pass the budget."""
         with _lock:
-            for key, _, _, size in entries:
+            for key, _, size in entries:
                 if old := self._entries.pop(key, None):
-                    self._room += old[2]
+                    self._room += old[1]
                 self._room -= size + _BYTES_PER_ENTRY
             while self._room < 0 and self._entries:
-                self._room += self._entries.popitem(last=False)[1][2]
-            for key, version, value, size in entries:
-                self._entries[key] = version, value, size + _BYTES_PER_ENTRY
+                self._room += self._entries.popitem(last=False)[1][1]
+            for key, value, size in entries:
+                self._entries[key] = value, size + _BYTES_PER_ENTRY
 
 
 def _renew_lock() -> None:
-    """Holding it across a fork would stall the calls that the fork waits for."""
+    """Give a forked child its own lock, since a thread of the parent may have held the old one."""
     global _lock
     _lock = threading.Lock()
 

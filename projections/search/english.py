@@ -1,4 +1,6 @@
-"""What the analyser knows of English beyond its stemmer."""
+"""What search knows of English beyond its stemmer."""
+
+import re
 
 # "may", "will" and "us" are left out, since they are also a month, a name and a country.
 _STOP_WORDS = """
@@ -11,6 +13,13 @@ _STOP_WORDS = """
     while who whom whose why with won't would wouldn't you your yours yourself yourselves
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+# With a date, these ask for whatever belongs to that time.
+_QUESTION_VERBS = """
+    anything ask asked chat discuss discussed everything happen happened happening memories mention mentioned note noted
+    notes remember said say show talk talked tell told
+"""
+QUESTION_VERBS = frozenset(_QUESTION_VERBS.split())
 
 # A stemmer only trims endings, so it cannot tell that "bought" is "buy". Forms that are also common words of another
 # meaning ("left", "rose", "bit", "ground") are left out.
@@ -31,6 +40,19 @@ _IRREGULAR = """
     bus:buses child:children foot:feet goose:geese half:halves knife:knives man:men mouse:mice person:people
     shelf:shelves tooth:teeth wife:wives wolf:wolves woman:women
 """
-BASE_FORMS = {
-    form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")
-}
+_FAMILIES = [re.split("[:,]", entry) for entry in _IRREGULAR.split()]
+BASE_FORMS = {form: family[0] for family in _FAMILIES for form in family[1:]}
+_FAMILY_OF = {form: family for family in _FAMILIES for form in (family[0] + "s", family[0] + "ing", *family)}
+
+
+def distant_forms(word: str) -> list[str]:
+    """Return the forms of a word that may not begin with the same three letters, as bought for buy or tried for try."""
+    forms = _FAMILY_OF.get(word, [])
+    if word in BASE_FORMS:
+        base = forms[0]
+        forms = [*forms, base + "s", base + "ing", base.removesuffix("e") + "ing", base + base[-1] + "ing"]
+    if short := re.fullmatch(r"([^aeiou]{2})(?:y|ying|ie[sd])", word):
+        return [*forms, *(short[1] + ending for ending in ("y", "ying", "ies", "ied"))]
+    if short := re.fullmatch(r"([aeiou][^aeiou])(?:e[sd]?|ing)", word):
+        return [*forms, *(short[1] + ending for ending in ("e", "es", "ed", "ing"))]
+    return forms

@@ -1,90 +1,138 @@
-"""Reads scopes' cards into a corpus. What is cached is used only if the snapshot's checksums still match it."""
+"""Brings a process's copy of the index up to a snapshot: from what it has cached, what is stored, and the log."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ledger.domain.scopes import subtree
-from ledger.log import reading
+from ledger.domain.scopes import pseudonym_lineage
 from ledger.log.sql import Sql
-from projections.memories import IS_VISIBLE, memories_at
+from projections.search.arrays import Ints, locate
 from projections.search.cache import Cache
-from projections.search.cards import REVIEWED, VISIBLE, Run, card_of
 from projections.search.corpus import Corpus
-from projections.search.postings import Postings, Shelf
+from projections.search.indexing import Gathering, Unstored
+from projections.search.segment import Piece, Segment
+from projections.search.visible import Area, Version, Visible, versions
 
-_EVENTS_PER_READ = 500
+# Merging takes several times its result in memory.
+_MERGED_BYTES = 12 * 2**20
+_SMALL_SEGMENT, _CURRENT_SHARE = 256, 0.75
 
 
-def scopes_under(sql: Sql, scope: str) -> list[str]:
-    """The scopes of a subtree that have anything indexed."""
-    return sql.column("SELECT DISTINCT scope FROM search_runs WHERE scope >= ? AND scope < ?", subtree(scope))
+class Snapshot(NamedTuple):
+    sql: Sql
+    head: int
+    now: int
+    """The time, in microseconds, at which expiry is judged."""
+    as_of: int | None = None
 
 
-def corpus_of(sql: Sql, cache: Cache, scopes: list[str]) -> Corpus:
-    checksums = sql.rows(
-        "SELECT scope, sealed, sum(checksum) FROM search_runs WHERE scope IN [?] "
-        "GROUP BY scope, sealed ORDER BY scope, sealed",
-        [scopes],
-    )
-    # Siblings that hold nothing of their own share their parent's corpus.
-    key, version = ("corpus", *dict.fromkeys(row[0] for row in checksums)), tuple(checksums)
-    corpus: Corpus | None = cache.get(key, version)
-    if corpus is None:
-        versions = {(scope, sealed): checksum for scope, sealed, checksum in checksums}
-        parts = {shelf: cache.get(shelf, checksum) for shelf, checksum in versions.items()}
-        for shelf, run in _read(sql, [shelf for shelf, part in parts.items() if part is None]).items():
-            parts[shelf] = part = Postings(run, shelf, versions[shelf])
-            _show_reviewed(sql, part)
-        # Sealed before loose is the order of streams, which settles ties between neighbours.
-        corpus = Corpus([parts[shelf] for shelf in sorted(parts, key=lambda shelf: (shelf[0], -shelf[1]))])
-    # It may be the last to hold an old version of what it inherits, so that counts as its own too.
-    inherited = sum(part.size for part in corpus.parts if part.shelf and part.shelf[0] != key[-1])
-    # Its parts come after it, so that none is dropped before it.
-    cache.put(
-        (key, version, corpus, corpus.size + inherited),
-        *((part.shelf, part.checksum, part, part.size) for part in corpus.parts),
-    )
+class AreaIndex(NamedTuple):
+    version: Version
+    steady: tuple[int, int]
+    """The times between which nothing in it expires."""
+    visible: Visible
+    pieces: list[Piece]
+    tail: list[int]
+    """The positions that were analysed by this process and not stored."""
+
+    @property
+    def size(self) -> int:
+        return self.visible.memories.nbytes + sum(piece.segment.size for piece in self.pieces)
+
+    def holds_at(self, now: int) -> bool:
+        return self.steady[0] <= now < self.steady[1]
+
+
+class _Assembled(NamedTuple):
+    head: int
+    indexes: dict[Area, AreaIndex]
+    corpus: Corpus
+
+
+def corpus_of(snapshot: Snapshot, cache: Cache, areas: Sequence[Area], unstored: list[Unstored]) -> Corpus:
+    """Return what the areas hold, of which the first is the deepest. New segments worth storing join `unstored`."""
+    key = ("corpus", *areas)
+    known: _Assembled | None = cache.get(key) if snapshot.as_of is None else None
+    if known and known.head == snapshot.head and all(each.holds_at(snapshot.now) for each in known.indexes.values()):
+        indexes = known.indexes
+    else:
+        found = zip(areas, versions(snapshot.sql, areas, pseudonym_lineage(areas[0].scope)), strict=True)
+        indexes = {area: _index_of(snapshot, cache.get(area), area, version, unstored) for area, version in found if version.restated}
+    if known and list(map(id, known.indexes.values())) == list(map(id, indexes.values())):
+        corpus = known.corpus
+    else:
+        pieces = [piece for index in indexes.values() for piece in index.pieces]
+        corpus = Corpus(pieces, [index.visible.links for index in indexes.values()])
+    if snapshot.as_of is None and not (known and known.head > snapshot.head):
+        sizes = {area: index.size for area, index in indexes.items()}
+        # A corpus may be the last to hold an old version of what it inherits, so that counts as its own too.
+        inherited = sum(size for area, size in sizes.items() if area != areas[0])
+        cache.put(
+            (key, _Assembled(snapshot.head, indexes, corpus), corpus.size + inherited),
+            *((area, index, sizes[area]) for area, index in indexes.items()),
+        )
     return corpus
 
 
-def corpus_as_of(sql: Sql, scopes: list[str], position: int) -> Corpus:
-    """Cards that have changed since the position are made again from the log."""
-    written: dict[int, int] = dict(
-        sql.rows(
-            f"SELECT stream, written FROM {memories_at(position)} m WHERE scope IN [?] AND {IS_VISIBLE} UNION ALL "
-            "SELECT stream, since FROM nodes WHERE scope IN [?] AND sort = 'evidence' AND since <= ? AND until > ?",
-            [scopes, scopes, position, position],
-        )
-    )
-    runs = _read(sql, [(scope, sealed) for scope in scopes for sealed in (0, 1)]).values()
-    cards = {stream: card for run in runs for stream, card in run.cards() if written.get(stream) == card.position}
-    changed = [position for stream, position in written.items() if stream not in cards]
-    for start in range(0, len(changed), _EVENTS_PER_READ):
-        events = reading.events_at(sql, changed[start : start + _EVENTS_PER_READ]).values()
-        cards.update((event["stream"], card_of(event)) for event in events if event["content"])
-    part = Postings(Run.of(cards[stream] for stream in sorted(cards)))
-    part.heads["flags"][part.heads["flags"] & REVIEWED != 0] |= VISIBLE
-    return Corpus([part])
+def _index_of(snapshot: Snapshot, known: AreaIndex | None, area: Area, version: Version, unstored: list[Unstored]) -> AreaIndex:
+    sql, _, now, as_of = snapshot
+    if known is None or as_of is not None:
+        visible = Visible.read(sql, area, version, as_of)
+    elif known.version != version:
+        visible = known.visible.updated(sql, area, known.version, version)
+    elif known.holds_at(now):
+        return known
+    else:
+        visible = known.visible
+    wanted = _Wanted(visible.positions(now))
+    pieces = [wanted.take_from(piece.segment) for piece in (known.pieces if known else ())]
+    tail = known.tail if known and not area.below else []
+    if len(missing := wanted.missing()):
+        gathering = Gathering(sql, area, wanted.positions, unstored if as_of is None else [])
+        pieces += _merged_in_turn(map(wanted.take_from, gathering.segments(missing, tail if as_of is None else [])))
+        tail = gathering.tail
+    pieces = [piece for piece in pieces if piece.current.any()]
+    return AreaIndex(version, visible.steady_between(now), visible, _tidied(pieces) if as_of is None else pieces, tail)
 
 
-def _read(sql: Sql, shelves: Sequence[Shelf]) -> dict[Shelf, Run]:
-    if not shelves:
-        return {}
-    found = sql.rows(
-        "SELECT scope, sealed, heads, terms FROM search_runs WHERE scope IN [?] "
-        "AND (sealed = 0 OR scope IN [?]) ORDER BY scope, sealed, first",
-        [list({scope for scope, _ in shelves}), [scope for scope, sealed in shelves if sealed]],
-    )
-    wanted = set(shelves)
-    grouped: Iterable[tuple[Shelf, Iterable[tuple[bytes, ...]]]] = groupby(found, itemgetter(0, 1))
-    return {shelf: Run.of(map(itemgetter(2, 3), runs)) for shelf, runs in grouped if shelf in wanted}
+class _Wanted:
+    """The positions to search. Segments may overlap, so each position is taken from the first that holds it."""
+
+    def __init__(self, positions: Ints) -> None:
+        self.positions = positions
+        self._taken = np.zeros(len(positions), np.bool_)
+
+    def take_from(self, segment: Segment) -> Piece:
+        places, current = locate(self.positions, segment.entries.position)
+        current[current] = ~self._taken[places[current]]
+        self._taken[places[current]] = True
+        return Piece(segment, current)
+
+    def missing(self) -> Ints:
+        return self.positions[~self._taken]
 
 
-def _show_reviewed(sql: Sql, part: Postings) -> None:
-    flags, streams = part.heads["flags"], part.heads["stream"]
-    if reviewed := streams[flags & REVIEWED != 0].tolist():
-        visible = sql.column(f"SELECT stream FROM memories WHERE stream IN [?] AND {IS_VISIBLE}", [reviewed])
-        flags[np.isin(streams, visible)] |= VISIBLE
+def _merged_in_turn(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    group, size = [], 0
+    for piece in pieces:
+        group.append(piece)
+        size += piece.segment.size
+        if size >= _MERGED_BYTES:
+            yield Piece.merged(group)
+            group, size = [], 0
+    if group:
+        yield Piece.merged(group) if len(group) > 1 else group[0]
+
+
+def _tidied(pieces: list[Piece]) -> list[Piece]:
+    """Keep segments few, and mostly current, so that neither many writes nor hidden memories slow a search."""
+    tidy: list[Piece] = []
+    for piece in pieces:
+        group = [piece]
+        while tidy and len(tidy[-1].segment) <= max(_SMALL_SEGMENT, 8 * sum(len(each.segment) for each in group)):
+            if sum(each.segment.size for each in (tidy[-1], *group)) > _MERGED_BYTES:
+                break
+            group.insert(0, tidy.pop())
+        tidy.append(Piece.merged(group) if len(group) > 1 or piece.current.mean() < _CURRENT_SHARE else piece)
+    return tidy

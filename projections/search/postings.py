@@ -1,60 +1,95 @@
-"""Finds terms among stored cards."""
+"""An inverted index: a vocabulary of terms, and for each term the entries that hold it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from projections.search.cards import HEAD_FIELDS, Run
+from projections.search.arrays import Array, Ints, opens_group, spans
+from projections.search.splitting import Split, split
+from projections.search.vocabulary import Vocabulary, keys_of
 
-Ints = NDArray[np.int64]
-# A scope's sealed runs, or its loose ones. They are cached apart, since most writes change only the loose ones.
-Shelf = tuple[str, int]
-HEAD_TYPE = np.dtype([(name, "<" + code) for name, code in HEAD_FIELDS])
-# Sorting the terms costs about as much as this many scans, and makes every later search a bisection.
-_SCANS_BEFORE_SORTING = 16
-# It also doubles their memory, which for fewer terms is better spent on keeping more scopes.
-_FEWEST_TO_SORT = 32_768
+# A stored posting has 16 bits: its entry, how often the term occurs there, and whether it is its term's first.
+_ENTRY_BITS, _COUNT_BITS = 10, 5
+MAX_STORED_ENTRIES = 1 << _ENTRY_BITS
+_MAX_COUNT = (1 << _COUNT_BITS) - 1
+_FIRST = 1 << (_ENTRY_BITS + _COUNT_BITS)
 
 
-class Postings:
-    """A run of cards as arrays. It never changes once loaded, so threads and scopes share it."""
+class Postings(NamedTuple):
+    """The postings of term `n` are `entries[bounds[n] : bounds[n + 1]]`, with their `counts`."""
 
-    def __init__(self, run: Run, shelf: Shelf | None = None, checksum: int = 0) -> None:
-        self.shelf, self.checksum = shelf, checksum
-        self.heads = np.frombuffer(bytearray(run.heads), HEAD_TYPE)
-        self.terms = np.frombuffer(run.terms, "<i8")
-        self.size = len(run.heads) + len(run.terms) * (3 if len(self.terms) >= _FEWEST_TO_SORT else 1)
-        self._scans = 0
-        self._sorted: tuple[Ints, NDArray[np.int32]] | None = None
+    vocabulary: Vocabulary
+    bounds: Array
+    entries: Array
+    counts: Array
 
-    def find(self, wanted: Ints) -> tuple[Ints, Ints]:
-        """For sorted, distinct terms: each offset at which one occurs, and which of them it is."""
-        self._scans += 1
-        if self._scans == _SCANS_BEFORE_SORTING and len(self.terms) >= _FEWEST_TO_SORT:
-            offsets = self.terms.argsort().astype(np.int32)
-            self._sorted = self.terms[offsets], offsets
-        if self._sorted is None:
-            return self._scan(wanted)
-        terms, offsets = self._sorted
-        places, which = spans(terms.searchsorted(wanted), terms.searchsorted(wanted, "right"))
-        return offsets[places].astype(np.int64), which
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> tuple[Self, Ints]:
+        """Return the index of some texts, and how many terms each has."""
+        found = split(texts)
+        vocabulary, numbers = _distinct(found, keys_of(found.buffer, found.starts, found.ends))
+        pairs = numbers << 32 | found.owners
+        pairs.sort()
+        starts = opens_group(pairs).nonzero()[0]
+        counts = np.minimum(np.diff(starts, append=len(pairs)), _MAX_COUNT)
+        return cls._from_pairs(vocabulary, pairs[starts], counts), np.bincount(found.owners, minlength=len(texts))
 
-    def _scan(self, wanted: Ints) -> tuple[Ints, Ints]:
-        # One pass however long the query: a table of the terms' first 16 bits lets few others through.
-        table = np.zeros(1 << 16, np.bool_)
-        table[wanted.view(np.uint16)[::4]] = True
-        offsets = table.take(self.terms.view(np.uint16)[::4]).nonzero()[0]
-        which, found = locate(wanted, self.terms[offsets])
-        return offsets[found], which[found]
+    @classmethod
+    def merged(cls, parts: Sequence["Postings"], renumbered: Sequence[Ints]) -> Self:
+        """Join several. `renumbered` gives each entry of each part its new number, or -1 to drop the entry."""
+        entries = np.concatenate([numbers[part.entries] for part, numbers in zip(parts, renumbered, strict=True)])
+        sizes = np.concatenate([np.diff(part.bounds) for part in parts])
+        kept = entries >= 0
+        terms = np.arange(len(sizes)).repeat(sizes)[kept]
+        opens = opens_group(terms)
+        used = terms[opens]
+        every = Vocabulary(b" " + b"".join(part.vocabulary.text[1:] for part in parts))
+        keys = np.concatenate([part.vocabulary.keys for part in parts])[used]
+        vocabulary, numbers = _distinct(Split(every.text, every.starts[used], every.starts[used + 1] - 1, used), keys)
+        counts = np.concatenate([part.counts for part in parts])[kept]
+        triples = numbers[opens.cumsum() - 1] << 32 + _COUNT_BITS | entries[kept] << _COUNT_BITS | counts
+        triples.sort()
+        return cls._from_pairs(vocabulary, triples >> _COUNT_BITS, triples & _MAX_COUNT)
+
+    @classmethod
+    def _from_pairs(cls, vocabulary: Vocabulary, pairs: Ints, counts: Ints) -> Self:
+        bounds = np.append(opens_group(pairs >> 32).nonzero()[0], len(pairs)).astype(np.int32)
+        return cls(vocabulary, bounds, pairs.astype(np.uint32), counts.astype(np.uint8))
+
+    @classmethod
+    def decode(cls, text: bytes, packed: Array) -> Self:
+        bounds = np.append((packed >= _FIRST).nonzero()[0], len(packed)).astype(np.int32)
+        counts = (packed >> _ENTRY_BITS & _MAX_COUNT).astype(np.uint8)
+        return cls(Vocabulary(text), bounds, packed & MAX_STORED_ENTRIES - 1, counts)
+
+    def encode(self) -> tuple[bytes, Array]:
+        packed = self.entries.astype(np.uint16) | self.counts.astype(np.uint16) << _ENTRY_BITS
+        packed[self.bounds[:-1]] |= _FIRST
+        return self.vocabulary.text, packed
+
+    @property
+    def size(self) -> int:
+        """Bytes in memory."""
+        return self.vocabulary.size + self.bounds.nbytes + self.entries.nbytes + self.counts.nbytes
+
+    def find(self, terms: Ints) -> tuple[Array, Array, Ints]:
+        """For each posting of these terms, return its entry, its count, and which of the terms it is for."""
+        places, which = spans(self.bounds[terms], self.bounds[terms + 1])
+        return self.entries[places], self.counts[places], which
 
 
-def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """Every integer of each half-open range, and which range it is from."""
-    sizes = ends - starts
-    which = np.arange(len(sizes)).repeat(sizes)
-    return np.arange(len(which)) + (ends - sizes.cumsum())[which], which
-
-
-def locate(ordered: Ints, values: Ints) -> tuple[Ints, NDArray[np.bool_]]:
-    """Where each value is in a sorted array that is not empty, and whether it is there at all."""
-    places = ordered[:-1].searchsorted(values)
-    return places, ordered[places] == values
+def _distinct(found: Split, keys: Array) -> tuple[Vocabulary, Ints]:
+    """Return the vocabulary of some terms, and each term's number in it."""
+    order = keys.argsort()
+    keys = keys[order]
+    opens = opens_group(keys)
+    numbers = np.empty(len(keys), np.int64)
+    numbers[order] = opens.cumsum() - 1
+    chosen = order[opens]
+    starts = found.starts[chosen]
+    sizes = found.ends[chosen] + 1 - starts
+    places = (starts + sizes - sizes.cumsum()).repeat(sizes)
+    places += np.arange(len(places))
+    text = b" " + np.frombuffer(found.buffer, np.uint8).take(places).tobytes()
+    return Vocabulary(text, keys[opens]), numbers

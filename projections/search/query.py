@@ -1,24 +1,127 @@
-"""A query, analysed."""
+"""A query, analysed: its terms with their weights, and the periods that it names."""
 
+import re
+from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
+from projections.search import analyser
+from projections.search.dates import Period, read_dates
+from projections.search.english import QUESTION_VERBS, STOP_WORDS
+from projections.search.function_words import guess_language
 
-from projections.search.analyser import fold, is_identifier, term, words
-from projections.search.dates import Period, periods
-from projections.search.postings import Ints
+_IDENTIFIER, _HEADER, _FUNCTION_WORD, _DOUBTFUL_FUNCTION_WORD, _DATE_WORD = 4.0, 0.3, 0.1, 0.5, 0.4
+_SHORT_GRAM = 0.5
+_LONGEST_WITH_PAIRS = 8
+
+_DIGIT = re.compile(r"\d")
+# Small numbers, years, dates, times and measures such as 3rd, 10am or 5-day name no one thing.
+_QUANTITY = re.compile(
+    r"\d{1,3}|(?:19|20)\d\d|\d{1,4}(?:[.:]\d\d?)?[-a-z]+|\d\d?[.:/-]\d\d?|[\d,]+,\d+|\d+(?::\d\d)+.*"
+    r"|\d{4}[-/.]\d\d?[-/.]\d\d?(?:t.*)?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+)
+# What a chat client or a log puts before a message: a bracketed label, a time stamp, or who sent it.
+_STAMP = (
+    r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[T ]\d\d?:\d\d[\d:.]*"
+    r"(?: ?(?:[AP]M|Z|UTC|GMT|[A-Z]{1,2}[SD]?T)\b)?(?: ?[-+]\d[\d:]*)?"
+)
+_SENDER = r"(?=[^\s:]{0,60}[\d@_])\S{1,80}?(?::(?=\s)|(?= (?:[-|>] |[A-Z][a-z]* \S+ \S)))"
+_HEADERS = re.compile(rf"\s*(?:(?:\[[^\]]{{1,200}}\]|<[^>]{{1,200}}>|\([^)]{{1,200}}\)|{_STAMP}|{_SENDER})[-:|>\s]*){{1,6}}")
+_WORD = re.compile(r"[^\s\d!-/:-@¿¡«»“”„،؟।]+")
+_KOREAN_PARTICLES = re.compile("[가-힣](?:[은는이가을를에의도로와과만랑]|에서|에게|한테|으로|이랑|에는|부터|까지)")
+_IDEOGRAPH_ALONE = re.compile("(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])")
+
+
+class Term(NamedTuple):
+    weight: float = 1.0
+    finds: bool = True
+    """False if it only adds to the score of a memory that another term finds."""
+    near: bool = False
+    """Whether other forms and spellings of it match too."""
 
 
 class Query(NamedTuple):
-    terms: Ints
-    """Sorted and distinct."""
-    identifiers: list[int]
-    """Which of the terms must match exactly."""
+    terms: dict[str, Term]
     periods: list[Period]
+    foreign: bool
+    """Whether it shows signs of not being English."""
+    only_asks_when: bool
+    """Whether it names a period and no subject, as in "what happened yesterday?"."""
 
     @classmethod
-    def parse(cls, text: str) -> "Query":
-        distinct = {word for chunk in set(text.split()) for word in words(chunk, asking=True)}
-        hashed = sorted((int.from_bytes(term(word), "little", signed=True), word) for word in distinct)
-        identifiers = [index for index, (_, word) in enumerate(hashed) if is_identifier(word)]
-        return cls(np.array([value for value, _ in hashed], np.int64), identifiers, periods(fold(text)))
+    def parse(cls, text: str, today: date) -> "Query":
+        header = _HEADERS.match(text)
+        start = header.end() if header and any(map(str.isalpha, text[header.end() :])) else 0
+        body, plain = text[start:], analyser.unaccented(text[start:])
+        guess = guess_language(set(_WORD.findall(body.lower())))
+        dates = read_dates(analyser.fold(plain), today, guess.languages)
+        terms = _terms(plain)
+        lesser = dict.fromkeys(dates.relative_words, Term(_DATE_WORD))
+        function_word = Term(_FUNCTION_WORD, finds=False) if guess.languages else Term(_DOUBTFUL_FUNCTION_WORD)
+        lesser |= dict.fromkeys(map(analyser.fold, guess.function_words), function_word)
+        subjects = {word for word, term in terms.items() if term.finds} - lesser.keys()
+        if subjects:
+            terms |= {word: term for word, term in lesser.items() if word in terms}
+        if labels := _terms(analyser.unaccented(text[:start])) if start else {}:
+            terms = dict.fromkeys(labels, Term(_HEADER / len(labels))) | terms
+        foreign = not body.isascii() and not body.replace("’", "").isascii() and "en" not in guess.languages
+        return cls(terms, dates.periods, foreign or bool(guess.languages - {"en"}), subjects <= QUESTION_VERBS)
+
+
+def is_identifier(word: str) -> bool:
+    """Whether a word looks like a ticket number, a version, an address or the like."""
+    if word.isalpha():
+        return False
+    return "@" in word or "_" in word or bool(_DIGIT.search(word) and not _QUANTITY.fullmatch(word))
+
+
+def _terms(plain: str) -> dict[str, Term]:
+    terms: dict[str, Term] = {}
+
+    def add(word: str, term: Term) -> None:
+        word = analyser.shortened(word)
+        terms[word] = max(term, terms.get(word, term))
+
+    tokens = list(analyser.tokens(plain))
+    shouted = plain.isupper() and len(tokens) > 2
+    for place, (token, gram) in enumerate(tokens):
+        if gram:
+            for word, term in _gram_terms(token, gram):
+                add(word, term)
+        elif not analyser.is_name(token):
+            for word, term in _compound_terms(token):
+                add(word, term)
+        elif not shouted and (token.isupper() or (place and f"{tokens[place - 1].text} {token}" in plain[:1000])):
+            add(token.upper(), Term())
+    for number in analyser.numbers(plain):
+        add(number, Term())
+    if len(tokens) <= _LONGEST_WITH_PAIRS:
+        # What is two words here may be one in a memory, as "wi fi" or "check in".
+        for one, other in pairwise(token.lower() for token, gram in tokens if not gram):
+            if one not in STOP_WORDS and one.isalpha() and other.isalnum():
+                add(analyser.fold(one + other), Term(finds=len(other) > 1))
+        if not terms and len(tokens) <= 3:
+            terms = {token.upper(): Term() for token, _ in tokens if analyser.is_name(token.upper())}
+    return terms
+
+
+def _compound_terms(token: str) -> list[tuple[str, Term]]:
+    parts, wholes = analyser.split_compound(token)
+    kept = [part for part in parts if part not in STOP_WORDS and token.lower() not in STOP_WORDS]
+    if not wholes:
+        return [(part, Term(_IDENTIFIER if is_identifier(part) else 1, near=not _DIGIT.search(part))) for part in kept]
+    # The pieces of a date or a version are one thing between them.
+    share = 1 / len(parts) if _DIGIT.search(token) else 1
+    terms = [(part, Term(share, near=not _DIGIT.search(part))) for part in kept]
+    weight = _IDENTIFIER if is_identifier(wholes[0]) else 1
+    return terms + [(whole, Term(weight / min(len(wholes), 2), near=whole.isalpha())) for whole in wholes]
+
+
+def _gram_terms(run: str, size: int) -> list[tuple[str, Term]]:
+    """With no spaces to go by, each group of `size` characters stands for a word. Shorter groups only add to scores."""
+    whole = analyser.grams(run, size)
+    terms = [(gram, Term()) for gram in whole]
+    terms += [(gram, Term(_SHORT_GRAM, finds=not whole)) for gram in analyser.grams(run, size - 1)]
+    # An ideograph between kana is a word of its own, as 猫 in 猫が好き; so is a syllable before a Korean particle.
+    words = [run[0]] if _KOREAN_PARTICLES.fullmatch(run) else _IDEOGRAPH_ALONE.findall(run)
+    return terms + [(word, Term()) for word in words]

@@ -1,168 +1,101 @@
-"""Scores a corpus against a query. docs/recall.md explains each signal and what it is worth."""
+"""Ranks a corpus against a query. docs/recall.md explains each signal and what it is worth."""
 
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
-from projections.search.cards import DATED, HEADED, QUESTION
-from projections.search.corpus import Corpus, Floats, Mask
-from projections.search.dates import Period
-from projections.search.postings import Ints, spans
+from projections.search.arrays import Floats, Ints, Mask
+from projections.search.corpus import Corpus
+from projections.search.entries import DATED, name_hash
 from projections.search.query import Query
+from projections.search.word_scores import Matches, with_neighbours, with_replies, word_scores
 
-_K1, _B = 1.2, 0.4
-_EVIDENCE_OCCURRENCES = 0.5
-_MOST_BACKED = 200_000
-# What a match lends to the entries 1 and 2 after it, and 1 and 2 before: a reply follows the words that it is about.
-_LENT = np.array([[0.6], [0.5], [0.4], [0.3]])
-_MOST_LENDERS = 4096
-_ANSWERED_QUESTION = 0.75
-_HEADING = 1.4
-_SALIENCE = 0.4
-_IN_PERIOD, _WRITTEN_IN_PERIOD, _PERIOD_ALONE = 2.0, 0.25, 0.1
-# People tell of a thing in the days after it, and a day begins at different times in different places.
+_HEADING, _TOPIC = 1.6, 0.25
+_IN_PERIOD, _PERIOD_ALONE = 2.0, 0.1
+# People tell of a thing in the days after it.
 _DAYS_BEFORE, _DAYS_AFTER, _NEAR_PERIOD = 1, 7, 0.5
-_MEANING, _CLEAR_SIMILARITY = 0.5, 1 / 3
+_MEANING, _CLEAR_SIMILARITY = 0.6, 1 / 3
+_SUPERSEDED, _LONGEST_SUCCESSION = 0.9, 64
+EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 
-class _Matches(NamedTuple):
-    """One item for each pair of a card and a query term."""
-
-    cards: Ints
-    terms: Ints
-    values: Floats
-
-    def where(self, kept: Mask | Ints) -> "_Matches":
-        return _Matches(self.cards[kept], self.terms[kept], self.values[kept])
+class Ranked(NamedTuple):
+    entries: Ints
+    scores: Floats
+    repeats: Ints
 
 
-def rank(
-    corpus: Corpus, query: Query, allowed: Mask, limit: int, similarity: Floats | None = None
-) -> tuple[Ints, Floats]:
-    """The best of the allowed cards and their scores. Of equals, the one written last comes first.
+def scores_of(corpus: Corpus, query: Query, allowed: Mask, similarity: Floats | None, offset_minutes: int) -> Floats:
+    """Return each entry's score, which is 0 unless the entry is allowed and found.
 
-    `similarity` gives each card's likeness in meaning to the query: 0 for unrelated, 1 for the same.
+    `similarity` gives each entry's likeness in meaning to the query: 0 for unrelated, 1 for the same.
     """
-    scores = _scores(corpus, query, allowed, similarity)
-    cards = (scores > 0).nonzero()[0]
-    scores = scores[cards]
-    if len(cards) > limit:
-        contenders = scores >= np.partition(scores, -limit)[-limit]
-        cards, scores = cards[contenders], scores[contenders]
-    best = np.lexsort((corpus.heads["position"][cards], scores))[: -limit - 1 : -1]
-    return cards[best], scores[best]
-
-
-def _scores(corpus: Corpus, query: Query, allowed: Mask, similarity: Floats | None) -> Floats:
-    if not corpus.count or (not len(query.terms) and similarity is None):
-        return np.zeros(0)
-    counts, opened = _occurrences(corpus, query.terms)
-    matches = _bm25(corpus, counts)
-    if allowed is not corpus.visible:
-        matches = matches.where(allowed[matches.cards])
-    scores = _summed(corpus, matches)
+    scores, found = word_scores(corpus, query, allowed)
     if similarity is not None:
-        scores = scores / (scores.max() or 1) + _MEANING * _closeness(corpus, similarity * allowed)
+        similar = (similarity > 0) & allowed
+        entries = similar.nonzero()[0]
+        # The best reaches 1 only if it is a clear match.
+        closeness = similarity[entries] / similarity[entries].max(initial=_CLEAR_SIMILARITY)
+        lent = with_neighbours(corpus, Matches(entries, np.zeros_like(entries), closeness))
+        scores = scores / (scores.max(where=found, initial=0) or 1) + _MEANING * lent
+        found |= with_replies(corpus, similar)
+    scores = (scores + _TOPIC * corpus.best_nearby(scores)) * found
     if query.periods:
-        scores = _favour_periods(corpus, query.periods, scores)
+        scores = _favour_periods(corpus, query, scores, offset_minutes)
     # A heading, as in "Ann: ..." or "Allergies: ...", says whom or what the rest is about.
-    scores[opened[corpus.flags[opened] & HEADED != 0]] *= _HEADING
-    if corpus.neighbours is not None:
-        scores[(corpus.flags & QUESTION != 0) & (corpus.neighbours[0] >= 0)] *= _ANSWERED_QUESTION
-    scores *= (1 + _SALIENCE * (corpus.salience - 0.5)) * allowed
-    if query.identifiers:
-        exact = matches.cards[np.isin(matches.terms, query.identifiers)]
-        scores += scores.max() * np.bincount(exact, minlength=len(corpus))
-    return scores
+    if corpus.entries.heading.any():
+        scores[np.isin(corpus.entries.heading, list(map(name_hash, query.terms)))] *= _HEADING
+    scores *= corpus.priors * allowed
+    return scores.round(9)
 
 
-def _occurrences(corpus: Corpus, terms: Ints) -> tuple[_Matches, Ints]:
-    """How often each visible memory holds each term, and the cards that open with one."""
-    if not len(terms):
-        return _Matches(terms, terms, np.zeros(0)), terms
-    cards, which, opening = corpus.find(terms)
-    pairs = cards << 32 | which
-    pairs.sort()
-    starts = _group_starts(pairs)
-    counts = _unpaired(pairs[starts], np.add.reduceat(np.ones(len(pairs)), starts))
-    if corpus.support is not None:
-        backed = _backed(counts, *corpus.support)
-        counts = _merged(np.add, counts, _unpaired(backed, np.full(len(backed), _EVIDENCE_OCCURRENCES)))
-    return counts.where(corpus.visible[counts.cards]), cards[opening]
+def best(corpus: Corpus, scores: Floats, among: Mask, limit: int, *, fold_repeats: bool = True) -> Ranked:
+    """Return the best of some entries. Of equals, the one that occurred last leads, then the one written last."""
+    entries, groups = among.nonzero()[0], corpus.repeat_groups if fold_repeats else None
+    if groups is None and len(entries) > limit:
+        entries = entries[scores[entries] >= np.partition(scores[entries], -limit)[-limit]]
+    elif groups is not None:
+        group_scores = np.full(len(corpus), -1.0)
+        np.maximum.at(group_scores, groups[entries], scores[entries])
+        least = np.partition(group_scores, -limit)[-limit] if len(corpus) > limit else 0
+        entries = entries[scores[entries] >= least]
+    entries = entries[np.lexsort((corpus.entries.position[entries], corpus.entries.time[entries], scores[entries]))][::-1]
+    if groups is None:
+        return Ranked(entries[:limit], scores[entries[:limit]], np.zeros_like(entries[:limit]))
+    entries = entries[np.sort(np.unique(groups[entries], return_index=True)[1])[:limit]]
+    return Ranked(entries, scores[entries], np.bincount(groups[among])[groups[entries]] - 1)
 
 
-def _backed(counts: _Matches, evidence: Ints, supported: Ints) -> Ints:
-    """Pairs of an entry and a term that its evidence holds."""
-    starts, ends = evidence.searchsorted(counts.cards), evidence.searchsorted(counts.cards, "right")
-    terms, sizes, most = counts.terms, ends - starts, _MOST_BACKED + 4 * len(supported)
-    if sizes.sum() > most:
-        # Words times entries has no bound. What is shared by the most entries tells the least about any, so it goes.
-        fewest_first = sizes.argsort(kind="stable")
-        kept = fewest_first[sizes[fewest_first].cumsum() <= most]
-        starts, ends, terms = starts[kept], ends[kept], terms[kept]
-    links, source = spans(starts, ends)
-    return np.unique(supported[links] << 32 | terms[source])
-
-
-def _bm25(corpus: Corpus, counts: _Matches) -> _Matches:
-    rarity = np.log((corpus.count + 1) / (np.bincount(counts.terms) + 0.5))
-    damping = _K1 * (1 - _B) + _K1 * _B / corpus.mean_length * corpus.lengths[counts.cards]
-    weights = ((_K1 + 1) * rarity)[counts.terms] * counts.values / (counts.values + damping)
-    return _Matches(counts.cards, counts.terms, weights)
-
-
-def _summed(corpus: Corpus, matches: _Matches) -> Floats:
-    """Each card's total. For each term it takes its own match or what a neighbour lends, whichever is more."""
-    if corpus.neighbours is not None:
-        lenders = matches
-        if len(matches.values) > _MOST_LENDERS:
-            lenders = matches.where(matches.values > np.partition(matches.values, -_MOST_LENDERS)[-_MOST_LENDERS])
-        borrowers = corpus.neighbours[:, lenders.cards]
-        lent = _Matches(borrowers.ravel(), np.tile(lenders.terms, len(_LENT)), (_LENT * lenders.values).ravel())
-        matches = _merged(np.maximum, matches, lent.where(lent.cards >= 0))
-    return np.bincount(matches.cards, matches.values, len(corpus)).astype(np.float64, copy=False)
-
-
-def _closeness(corpus: Corpus, similarity: Floats) -> Floats:
-    """Likeness of meaning from 0 to 1, where the best reaches 1 only if it is a clear match."""
-    cards = (similarity > 0).nonzero()[0]
-    scale = max(similarity.max(), _CLEAR_SIMILARITY)
-    return _summed(corpus, _Matches(cards, np.zeros_like(cards), similarity[cards] / scale))
-
-
-def _favour_periods(corpus: Corpus, periods: list[Period], scores: Floats) -> Floats:
-    days = corpus.heads["second"] // 86_400
+def _favour_periods(corpus: Corpus, query: Query, scores: Floats, offset_minutes: int) -> Floats:
+    days = corpus.days(offset_minutes) + EPOCH_DAY
     known = days[corpus.visible].clip(1, date.max.toordinal())
     first_year, last_year = (date.fromordinal(day).year for day in (known.min(), known.max()))
     within = np.zeros(len(corpus))
-    for period in periods:
+    for period in query.periods:
         if found := period.spans(first_year, last_year):
             firsts, lasts = np.array(found).T
             nearest = (lasts[:-1] + _DAYS_AFTER).searchsorted(days)
             first, last = firsts[nearest], lasts[nearest]
             near = (days >= first - _DAYS_BEFORE) & (days <= last + _DAYS_AFTER)
             within = np.maximum(within, np.where((days >= first) & (days <= last), 1, _NEAR_PERIOD * near))
-    dated = corpus.flags & DATED != 0
-    # An entry from the very period is a weak match even with no word in common.
-    floor = _PERIOD_ALONE * (scores.max() or 1) * (dated & (within == 1))
-    favoured: Floats = (scores + floor) * (1 + within * np.where(dated, _IN_PERIOD, _WRITTEN_IN_PERIOD))
+    # What occurred in the very period is a weak match even with no word in common.
+    belongs = (within == 1) & (corpus.flagged(DATED) | query.only_asks_when)
+    favoured: Floats = (scores + _PERIOD_ALONE * (scores.max() or 1) * belongs) * (1 + within * _IN_PERIOD)
     return favoured
 
 
-def _merged(combine: np.ufunc, one: _Matches, other: _Matches) -> _Matches:
-    pairs = np.concatenate((one.cards << 32 | one.terms, other.cards << 32 | other.terms))
-    order = pairs.argsort(kind="stable")
-    pairs, values = pairs[order], np.concatenate((one.values, other.values))[order]
-    starts = _group_starts(pairs)
-    return _unpaired(pairs[starts], combine.reduceat(values, starts))
-
-
-def _unpaired(pairs: Ints, values: Floats) -> _Matches:
-    return _Matches(pairs >> 32, pairs & 0xFFFFFFFF, values)
-
-
-def _group_starts(ordered: Ints) -> Ints:
-    changes = np.ones(len(ordered), np.bool_)
-    changes[1:] = ordered[1:] != ordered[:-1]
-    return changes.nonzero()[0]
+def with_successors(corpus: Corpus, scores: Floats, allowed: Mask) -> Floats:
+    """Give an entry the score of any that it supersedes, and then lower those. Each round follows one more link."""
+    if not (succession := corpus.succession).size:
+        return scores
+    newer, older = succession[:, (succession[0] != succession[1]) & allowed[succession].all(axis=0)]
+    for _ in range(_LONGEST_SUCCESSION):
+        if (scores[newer] >= scores[older]).all():
+            break
+        np.maximum.at(scores, newer, scores[older])
+    for _ in range(_LONGEST_SUCCESSION):
+        if (scores[older] <= _SUPERSEDED * scores[newer]).all():
+            break
+        np.minimum.at(scores, older, _SUPERSEDED * scores[newer])
+    return scores

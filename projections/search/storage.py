@@ -10,6 +10,9 @@ from collections.abc import Collection, Mapping, Sequence
 from ledger.log import reading
 from ledger.log.sql import Sql
 
+FEWEST_STORED = 256
+"""A scope's texts are analysed by each process that searches them, until this many are in no stored segment."""
+
 TABLES = (
     "CREATE TABLE search_blocks (block INTEGER PRIMARY KEY, kept INTEGER NOT NULL, body BLOB NOT NULL)",
     "CREATE TABLE search_free_blocks (block INTEGER PRIMARY KEY, size INTEGER NOT NULL)",
@@ -41,7 +44,7 @@ def erase(sql: Sql, positions: Collection[int]) -> None:
     )
     if blocks := sql.column("SELECT block FROM search_vectors WHERE position IN [?]", [list(erased)]):
         sql.execute("DELETE FROM search_vectors WHERE position IN [?]", [list(erased)])
-        _free(sql, blocks)
+        free(sql, blocks)
 
 
 def members_of(first: int, members: bytes) -> list[int]:
@@ -58,7 +61,7 @@ def add_segment(sql: Sql, scope: str, version: int, positions: Sequence[int], bo
 def drop_segments(sql: Sql, blocks: list[int]) -> None:
     if blocks:
         sql.execute("DELETE FROM search_segments WHERE block IN [?]", [blocks])
-        _free(sql, blocks)
+        free(sql, blocks)
 
 
 def add_vectors(sql: Sql, vectors: Mapping[int, bytes]) -> int:
@@ -74,7 +77,7 @@ def drop_vectors(sql: Sql, most: int) -> int:
     """Erase up to `most` vectors, and return how many."""
     if found := dict(sql.rows("SELECT position, block FROM search_vectors ORDER BY position LIMIT ?", [most])):
         sql.execute("DELETE FROM search_vectors WHERE position IN [?]", [list(found)])
-        _free(sql, list(found.values()))
+        free(sql, list(found.values()))
     return len(found)
 
 
@@ -97,7 +100,8 @@ def _allocate(sql: Sql, bodies: list[bytes]) -> list[int]:
     return blocks
 
 
-def _free(sql: Sql, blocks: list[int]) -> None:
+def free(sql: Sql, blocks: list[int]) -> None:
+    """Erase blocks, and list them for use again."""
     sql.insert(
         "search_free_blocks", sql.rows("SELECT block, length(body) FROM search_blocks WHERE block IN [?]", [blocks])
     )

@@ -1,33 +1,43 @@
 """Finding memories: a ranked list, or text for a prompt."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import orjson
 from pydantic import Field
 
-from ledger.domain.fields import AnyText, Count, Flag, JsonObject, Layer, Name
+from ledger.domain.fields import AnyText, Count, Flag, Layer, Name, Time
+from ledger.domain.filters import WHERE_HELP, Where
+from ledger.domain.scopes import subtree
 from ledger.engine.call import Call
 from ledger.engine.methods import method
-from ledger.engine.operation import HistoricalRead, Result, Write
+from ledger.engine.operation import RUN_HELP, HistoricalRead, Result, Write
 from ledger.operations.receipts import IssueReceipt
 from ledger.operations.views import MemoryView, view_fields
 from projections import memories
 
+if TYPE_CHECKING:
+    from ledger.operations.recall.search import Hit, Search
+
 Limit = Annotated[int, Field(strict=True, ge=1, le=1_000)]
 
 _MOST_KEPT_OFFERED = 200
+_BEST_MATCHES = 5
 # JSON leaves these as they are, but some readers break a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 class ScoredMemory(MemoryView):
     score: float = Field(description="Higher is better. Scores compare only within one result.")
+    repeats: int = Field(default=0, description="How many more memories of its scope have the same text and time.")
 
 
 class Recalled(Result):
     items: list[ScoredMemory]
     dropped: int = Field(description="How many of the best did not fit max_chars.")
+    scope_is_empty: bool = Field(
+        default=False, description="True if neither the scope nor any below it holds a memory, as when it is misspelt."
+    )
     model: str | None = Field(default=None, description="The embedding model that took part; null for words alone.")
     receipted: bool = Field(default=False, description="Whether a receipt was written. It is at `position`.")
 
@@ -37,22 +47,62 @@ class PromptContext(Recalled):
 
 
 class _Retrieval(HistoricalRead):
-    reads_subtree = False
-
-    receipt: Flag | None = Field(
-        default=None, description="Log what was returned. By default, only when it holds a claim or a procedure."
+    layer: Layer | None = Field(default=None, description="Only this layer.")
+    about: Name | None = Field(default=None, description="Only entries recorded under this about.")
+    subtree: Flag = Field(default=False, description="Also search the scopes below this one.")
+    after: Time | None = Field(default=None, description="Only what occurred, or else was written, after this time.")
+    before: Time | None = Field(default=None, description="Only what occurred, or else was written, before this time.")
+    where: Where | None = Field(default=None, description=WHERE_HELP)
+    now: Time | None = Field(
+        default=None, description="The asker's time, with its offset, for words such as 'yesterday'. By default, UTC now."
     )
+    run: Name | None = Field(default=None, description=RUN_HELP)
+    receipt: Flag | None = Field(
+        default=None,
+        description="Log what was returned. By default, when it names a run or holds a claim, a procedure or another "
+        "scope's memory.",
+    )
+
+    @property
+    def reads_subtree(self) -> bool:  # type: ignore[override]
+        return self.subtree
+
+    def authorise(self, call: Call) -> None:
+        super().authorise(call)
+        call.label_run(self.run)
+
+    def search(self, call: Call, query: str | None) -> "Search":
+        from ledger.operations.recall.search import Search
+
+        return Search(call, query, subtree=self.subtree, now=self.now)
+
+    def filters(self) -> dict[str, Any]:
+        """The filters but for `about`."""
+        return {"where": self.where, "layer": self.layer, "after": self.after, "before": self.before}
+
+    def scored(self, call: Call, hits: Sequence["Hit"]) -> list[ScoredMemory]:
+        rows = memories.by_streams(call.sql, [hit.stream for hit in hits], call.as_of)
+        # The index agrees with the rows unless it is damaged, and even then nothing hidden or foreign may get out.
+        shown = [
+            (row, hit)
+            for hit in hits
+            if (row := rows.get(hit.stream))
+            and row.visible_at(call.now)
+            and (call.scope.startswith(row.scope) or (self.subtree and row.scope.startswith(call.scope)))
+        ]
+        fields = view_fields(call, [row for row, _ in shown])
+        return [ScoredMemory(**view, score=hit.score, repeats=hit.repeats) for view, (_, hit) in zip(fields, shown, strict=True)]
 
     def follow_up(self, call: Call, result: Recalled) -> Write | None:
         wanted = self.receipt
         if wanted is None:
-            wanted = any(item.bucket == "system" or item.layer == "procedural" for item in result.items)
+            wanted = call.run is not None or any(item.bucket == "system" or item.layer == "procedural" or item.scope != call.path for item in result.items)
         possible = call.as_of is None and not call.services.database.is_replica
         if not (wanted and possible and call.holds("reader", write=True)):
             return None
         result.receipted = True
         items = [[item.stream, item.revision] for item in result.items]
-        return IssueReceipt.parse({"scope": self.scope, "operation": self.op, "seen_at": call.head, "items": items})
+        return IssueReceipt.parse({"scope": self.scope, "operation": self.op, "seen_at": call.head, "items": items, "run": call.run})
 
 
 class Recall(_Retrieval):
@@ -62,20 +112,20 @@ class Recall(_Retrieval):
 
     query: AnyText = Field(description="Plain text in any language. It has no syntax.")
     limit: Limit = Field(default=10, description="The most memories to return.")
-    layer: Layer | None = Field(default=None, description="Only this layer.")
-    about: Name | None = Field(default=None, description="Only entries recorded under this about.")
-    where: JsonObject | None = Field(default=None, description="Only memories whose metadata has all these values.")
     max_chars: Count | None = Field(default=None, description="The most characters of text in all. None is cut.")
 
     def read(self, call: Call) -> Recalled:
-        from ledger.operations.recall.search import Search
-
-        search = Search(call, self.query)
-        best = _scored(call, search.best(search.among(self.where, layer=self.layer, about=self.about), self.limit))
-        items = best
+        search = self.search(call, self.query)
+        items = best = self.scored(call, search.best(search.among(about=self.about, **self.filters()), self.limit))
         if self.max_chars is not None:
-            items = [best[index] for index in _fitting([len(item.text) for item in best], self.max_chars)]
-        return Recalled(position=call.position, items=items, dropped=len(best) - len(items), model=search.model)
+            items = [best[index] for index in _fitting([len(item.text) for item in best], range(len(best)), self.max_chars)]
+        return Recalled(
+            position=call.position,
+            items=items,
+            dropped=len(best) - len(items),
+            scope_is_empty=_is_empty(call, best),
+            model=search.model,
+        )
 
 
 class Context(_Retrieval):
@@ -89,56 +139,59 @@ class Context(_Retrieval):
     limit: Limit = Field(default=20, description="The most memories to offer after the user bucket.")
 
     def read(self, call: Call) -> PromptContext:
-        from ledger.operations.recall.search import Search
-
-        search = Search(call, self.query)
-        kept = search.among(bucket="user")
-        # The relevant ones lead, so that they are the last to be dropped.
-        first = dict(search.best(kept, _MOST_KEPT_OFFERED))
-        for stream, score in search.latest(kept, _MOST_KEPT_OFFERED):
-            first.setdefault(stream, score)
-        choose = search.best if self.query and not self.query.isspace() else search.latest
-        then = choose(search.among(about=self.about) & ~kept, self.limit)
-        offered = _scored(call, [*first.items(), *then])
-        lines = [_line(item) for item in offered]
+        query = self.query if self.query and not self.query.isspace() else None
+        search = self.search(call, query)
+        kept = search.among(bucket="user", **self.filters())
+        others = search.among(about=self.about, **self.filters()) & ~kept
+        scores = search.scores(kept | others)
+        first = search.top(scores, kept, _MOST_KEPT_OFFERED)
+        then = search.top(scores, search.unlike(kept) & (others & (scores > 0) if query else others), self.limit)
+        offered = self.scored(call, first + then)
+        lines = list(map(_line, offered))
         # Each line but the last is followed by a line break.
-        fitting = _fitting([len(line) + 1 for line in lines], self.max_chars + 1)
+        sizes, room = [len(line) + 1 for line in lines], self.max_chars + 1
+        fitting = _fitting(sizes, [*_best_matches(offered, sizes, room), *range(len(lines))], room)
+        not_offered = int(kept.sum()) - sum(1 + hit.repeats for hit in first)
         return PromptContext(
             position=call.position,
             text="\n".join(lines[index] for index in fitting),
             items=[offered[index] for index in fitting],
-            dropped=int(kept.sum()) + len(then) - len(fitting),
+            dropped=not_offered + len(offered) - len(fitting),
+            scope_is_empty=_is_empty(call, offered),
             model=search.model,
         )
 
 
-def _scored(call: Call, hits: Sequence[tuple[int, float]]) -> list[ScoredMemory]:
-    rows = memories.by_streams(call.sql, [stream for stream, _ in hits], call.as_of)
-    # The index agrees with the rows unless it is damaged, and even then nothing hidden or foreign may get out.
-    shown = [
-        (row, score)
-        for stream, score in hits
-        if (row := rows.get(stream)) and row.visible and call.scope.startswith(row.scope)
-    ]
-    fields = view_fields(call, [row for row, _ in shown])
-    return [ScoredMemory(**view, score=score) for view, (_, score) in zip(fields, shown, strict=True)]
+def _is_empty(call: Call, found: Sequence[MemoryView]) -> bool:
+    select = f"SELECT 1 FROM {memories.memories_at(call.as_of)} m WHERE scope >= ? AND scope < ? LIMIT 1"
+    return all(item.scope != call.path for item in found) and not call.sql.row(select, subtree(call.scope))
 
 
-def _fitting(sizes: Sequence[int], room: int) -> list[int]:
-    """Which to take, in order. One that is too large does not keep out the smaller ones after it."""
+def _best_matches(offered: Sequence[ScoredMemory], sizes: Sequence[int], room: int) -> list[int]:
+    """Return those that get room before the user bucket does: the best match, and the next few within half the room."""
+    ranked = sorted((index for index, item in enumerate(offered) if item.score), key=lambda index: -offered[index].score)
+    best = [index for index in ranked[:_BEST_MATCHES] if sizes[index] <= room]
+    # However well the user bucket matches, the best of the rest is among them.
+    leading = list(dict.fromkeys(best[:1] + [index for index in ranked if offered[index].bucket != "user"][:1]))
+    spare = room // 2 - sum(sizes[index] for index in leading)
+    return leading + _fitting(sizes, [index for index in best if index not in leading], spare)
+
+
+def _fitting(sizes: Sequence[int], by_priority: Iterable[int], room: int) -> list[int]:
+    """Return which to take, in their own order. One that is too large does not keep out the smaller ones after it."""
     taken = []
-    for index, size in enumerate(sizes):
-        if size <= room:
+    for index in dict.fromkeys(by_priority):
+        if sizes[index] <= room:
             taken.append(index)
-            room -= size
-    return taken
+            room -= sizes[index]
+    return sorted(taken)
 
 
 def _line(item: MemoryView) -> str:
     """Quotes and line breaks in a text are escaped, so it can neither end its own line nor spell a label."""
-    labelled: dict[str, Any] = {"scope": item.scope, "id": item.id, "status": item.status}
-    if times := [place["occurred_at"] for place in item.coordinates if place["occurred_at"]]:
-        labelled["occurred_at"] = times[0]
+    labelled = {"scope": item.scope, "id": item.id, "status": item.status, "date": (item.occurred_at or item.written_at or "")[:10]}
+    if item.occurred_at:
+        labelled["occurred_at"] = item.occurred_at
     return orjson.dumps(labelled | {"text": item.text}).decode().translate(_LINE_BREAKS)
 
 

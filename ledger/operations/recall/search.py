@@ -1,57 +1,111 @@
 """One call's search of what its scope can see. It needs numpy, so import it only when a search is made."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from datetime import date
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ledger.domain.scopes import pseudonym_lineage
+from ledger.domain.times import DAY, parse_micros
 from ledger.engine.call import Call
 from ledger.operations.recall import meaning
-from projections.search import loading
+from ledger.operations.recall.indexing import store_segments
+from ledger.operations.recall.models import Embedding
+from projections.search import metadata, ranking
+from projections.search.arrays import Floats, Mask
 from projections.search.cache import Cache
-from projections.search.cards import label, metadata_labels
-from projections.search.corpus import Floats, Mask
-from projections.search.postings import Ints
+from projections.search.entries import CLAIM, LAYERS, USER_BUCKET, about_hash, offset_minutes
+from projections.search.indexing import Unstored
+from projections.search.loading import Snapshot, corpus_of
 from projections.search.query import Query
-from projections.search.ranking import rank
+from projections.search.visible import Area
 
-# A memory's stream and its score.
-Hit = tuple[int, float]
+
+class Hit(NamedTuple):
+    stream: int
+    score: float
+    repeats: int
 
 
 class Search:
-    """Over the call's scope and its ancestors, or over `scopes`, which are pseudonyms."""
+    """Searches the call's scope, with its `ancestors` and with its `subtree` as asked.
 
-    def __init__(self, call: Call, query: str | None, scopes: list[str] | None = None) -> None:
+    `now` is the RFC 3339 time that "yesterday" is read against; by default the call's own, in UTC.
+    """
+
+    def __init__(
+        self, call: Call, query: str | None, *, ancestors: bool = True, subtree: bool = False, now: str | None = None
+    ) -> None:
         shared = call.services.shared
         cache: Cache = shared.get("search") or shared.setdefault("search", Cache())
-        scopes = pseudonym_lineage(call.scope) if scopes is None else scopes
-        if call.as_of is None:
-            self._corpus = loading.corpus_of(call.sql, cache, scopes)
-        else:
-            self._corpus = loading.corpus_as_of(call.sql, scopes, call.as_of)
-        self._query = Query.parse(query or "")
-        self._similarity: Floats | None = None
+        areas = [Area(call.scope, subtree), *map(Area, pseudonym_lineage(call.scope)[1:] if ancestors else ())]
+        unstored: list[Unstored] = []
+        self._corpus = corpus_of(Snapshot(call.sql, call.head, call.now, call.as_of), cache, areas, unstored)
+        if unstored:
+            call.afterwards.append(partial(store_segments, call.services.database, unstored, wait=False))
+        self._call, self._text = call, query or ""
+        self._offset = offset_minutes(now) if now else 0
+        day = ((parse_micros(now) if now else call.now) + self._offset * 60_000_000) // DAY + ranking.EPOCH_DAY
+        self._today = date.fromordinal(min(max(day, 1), date.max.toordinal()))
         self.model: str | None = None
-        """The embedding model that takes part, if one does."""
-        if query and self._corpus.count and any(map(str.isalnum, query)):
-            self.model, self._similarity = meaning.similarity(call, cache, self._corpus, query) or (None, None)
+        """The embedding model that took part in `scores`, if one did."""
 
-    def among(self, where: Mapping[str, Any] | None = None, **fields: str | None) -> Mask:
-        """The visible memories with this metadata, and this `layer`, `about` or `bucket`."""
-        labels = [label(field, value) for field, value in fields.items() if value is not None]
-        return self._corpus.labelled(labels + metadata_labels(where or {}))
+    def among(
+        self,
+        where: Mapping[str, Any] | None = None,
+        *,
+        layer: str | None = None,
+        about: str | None = None,
+        bucket: str | None = None,
+        after: str | None = None,
+        before: str | None = None,
+    ) -> Mask:
+        """Mark the visible memories that meet these filters. `bucket` is `user` or `system`."""
+        corpus, entries = self._corpus, self._corpus.entries
+        allowed = corpus.visible
+        if layer is not None:
+            allowed = allowed & (entries.layer == LAYERS.index(layer))
+        if about is not None:
+            allowed = allowed & (entries.about == about_hash(about))
+        if bucket is not None:
+            allowed = allowed & corpus.flagged({"user": USER_BUCKET, "system": CLAIM}[bucket])
+        if after is not None:
+            allowed = allowed & (entries.time > parse_micros(after))
+        if before is not None:
+            allowed = allowed & (entries.time < parse_micros(before))
+        if where and allowed.any():
+            allowed = allowed & np.concatenate([metadata.matching(self._call.sql, each, where) for each in corpus.segments])
+        return allowed
 
-    def best(self, allowed: Mask, limit: int) -> list[Hit]:
-        if not allowed.any():
-            return []
-        cards, scores = rank(self._corpus, self._query, allowed, limit, self._similarity)
-        return self._hits(cards, scores.round(6).tolist())
+    def scores(self, allowed: Mask) -> Floats:
+        """Return each entry's score: 0 unless it is allowed and the query finds it."""
+        corpus, text = self._corpus, self._text
+        if not text or not allowed.any():
+            return np.zeros(len(corpus))
+        embedding = Embedding.of(self._call.sql) if any(map(str.isalnum, text)) else None
+        similarity = meaning.similarity(self._call, embedding, corpus, text) if embedding else None
+        self.model = embedding.model if embedding and similarity is not None else None
+        scores = ranking.scores_of(corpus, Query.parse(text, self._today), allowed, similarity, self._offset)
+        if embedding and embedding.reranker and scores.any():
+            best = ranking.best(corpus, scores, scores > 0, meaning.RERANKED).entries
+            raised = meaning.reranked(self._call, embedding.reranker, text, corpus.entries.position[best], scores[best])
+            scores[best] = scores[best] if raised is None else raised
+        return ranking.with_successors(corpus, scores, allowed)
 
-    def latest(self, allowed: Mask, limit: int) -> list[Hit]:
-        cards = self._corpus.latest(allowed)[:limit]
-        return self._hits(cards, np.zeros(len(cards)).tolist())
+    def top(self, scores: Floats, among: Mask, limit: int, *, fold_repeats: bool = True) -> list[Hit]:
+        """Return the best of some entries. Where all scores are 0, those are the latest."""
+        best = ranking.best(self._corpus, scores, among, limit, fold_repeats=fold_repeats)
+        streams = self._corpus.entries.stream[best.entries]
+        return list(map(Hit, streams.tolist(), best.scores.round(6).tolist(), best.repeats.tolist()))
 
-    def _hits(self, cards: Ints, scores: Sequence[float]) -> list[Hit]:
-        return list(zip(self._corpus.heads["stream"][cards].tolist(), scores, strict=True))
+    def best(self, allowed: Mask, limit: int, *, fold_repeats: bool = True) -> list[Hit]:
+        """Return the best of the allowed memories that the query finds."""
+        scores = self.scores(allowed)
+        return self.top(scores, scores > 0, limit, fold_repeats=fold_repeats)
+
+    def unlike(self, some: Mask) -> Mask:
+        """Mark the entries that repeat none of these."""
+        digests = self._corpus.entries.digest
+        return ~some if self._corpus.repeat_groups is None else ~np.isin(digests, digests[some])

@@ -1,0 +1,147 @@
+"""An entry is what the index knows of one revision or piece of evidence, apart from its terms."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress, repeat
+from operator import itemgetter
+from typing import Any, NamedTuple, get_args
+from zlib import adler32, crc32
+
+import numpy as np
+import orjson
+
+from ledger.domain.fields import LayerName
+from ledger.domain.memory import name_key
+from ledger.domain.times import parse_micros
+from projections.search.analyser import split_compound, tokens, unaccented
+from projections.search.arrays import Ints
+
+FULL_SALIENCE = 10_000
+EVIDENCE, DATED, QUESTION, SEQUENCED, HAS_METADATA, CLAIM, USER_BUCKET, IN_RUN = (1 << bit for bit in range(8))
+LAYERS: tuple[str, ...] = get_args(LayerName)
+
+_LONGEST_HEADING = 32
+_CLOSING = " .!?…,;:。！？؟।"
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Entries(NamedTuple):
+    """One array for each field, with an item for each entry."""
+
+    position: Ints
+    """Of the event that holds the text."""
+    stream: Ints
+    time: Ints
+    """When it occurred if it is DATED, else when it was written. In microseconds since 1970."""
+    offset: Ints
+    """Its own distance from UTC, in minutes."""
+    thread: Ints
+    """Shared by entries that can be neighbours: those of a dimension, a run, or else a scope. 0 for none."""
+    order: Ints
+    """Its place in a SEQUENCED thread. Other threads go by position."""
+    length: Ints
+    salience: Ints
+    flags: Ints
+    layer: Ints
+    about: Ints
+    heading: Ints
+    """A hash of its first word, if it opens as `Ann: …` does."""
+    digest: Ints
+    """Equal for repeats of one text, in one scope and at one `occurred_at`."""
+
+
+class Sources(NamedTuple):
+    """Events that hold text, as columns."""
+
+    positions: Sequence[int]
+    streams: Sequence[int]
+    times: Sequence[int]
+    scopes: Sequence[str]
+    runs: Sequence[str]
+    facts: Sequence[str]
+    """JSON, or empty for a first revision in the default layer and bucket."""
+    bodies: Sequence[bytes]
+
+
+def analyse(sources: Sources) -> tuple[Ints, list[str]]:
+    """Return a table with a row for each field of `Entries`, all filled but `length`, and the texts."""
+    contents: list[dict[str, Any]] = list(map(orjson.loads, sources.bodies))
+    texts: list[str] = list(map(itemgetter("text"), contents))
+    table = np.zeros((len(Entries._fields), len(texts)), np.int64)
+    entries = Entries(*table)
+    entries.position[:], entries.stream[:], entries.time[:] = sources.positions, sources.streams, sources.times
+    seeds = list(map(name_hash, sources.scopes))
+    entries.thread[:] = seeds
+    if any(sources.runs):
+        entries.thread[:] = list(map(crc32, map(str.encode, sources.runs), seeds))
+        entries.flags[:] = IN_RUN * np.array(list(map(bool, sources.runs)))
+    entries.salience[:] = np.rint(np.array([each.get("salience", 0.5) for each in contents]) * FULL_SALIENCE)
+    # Most memories are plain, and only the others are looked at one by one.
+    for index, (content, text) in enumerate(zip(contents, texts, strict=True)):
+        if content.get("metadata"):
+            entries.flags[index] |= HAS_METADATA
+        if "occurred_at" in content or "coordinates" in content:
+            seeds[index] = _place(entries, index, content, seeds[index])
+        if ":" in text and ": " in text[:_LONGEST_HEADING]:
+            entries.heading[index] = _heading(text[:_LONGEST_HEADING].partition(": ")[0])
+    for index in compress(range(len(texts)), sources.facts):
+        _classify(entries, index, orjson.loads(sources.facts[index]))
+    spaced = [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in map(str.strip, texts)]
+    entries.flags[:] |= QUESTION * np.array(list(map(str.endswith, spaced, repeat(_QUESTION_MARKS))))
+    bare = [(text.rstrip(_CLOSING) or text).casefold().encode() for text in spaced]
+    entries.digest[:] = list(map(crc32, bare, seeds))
+    entries.digest[:] |= (np.array(list(map(adler32, bare))) & 0x7FFFFFFF) << 32
+    return table, texts
+
+
+@lru_cache(maxsize=4096)
+def name_hash(name: str) -> int:
+    return crc32(name.encode())
+
+
+def about_hash(about: str) -> int:
+    """Return a hash wide enough to filter by."""
+    return name_key("", about) >> 1
+
+
+@lru_cache(maxsize=4096)
+def _heading(label: str) -> int:
+    return next((name_hash(split_compound(token)[0][0]) for token, _ in tokens(unaccented(label))), 0)
+
+
+def _classify(entries: Entries, index: int, facts: dict[str, Any]) -> None:
+    layer = facts.get("layer")
+    if "supports" in facts or layer is None:
+        entries.flags[index] |= EVIDENCE if "supports" in facts else CLAIM
+    elif facts["bucket"] == "user":
+        entries.flags[index] |= USER_BUCKET
+    entries.layer[index] = LAYERS.index(layer or "semantic")
+    if layer in (None, "procedural"):
+        entries.thread[index] = 0
+
+
+def _place(entries: Entries, index: int, content: dict[str, Any], seed: int) -> int:
+    """Set an entry's time and thread, and return the seed of its digest.
+
+    The first coordinate with a sequence gives the thread; failing that, the first with a time.
+    """
+    coordinates = content.get("coordinates") or ()
+    timed = next((each for each in coordinates if each.get("occurred_at")), None)
+    if "about" in content:
+        entries.about[index] = about_hash(content["about"])
+    if axis := next((each for each in coordinates if each.get("sequence") is not None), timed):
+        sequence = axis.get("sequence")
+        entries.thread[index] = crc32(f"{sequence is None} {content['about']}\n{axis['scope_id']}".encode(), seed)
+        entries.order[index] = parse_micros(axis["occurred_at"]) if sequence is None else sequence
+        entries.flags[index] |= SEQUENCED
+    if not (time := content.get("occurred_at") or (timed and timed["occurred_at"])):
+        return seed
+    moment = parse_micros(time)
+    entries.time[index], entries.offset[index] = moment, offset_minutes(time)
+    entries.flags[index] |= DATED
+    return crc32(str(moment).encode(), seed)
+
+
+def offset_minutes(time: str) -> int:
+    """Return the distance from UTC that an RFC 3339 time states."""
+    return 0 if time[-1] in "Zz" else int(time[-6] + "1") * (int(time[-5:-3]) * 60 + int(time[-2:]))
