@@ -12,7 +12,7 @@ from projections.lineage import Lineage
 from projections.names import Names
 from projections.rights import Rights
 from projections.runner import Runner
-from projections.search.index import Search
+from projections.search import storage
 from projections.staging import Staging
 from projections.status import MemoryStatus
 from projections.transcripts import Transcripts
@@ -28,7 +28,6 @@ BUILT_IN: tuple[Projection, ...] = (
     Lineage(),
     Erasures(),
     Exposures(),
-    Search(),
 )
 
 
@@ -62,7 +61,9 @@ def outdated(sql: Sql) -> list[Projection]:
 
 
 def create_read_models(sql: Sql) -> None:
-    """Gives a new ledger its read models."""
+    """Gives a new ledger its read models, and the tables of the search index."""
     Runner(BUILT_IN).create_tables(sql)
+    for statement in storage.TABLES:
+        sql.define(statement)
     for projection in BUILT_IN:
         put_setting(sql, version_setting(projection), str(projection.version))

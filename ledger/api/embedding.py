@@ -60,7 +60,9 @@ class EmbeddingMethods:
             serve_requests()
         """
         stopping = threading.Event()
-        thread = threading.Thread(target=_embed_once_set, args=(self.engine, stopping), name="ledger-embedding", daemon=True)
+        thread = threading.Thread(
+            target=_embed_once_set, args=(self.engine, stopping), name="ledger-embedding", daemon=True
+        )
         thread.start()
         try:
             yield

@@ -26,13 +26,19 @@ _SOURCES = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2", _MULTILINGUAL: f"sentence-
 _NAMES = {
     "english": DEFAULT_MODEL,
     "multilingual": _MULTILINGUAL,
-    **{spelling: name for name, source in _SOURCES.items() for spelling in (name, source, f"sentence-transformers/{name}")},
+    **{
+        spelling: name
+        for name, source in _SOURCES.items()
+        for spelling in (name, source, f"sentence-transformers/{name}")
+    },
 }
 # These models give unrelated texts a cosine of up to about 0.2 and 0.25.
 _DEFAULT_FLOOR, _FLOORS = 0.25, {_MULTILINGUAL: 0.3}
 _EVENTS_PER_BATCH, _VECTORS_PER_ERASURE = 256, 5_000
 _POLL_SECONDS, _RETRY_SECONDS = 0.5, 30
-_LACKING = f"FROM memories m WHERE {IS_VISIBLE} AND (SELECT 1 FROM search_vectors v WHERE v.position = m.written) IS NULL"
+_LACKING = (
+    f"FROM memories m WHERE {IS_VISIBLE} AND (SELECT 1 FROM search_vectors v WHERE v.position = m.written) IS NULL"
+)
 
 
 class Embedded(Result):
@@ -98,9 +104,13 @@ def keep_embedding(engine: Engine, stopping: threading.Event) -> None:
             return
 
 
-def _fill(database: Database, embedding: Embedding, function: Embed, after: int, through: int) -> Iterator[tuple[int, int]]:
-    """Embed the memories that the events in a range left visible. Yield each position reached, and how many it stored."""
-    select = f"SELECT written {_LACKING} AND stream IN (SELECT stream FROM envelopes WHERE position > ? AND position <= ?)"
+def _fill(
+    database: Database, embedding: Embedding, function: Embed, after: int, through: int
+) -> Iterator[tuple[int, int]]:
+    """Embed the memories that the events in a range left visible. Yield how far each batch got, and its count."""
+    select = (
+        f"SELECT written {_LACKING} AND stream IN (SELECT stream FROM envelopes WHERE position > ? AND position <= ?)"
+    )
     for start in range(after, through, _EVENTS_PER_BATCH):
         end, stored = min(start + _EVENTS_PER_BATCH, through), 0
         with database.reading() as sql:
@@ -115,7 +125,9 @@ def _choose(database: Database, model: str | None, function: Embed | None) -> tu
     """Return the model's name, and where any process can load it from."""
     if model is not None:
         source = None if function else _source(model, "model")
-        name = _NAMES.get(source.lower() if source.isalpha() else source, source) if source else _printable(model, "model")
+        name = (
+            _NAMES.get(source.lower() if source.isalpha() else source, source) if source else _printable(model, "model")
+        )
         return name, source and _SOURCES.get(name, source)
     if function:
         raise Invalid("name the model behind the function, so that its vectors are never mixed with others", "model")
@@ -154,7 +166,9 @@ def _checked_reranker(reranker: str | os.PathLike[str] | bool) -> str | None:
     return source
 
 
-def _adopt(database: Database, model: str, width: int, source: str | None, floor: float | None, **changes: str | None) -> Embedding:
+def _adopt(
+    database: Database, model: str, width: int, source: str | None, floor: float | None, **changes: str | None
+) -> Embedding:
     """Vectors of two models cannot be compared, so a change of model erases the old ones first."""
     while True:
         with database.writing() as sql:

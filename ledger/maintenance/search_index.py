@@ -14,7 +14,8 @@ _FAULTS = {
         WHERE NOT EXISTS (SELECT 1 FROM search_blocks b WHERE b.block = l.block AND b.kept = 1)""",
     "block {} is listed twice": f"""SELECT block FROM ({_LISTED} UNION ALL SELECT block FROM search_free_blocks) l
         GROUP BY block HAVING count(*) > 1 LIMIT 1""",
-    "block {} belongs to nothing": f"SELECT block FROM search_blocks WHERE kept = 1 EXCEPT SELECT block FROM ({_LISTED}) l",
+    "block {} belongs to nothing": f"""SELECT block FROM search_blocks WHERE kept = 1
+        EXCEPT SELECT block FROM ({_LISTED}) l""",
 }
 
 

@@ -19,7 +19,9 @@ _ASCII_COMPOUND = re.compile(_COMPOUND.format("[A-Za-z0-9]"))
 _JOINER = re.compile(r"[-_./:@,]")
 _STEP = re.compile(r"[/:@]")
 _CLITIC = re.compile(r"'(?:s|m|d|ll|re|ve)$", re.IGNORECASE)
-_CAMEL_HUMP = re.compile(r"(?<=[a-zß-öø-ÿа-я0-9])(?=[A-ZÀ-ÖА-Я][a-zß-ÿа-я])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_HUMP = re.compile(
+    r"(?<=[a-zß-öø-ÿа-я0-9])(?=[A-ZÀ-ÖА-Я][a-zß-ÿа-я])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+)
 _WORD_THEN_NUMBER = re.compile(r"([a-z]{3,})(\d+)|(\d+)([a-z]{2,})")
 _VERSION = re.compile(r"v(\d+)(?:\.\d+)+(?:-.+)?")
 _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d\d)*([,.' ])\d{3}(?:\1\d{3})*)(?!\d)")

@@ -60,7 +60,9 @@ class Corpus:
         """What each entry's score is multiplied by, whatever the query."""
         times = self.entries.time
         years = np.maximum(times[self.visible].max() - times, 0) // DAY / 365
-        priors: Floats = (1 + _SALIENCE * (self.entries.salience / FULL_SALIENCE - 0.5)) * (1 - _RECENCY * years / (years + 3))
+        priors: Floats = (1 + _SALIENCE * (self.entries.salience / FULL_SALIENCE - 0.5)) * (
+            1 - _RECENCY * years / (years + 3)
+        )
         priors[self.flagged(QUESTION) & (self.neighbours[0] >= 0)] *= _ANSWERED_QUESTION
         return priors
 

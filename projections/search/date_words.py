@@ -88,7 +88,9 @@ def _lexicon(languages: str) -> _Lexicon:
             key = tuple("#" if piece == "0" else piece for piece in _PIECE.findall(fold(words)))
             meanings.setdefault(key, {}).setdefault(_LANGUAGE_OF.get(language, language), meaning)
         for rule in locale.get("simplifications", ()):
-            numbers |= {fold(word): str(value) for word, value in rule.items() if word.isalpha() and str(value).isdigit()}
+            numbers |= {
+                fold(word): str(value) for word, value in rule.items() if word.isalpha() and str(value).isdigit()
+            }
     return _Lexicon(meanings, {key[:size] for key in meanings for size in range(1, len(key) + 1)}, numbers)
 
 

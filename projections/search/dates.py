@@ -37,7 +37,8 @@ _IDIOMS = {
 }
 _IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b")
 _STRETCH = re.compile(
-    r"\b(?:(?:last|past) (\d{1,3}|few|two|three)|(?:the last|past)) (day|week|month|year)s?\b(?! of)|\b(?:last|the) weekend\b"
+    r"\b(?:(?:last|past) (\d{1,3}|few|two|three)|(?:the last|past)) (day|week|month|year)s?\b(?! of)"
+    r"|\b(?:last|the) weekend\b"
 )
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 _MOST_PERIODS = 8

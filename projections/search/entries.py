@@ -86,7 +86,9 @@ def analyse(sources: Sources) -> tuple[Ints, list[str]]:
             entries.heading[index] = _heading(text[:_LONGEST_HEADING].partition(": ")[0])
     for index in compress(range(len(texts)), sources.facts):
         _classify(entries, index, orjson.loads(sources.facts[index]))
-    spaced = [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in map(str.strip, texts)]
+    spaced = [
+        text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in map(str.strip, texts)
+    ]
     entries.flags[:] |= QUESTION * np.array(list(map(str.endswith, spaced, repeat(_QUESTION_MARKS))))
     bare = [(text.rstrip(_CLOSING) or text).casefold().encode() for text in spaced]
     entries.digest[:] = list(map(crc32, bare, seeds))

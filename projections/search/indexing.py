@@ -72,7 +72,9 @@ def analysed(sql: Sql, positions: Sequence[int]) -> Iterator[Segment]:
 
 
 def _whole_bodies(sql: Sql, sources: Sources) -> Iterator[bytes]:
-    long = _long_bodies(sql, [position for position, body in zip(sources.positions, sources.bodies, strict=True) if not body])
+    long = _long_bodies(
+        sql, [position for position, body in zip(sources.positions, sources.bodies, strict=True) if not body]
+    )
     return (body or next(long)[1] for body in sources.bodies)
 
 
@@ -142,10 +144,15 @@ class Gathering:
         if not self._area.below or len(positions) < storage.FEWEST_STORED:
             return [(None if self._area.below else self._area.scope, positions)]
         groups = defaultdict[str, list[int]](list)
-        for position, scope in sorted(self._sql.rows("SELECT position, scope FROM events WHERE position IN [?]", [positions])):
+        for position, scope in sorted(
+            self._sql.rows("SELECT position, scope FROM events WHERE position IN [?]", [positions])
+        ):
             groups[scope].append(position)
         few = sorted(position for group in groups.values() if len(group) < storage.FEWEST_STORED for position in group)
-        return [*((scope, group) for scope, group in groups.items() if len(group) >= storage.FEWEST_STORED), (None, few)]
+        return [
+            *((scope, group) for scope, group in groups.items() if len(group) >= storage.FEWEST_STORED),
+            (None, few),
+        ]
 
 
 def unindexed(sql: Sql, scope: str, after: int) -> tuple[Ints, Ints]:
@@ -153,7 +160,9 @@ def unindexed(sql: Sql, scope: str, after: int) -> tuple[Ints, Ints]:
     area = Area(scope)
     visible = Visible.read(sql, area, versions(sql, [area], pseudonym_lineage(scope))[0]).positions(-NEVER)
     later = visible[visible > after]
-    return visible, later[~locate(Gathering(sql, area, visible, []).stored(later)[1], later)[1]] if len(later) else later
+    return visible, later[~locate(Gathering(sql, area, visible, []).stored(later)[1], later)[1]] if len(
+        later
+    ) else later
 
 
 def storable(sql: Sql, scope: str, visible: Ints, missing: Ints) -> list[Unstored]:
@@ -167,7 +176,9 @@ def is_sound(sql: Sql, block: int) -> bool:
     select = "SELECT scope, first, last, version, members, body FROM search_segments JOIN search_blocks USING (block)"
     ((scope, first, last, version, members, body),) = sql.rows(f"{select} WHERE block = ?", [block])
     positions = storage.members_of(first, members[: len(members) // 4 * 4])
-    texts = f"SELECT count(*) FROM events JOIN content USING (position) WHERE position IN [?] AND scope = ? AND type IN [?]"
+    texts = (
+        "SELECT count(*) FROM events JOIN content USING (position) WHERE position IN [?] AND scope = ? AND type IN [?]"
+    )
     if not positions or positions[-1] != last or sql.value(texts, [positions, scope, _HOLD_TEXT]) != len(positions):
         return False
     return version != VERSION or [each.encode().ljust(len(body), b"\0") for each in analysed(sql, positions)] == [body]
@@ -178,11 +189,14 @@ def store(sql: Sql, segment: Unstored) -> None:
     first, last = segment.positions[0], segment.positions[-1]
     if sql.value("SELECT count(*) FROM content WHERE position IN [?]", [segment.positions]) < len(segment.positions):
         return
-    select = "SELECT block, first, members FROM search_segments WHERE scope = ? AND ((last >= ? AND first <= ?) OR block IN [?])"
+    select = """SELECT block, first, members FROM search_segments
+        WHERE scope = ? AND ((last >= ? AND first <= ?) OR block IN [?])"""
     replaced, new = dict(segment.replaces), set(segment.positions)
     others = sql.rows(select, [segment.scope, first, last, list(replaced)])
     # A block's number may have gone to another segment meanwhile.
     needless = {block for block, _, members in others if replaced.get(block) == members}
-    if last - first < 2**32 and all(block in needless or new.isdisjoint(storage.members_of(*rest)) for block, *rest in others):
+    if last - first < 2**32 and all(
+        block in needless or new.isdisjoint(storage.members_of(*rest)) for block, *rest in others
+    ):
         storage.drop_segments(sql, list(needless))
         storage.add_segment(sql, segment.scope, VERSION, segment.positions, segment.body)

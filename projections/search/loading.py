@@ -58,7 +58,11 @@ def corpus_of(snapshot: Snapshot, cache: Cache, areas: Sequence[Area], unstored:
         indexes = known.indexes
     else:
         found = zip(areas, versions(snapshot.sql, areas, pseudonym_lineage(areas[0].scope)), strict=True)
-        indexes = {area: _index_of(snapshot, cache.get(area), area, version, unstored) for area, version in found if version.restated}
+        indexes = {
+            area: _index_of(snapshot, cache.get(area), area, version, unstored)
+            for area, version in found
+            if version.restated
+        }
     if known and list(map(id, known.indexes.values())) == list(map(id, indexes.values())):
         corpus = known.corpus
     else:
@@ -75,7 +79,9 @@ def corpus_of(snapshot: Snapshot, cache: Cache, areas: Sequence[Area], unstored:
     return corpus
 
 
-def _index_of(snapshot: Snapshot, known: AreaIndex | None, area: Area, version: Version, unstored: list[Unstored]) -> AreaIndex:
+def _index_of(
+    snapshot: Snapshot, known: AreaIndex | None, area: Area, version: Version, unstored: list[Unstored]
+) -> AreaIndex:
     sql, _, now, as_of = snapshot
     if known is None or as_of is not None:
         visible = Visible.read(sql, area, version, as_of)

@@ -48,6 +48,10 @@ def occurrences(query: Query, parts: Sequence[Postings], first_entries: Sequence
                 matches[place, number] = weight
         places, numbers = np.array(list(matches), np.int64).reshape(-1, 2).T
         entries, counts, which = part.find(places)
-        columns.append((entries.astype(np.int64) + first, numbers[which], counts, np.array(list(matches.values()))[which]))
-    entries, numbers, counts, weights = columns[0] if len(columns) == 1 else map(np.concatenate, zip(*columns, strict=True))
+        columns.append(
+            (entries.astype(np.int64) + first, numbers[which], counts, np.array(list(matches.values()))[which])
+        )
+    entries, numbers, counts, weights = (
+        columns[0] if len(columns) == 1 else map(np.concatenate, zip(*columns, strict=True))
+    )
     return Occurrences(entries, numbers, counts, weights, finds[numbers] & (weights >= CLEAR))

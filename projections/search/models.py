@@ -58,7 +58,9 @@ class SentenceModel(_Transformer):
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         encodings = [self._encode(text[:_MOST_CHARACTERS]) for text in texts]
-        return self._run(encodings, lambda states, mask: (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdims=True))
+        return self._run(
+            encodings, lambda states, mask: (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdims=True)
+        )
 
 
 class CrossEncoder(_Transformer):

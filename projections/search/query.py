@@ -10,7 +10,7 @@ from projections.search.dates import Period, read_dates
 from projections.search.english import QUESTION_VERBS, STOP_WORDS
 from projections.search.function_words import guess_language
 
-_IDENTIFIER, _HEADER, _FUNCTION_WORD, _DOUBTFUL_FUNCTION_WORD, _DATE_WORD = 4.0, 0.3, 0.1, 0.5, 0.4
+_IDENTIFIER, _HEADER, _FUNCTION_WORD, _DOUBTFUL_FUNCTION_WORD, _DATE_WORD = 6.0, 0.3, 0.1, 0.5, 0.4
 _SHORT_GRAM = 0.5
 _LONGEST_WITH_PAIRS = 8
 
@@ -26,7 +26,9 @@ _STAMP = (
     r"(?: ?(?:[AP]M|Z|UTC|GMT|[A-Z]{1,2}[SD]?T)\b)?(?: ?[-+]\d[\d:]*)?"
 )
 _SENDER = r"(?=[^\s:]{0,60}[\d@_])\S{1,80}?(?::(?=\s)|(?= (?:[-|>] |[A-Z][a-z]* \S+ \S)))"
-_HEADERS = re.compile(rf"\s*(?:(?:\[[^\]]{{1,200}}\]|<[^>]{{1,200}}>|\([^)]{{1,200}}\)|{_STAMP}|{_SENDER})[-:|>\s]*){{1,6}}")
+_HEADERS = re.compile(
+    rf"\s*(?:(?:\[[^\]]{{1,200}}\]|<[^>]{{1,200}}>|\([^)]{{1,200}}\)|{_STAMP}|{_SENDER})[-:|>\s]*){{1,6}}"
+)
 _WORD = re.compile(r"[^\s\d!-/:-@¿¡«»“”„،؟।]+")
 _KOREAN_PARTICLES = re.compile("[가-힣](?:[은는이가을를에의도로와과만랑]|에서|에게|한테|으로|이랑|에는|부터|까지)")
 _IDEOGRAPH_ALONE = re.compile("(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])")

@@ -60,7 +60,9 @@ def best(corpus: Corpus, scores: Floats, among: Mask, limit: int, *, fold_repeat
         np.maximum.at(group_scores, groups[entries], scores[entries])
         least = np.partition(group_scores, -limit)[-limit] if len(corpus) > limit else 0
         entries = entries[scores[entries] >= least]
-    entries = entries[np.lexsort((corpus.entries.position[entries], corpus.entries.time[entries], scores[entries]))][::-1]
+    entries = entries[np.lexsort((corpus.entries.position[entries], corpus.entries.time[entries], scores[entries]))][
+        ::-1
+    ]
     if groups is None:
         return Ranked(entries[:limit], scores[entries[:limit]], np.zeros_like(entries[:limit]))
     entries = entries[np.sort(np.unique(groups[entries], return_index=True)[1])[:limit]]

@@ -60,12 +60,17 @@ def split(texts: Sequence[str]) -> Split:
         chunk_starts, chunk_ends = _chunks_holding(irregular, classes, spaces)
         regular = starts < np.append(chunk_starts, len(raw))[chunk_ends.searchsorted(starts, "right")]
         starts, ends = starts[regular], ends[regular]
-        analysed = [_analysed(raw[start:end]) for start, end in zip(chunk_starts.tolist(), chunk_ends.tolist(), strict=True)]
+        analysed = [
+            _analysed(raw[start:end]) for start, end in zip(chunk_starts.tolist(), chunk_ends.tolist(), strict=True)
+        ]
         more = b" " + b"".join(analysed)
         more_starts, more_ends = bounds(more)
         chunks = _owners(more_starts, np.fromiter(map(len, analysed), np.int64, len(analysed)).cumsum() + 1)
         owners = np.concatenate((_owners(starts, text_ends), _owners(chunk_starts, text_ends)[chunks]))
-        starts, ends = np.concatenate((starts, more_starts + len(plain))), np.concatenate((ends, more_ends + len(plain)))
+        starts, ends = (
+            np.concatenate((starts, more_starts + len(plain))),
+            np.concatenate((ends, more_ends + len(plain))),
+        )
         return Split(plain + more, starts, ends, owners)
     return Split(plain, starts, ends, _owners(starts, text_ends))
 

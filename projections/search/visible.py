@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ledger.domain.events import CLAIM_EVENTS, EVENT_TYPES, erasures, graph, memories, repairs
+from ledger.domain.events import CLAIM_EVENTS, erasures, graph, memories, repairs
 from ledger.domain.fields import MAX_POSITION
 from ledger.domain.memory import STATE_EVENTS, name_key
 from ledger.domain.scopes import subtree
@@ -18,9 +18,14 @@ from projections.search.corpus import Links
 
 NEVER = MAX_POSITION
 
-_ERASING = {name for name, kind in EVENT_TYPES.items() if kind.__module__ == erasures.__name__}
+_ERASING = set(erasures.ERASURES) - {erasures.StagingDiscarded.type}
 _FORGETTING = {erasures.ScopeForgotten.type, erasures.AccountForgotten.type}
-_LINKING = {graph.EvidenceRecorded.type, graph.RelationRecorded.type, repairs.WritesVoided.type, repairs.WritesRestored.type}
+_LINKING = {
+    graph.EvidenceRecorded.type,
+    graph.RelationRecorded.type,
+    repairs.WritesVoided.type,
+    repairs.WritesRestored.type,
+}
 _RESTATING = sorted(STATE_EVENTS | CLAIM_EVENTS | {memories.MemoryWritten.type})
 _CHANGING = sorted({*_ERASING, *_LINKING, *_RESTATING})
 _SUPERSEDES = [name_key("", rel) for rel in ("supersedes", "Supersedes", "SUPERSEDES")]
@@ -59,7 +64,9 @@ def versions(sql: Sql, areas: Sequence[Area], lineage: list[str]) -> list[Versio
             every = _LAST_EVENTS.format(condition).replace(" FROM headers", " AS last FROM headers")
             own = sql.rows(f"SELECT '', type, max(last) FROM ({every}) t GROUP BY type", [*values, _CHANGING])
         restated = linked = 0
-        erased = max((last for scope, kind, last in events if kind in _FORGETTING and area.scope.startswith(scope)), default=0)
+        erased = max(
+            (last for scope, kind, last in events if kind in _FORGETTING and area.scope.startswith(scope)), default=0
+        )
         for _, kind, last in own:
             if kind in _ERASING:
                 erased = max(erased, last)
@@ -95,17 +102,23 @@ class Visible(NamedTuple):
 
     def positions(self, now: int) -> Ints:
         """Return where the texts to search are, in order: those of unexpired memories, and of evidence."""
-        return np.sort(np.concatenate((self.memories[self.memories[:, 2] > now, 0], np.unique(self.links.supports[:, 0]))))
+        return np.sort(
+            np.concatenate((self.memories[self.memories[:, 2] > now, 0], np.unique(self.links.supports[:, 0])))
+        )
 
     def steady_between(self, now: int) -> tuple[int, int]:
         """Return the span of time around `now`, from and until, in which nothing expires."""
         expiries = self.memories[:, 2]
-        return int(expiries.max(where=expiries <= now, initial=-NEVER)), int(expiries.min(where=expiries > now, initial=NEVER))
+        return int(expiries.max(where=expiries <= now, initial=-NEVER)), int(
+            expiries.min(where=expiries > now, initial=NEVER)
+        )
 
 
 def _memories(sql: Sql, condition: str, values: list[Any], as_of: int | None) -> Ints:
     columns = f"written, stream, coalesce(expires, {NEVER})"
-    return _table(sql.rows(f"SELECT {columns} FROM {memories_at(as_of)} m WHERE {condition} AND {IS_VISIBLE}", values), 3)
+    return _table(
+        sql.rows(f"SELECT {columns} FROM {memories_at(as_of)} m WHERE {condition} AND {IS_VISIBLE}", values), 3
+    )
 
 
 def _links(sql: Sql, area: Area, version: Version, as_of: int | None) -> Links:

@@ -24,7 +24,9 @@ def keys_of(buffer: bytes, starts: Ints, ends: Ints) -> Array:
     longer, done = (sizes > 8).nonzero()[0], 8
     while len(longer):
         left, mixed = sizes[longer] - done, keys[longer] * _MIXER
-        keys[longer] = (mixed ^ mixed >> 29) * _MIXER + (eights[starts[longer] + done] & _LOW_BYTES.take(left, mode="clip"))
+        keys[longer] = (mixed ^ mixed >> 29) * _MIXER + (
+            eights[starts[longer] + done] & _LOW_BYTES.take(left, mode="clip")
+        )
         longer, done = longer[left > 8], done + 8
     return keys
 

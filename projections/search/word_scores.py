@@ -86,7 +86,9 @@ def with_neighbours(corpus: Corpus, matches: Matches) -> Floats:
     order = pairs.argsort()
     pairs = pairs[order]
     starts = opens_group(pairs).nonzero()[0]
-    best = np.maximum.reduceat(np.concatenate((matches.values, (_LENT * (values * corpus.cohesion[entries])).ravel()))[order], starts)
+    best = np.maximum.reduceat(
+        np.concatenate((matches.values, (_LENT * (values * corpus.cohesion[entries])).ravel()))[order], starts
+    )
     return np.bincount(pairs[starts] >> _TERM_BITS, best, len(corpus) + 1)[1:].astype(np.float64, copy=False)
 
 

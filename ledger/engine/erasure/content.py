@@ -9,12 +9,13 @@ from ledger.log import finding, reading
 from ledger.log.sql import Sql
 from projections.erasures import Erasures
 from projections.runner import Runner
+from projections.search import storage
 
 
 def erase_content(sql: Sql, positions: list[int]) -> None:
     """Erases what these events stored outside the read models."""
     sql.erase("content_rows", ("salt", "label", "body"), "position IN [?]", [positions])
-    sql.execute("DELETE FROM vectors WHERE position IN [?]", [positions])
+    storage.erase(sql, positions)
 
 
 def fold_and_erase(sql: Sql, runner: Runner, events: Sequence[Event], *, may_purge: bool) -> list[purges.Purge]:

@@ -30,9 +30,8 @@ _BY_POSITION = {
     "relations": "since",
     "supports": "evidence",
     "coordinates": "stream",
-    "search_claims": "stream",
 }
-_BY_SCOPE = {"messages": "position", "search_runs": "first"}
+_BY_SCOPE = {"messages": "position"}
 
 
 class Purge(NamedTuple):

@@ -27,7 +27,7 @@ def store_segments(database: Database, segments: list["Unstored"], *, wait: bool
 
     with suppress(Unavailable):
         for start in range(0, 0 if database.is_replica else len(segments), _SEGMENTS_PER_COMMIT):
-            with database.writing(wait=wait) as sql:
+            with database.writing() as sql:
                 for segment in segments[start : start + _SEGMENTS_PER_COMMIT]:
                     store(sql, segment)
 

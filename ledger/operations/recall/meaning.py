@@ -2,9 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -108,11 +107,7 @@ def _vectors_of(call: Call, embedding: Embedding, function: Embed, corpus: Corpu
         for table, positions in zip(tables, lacking, strict=True):
             table.fill({position: packed[position] for position in packed.keys() & positions.tolist()})
         if call.as_of is None:
-            call.afterwards.append(partial(_store_if_free, call, embedding, packed))
+            # Storing only saves work later, so a busy, full or read-only database does not fail the recall.
+            with suppress(Unavailable):
+                embedding.store(call.services.database, packed, wait=False)
     return tables
-
-
-def _store_if_free(call: Call, embedding: Embedding, packed: Mapping[int, bytes]) -> None:
-    """Storing only saves work later, so a busy, full or read-only database does not fail the recall."""
-    with suppress(Unavailable):
-        embedding.store(call.services.database, packed, wait=False)

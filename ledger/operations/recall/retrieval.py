@@ -54,7 +54,8 @@ class _Retrieval(HistoricalRead):
     before: Time | None = Field(default=None, description="Only what occurred, or else was written, before this time.")
     where: Where | None = Field(default=None, description=WHERE_HELP)
     now: Time | None = Field(
-        default=None, description="The asker's time, with its offset, for words such as 'yesterday'. By default, UTC now."
+        default=None,
+        description="The asker's time, with its offset, for words such as 'yesterday'. By default, UTC now.",
     )
     run: Name | None = Field(default=None, description=RUN_HELP)
     receipt: Flag | None = Field(
@@ -91,18 +92,26 @@ class _Retrieval(HistoricalRead):
             and (call.scope.startswith(row.scope) or (self.subtree and row.scope.startswith(call.scope)))
         ]
         fields = view_fields(call, [row for row, _ in shown])
-        return [ScoredMemory(**view, score=hit.score, repeats=hit.repeats) for view, (_, hit) in zip(fields, shown, strict=True)]
+        return [
+            ScoredMemory(**view, score=hit.score, repeats=hit.repeats)
+            for view, (_, hit) in zip(fields, shown, strict=True)
+        ]
 
     def follow_up(self, call: Call, result: Recalled) -> Write | None:
         wanted = self.receipt
         if wanted is None:
-            wanted = call.run is not None or any(item.bucket == "system" or item.layer == "procedural" or item.scope != call.path for item in result.items)
+            wanted = call.run is not None or any(
+                item.bucket == "system" or item.layer == "procedural" or item.scope != call.path
+                for item in result.items
+            )
         possible = call.as_of is None and not call.services.database.is_replica
         if not (wanted and possible and call.holds("reader", write=True)):
             return None
         result.receipted = True
         items = [[item.stream, item.revision] for item in result.items]
-        return IssueReceipt.parse({"scope": self.scope, "operation": self.op, "seen_at": call.head, "items": items, "run": call.run})
+        return IssueReceipt.parse(
+            {"scope": self.scope, "operation": self.op, "seen_at": call.head, "items": items, "run": call.run}
+        )
 
 
 class Recall(_Retrieval):
@@ -118,7 +127,9 @@ class Recall(_Retrieval):
         search = self.search(call, self.query)
         items = best = self.scored(call, search.best(search.among(about=self.about, **self.filters()), self.limit))
         if self.max_chars is not None:
-            items = [best[index] for index in _fitting([len(item.text) for item in best], range(len(best)), self.max_chars)]
+            items = [
+                best[index] for index in _fitting([len(item.text) for item in best], range(len(best)), self.max_chars)
+            ]
         return Recalled(
             position=call.position,
             items=items,
@@ -169,7 +180,9 @@ def _is_empty(call: Call, found: Sequence[MemoryView]) -> bool:
 
 def _best_matches(offered: Sequence[ScoredMemory], sizes: Sequence[int], room: int) -> list[int]:
     """Return those that get room before the user bucket does: the best match, and the next few within half the room."""
-    ranked = sorted((index for index, item in enumerate(offered) if item.score), key=lambda index: -offered[index].score)
+    ranked = sorted(
+        (index for index, item in enumerate(offered) if item.score), key=lambda index: -offered[index].score
+    )
     best = [index for index in ranked[:_BEST_MATCHES] if sizes[index] <= room]
     # However well the user bucket matches, the best of the rest is among them.
     leading = list(dict.fromkeys(best[:1] + [index for index in ranked if offered[index].bucket != "user"][:1]))
@@ -189,7 +202,12 @@ def _fitting(sizes: Sequence[int], by_priority: Iterable[int], room: int) -> lis
 
 def _line(item: MemoryView) -> str:
     """Quotes and line breaks in a text are escaped, so it can neither end its own line nor spell a label."""
-    labelled = {"scope": item.scope, "id": item.id, "status": item.status, "date": (item.occurred_at or item.written_at or "")[:10]}
+    labelled = {
+        "scope": item.scope,
+        "id": item.id,
+        "status": item.status,
+        "date": (item.occurred_at or item.written_at or "")[:10],
+    }
     if item.occurred_at:
         labelled["occurred_at"] = item.occurred_at
     return orjson.dumps(labelled | {"text": item.text}).decode().translate(_LINE_BREAKS)

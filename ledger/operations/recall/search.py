@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import date
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,21 +29,29 @@ class Hit(NamedTuple):
 
 
 class Search:
-    """Searches the call's scope, with its `ancestors` and with its `subtree` as asked.
+    """Searches the call's scope, or the pseudonym `scope`, with its `ancestors` and with its `subtree` as asked.
 
     `now` is the RFC 3339 time that "yesterday" is read against; by default the call's own, in UTC.
     """
 
     def __init__(
-        self, call: Call, query: str | None, *, ancestors: bool = True, subtree: bool = False, now: str | None = None
+        self,
+        call: Call,
+        query: str | None,
+        *,
+        scope: str | None = None,
+        ancestors: bool = True,
+        subtree: bool = False,
+        now: str | None = None,
     ) -> None:
         shared = call.services.shared
         cache: Cache = shared.get("search") or shared.setdefault("search", Cache())
-        areas = [Area(call.scope, subtree), *map(Area, pseudonym_lineage(call.scope)[1:] if ancestors else ())]
+        scope = scope or call.scope
+        areas = [Area(scope, subtree), *map(Area, pseudonym_lineage(scope)[1:] if ancestors else ())]
         unstored: list[Unstored] = []
         self._corpus = corpus_of(Snapshot(call.sql, call.head, call.now, call.as_of), cache, areas, unstored)
         if unstored:
-            call.afterwards.append(partial(store_segments, call.services.database, unstored, wait=False))
+            store_segments(call.services.database, unstored, wait=False)
         self._call, self._text = call, query or ""
         self._offset = offset_minutes(now) if now else 0
         day = ((parse_micros(now) if now else call.now) + self._offset * 60_000_000) // DAY + ranking.EPOCH_DAY
@@ -76,7 +83,9 @@ class Search:
         if before is not None:
             allowed = allowed & (entries.time < parse_micros(before))
         if where and allowed.any():
-            allowed = allowed & np.concatenate([metadata.matching(self._call.sql, each, where) for each in corpus.segments])
+            allowed = allowed & np.concatenate(
+                [metadata.matching(self._call.sql, each, where) for each in corpus.segments]
+            )
         return allowed
 
     def scores(self, allowed: Mask) -> Floats:
