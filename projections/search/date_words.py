@@ -81,7 +81,7 @@ def _keys(lexicon: _Lexicon, pieces: list[str], place: int, key: Key, count: str
 @cache
 def _lexicon(languages: str) -> _Lexicon:
     meanings: dict[Key, dict[str, str]] = {}
-    numbers = {}
+    numbers: dict[str, str] = {}
     for language in languages.split():
         locale = _locale(language)
         for meaning, words in _entries(locale):

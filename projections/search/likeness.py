@@ -26,11 +26,7 @@ _local = threading.local()
 
 def likeness(asked: str, found: str, foreign: bool) -> float:
     """Return from 0, for no likeness, to 1. `foreign` says that the query shows signs of not being English."""
-    if (
-        found in STOP_WORDS
-        or not found.islower() == asked.islower()
-        or not found[-1:].isalpha() == asked[-1:].isalpha()
-    ):
+    if found in STOP_WORDS or found.isupper() or not found[0].isalpha() or found[-1].isdigit():
         return 0
     shorter, longer = (asked, found) if len(asked) <= len(found) else (found, asked)
     shared = 0

@@ -35,7 +35,7 @@ class _Transformer:
         return self._tokenizer.encode(text, padding=None, truncation=self._truncation)
 
     def _run(self, encodings: list[Any], pool: Callable[[Any, Any], Any]) -> NDArray[np.float32]:
-        """Return `pool(output, mask)` for each encoding. Those of like length go together, so that little is padding."""
+        """Return `pool(output, mask)` for each encoding. Like lengths go together, so that little is padding."""
         waiting = sorted(range(len(encodings)), key=lambda index: -len(encodings[index].ids))
         results: dict[int, Any] = {}
         while waiting:

@@ -30,7 +30,7 @@ class Segment:
         return int(self._size + sum(each.size for each in [*self.derived.values()]))
 
     def __len__(self) -> int:
-        return self.table.shape[1]
+        return len(self.entries.position)
 
     @classmethod
     def of(cls, sources: Sources) -> Self:

@@ -75,7 +75,8 @@ def add_vectors(sql: Sql, vectors: Mapping[int, bytes]) -> int:
 
 def drop_vectors(sql: Sql, most: int) -> int:
     """Erase up to `most` vectors, and return how many."""
-    if found := dict(sql.rows("SELECT position, block FROM search_vectors ORDER BY position LIMIT ?", [most])):
+    found: dict[int, int] = dict(sql.rows("SELECT position, block FROM search_vectors LIMIT ?", [most]))
+    if found:
         sql.execute("DELETE FROM search_vectors WHERE position IN [?]", [list(found)])
         free(sql, list(found.values()))
     return len(found)

@@ -42,7 +42,7 @@ class Vectors:
 
     def lacking(self, wanted: Mask) -> Ints:
         """Return the positions of the wanted entries that have no vector here."""
-        return self._positions[wanted & (self._scales == 0)]
+        return self._positions.compress(wanted & (self._scales == 0))
 
     def load(self, sql: Sql, wanted: Mask) -> None:
         lacking = self.lacking(wanted)

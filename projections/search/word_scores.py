@@ -34,13 +34,13 @@ def word_scores(corpus: Corpus, query: Query, allowed: Mask) -> tuple[Floats, Ma
         found = _with_evidence(found, corpus.support)
     if corpus.count < len(corpus):
         shown = corpus.visible[found.entries]
-        found = Occurrences(*(column[shown] for column in found))
+        found = Occurrences._make(column[shown] for column in found)
     matches = _bm25(corpus, query, found)
     finds = np.zeros(len(corpus), np.bool_)
     finds[found.entries[found.finds]] = True
     if allowed is not corpus.visible:
         kept = allowed[matches.entries]
-        matches = Matches(*(column[kept] for column in matches))
+        matches = Matches._make(column[kept] for column in matches)
     return with_neighbours(corpus, matches), with_replies(corpus, finds & allowed)
 
 
@@ -57,7 +57,7 @@ def _with_evidence(found: Occurrences, support: Ints) -> Occurrences:
     links, source = spans(starts, ends)
     once = np.ones(len(links), found.counts.dtype)
     lent = (supported[links], found.terms[source], once, found.likeness[source] * _IN_EVIDENCE, found.finds[source])
-    return Occurrences(*map(np.concatenate, zip(found, lent, strict=True)))
+    return Occurrences._make(map(np.concatenate, zip(found, lent, strict=True)))
 
 
 def _bm25(corpus: Corpus, query: Query, found: Occurrences) -> Matches:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 RERANKED = 30
 # A recall embeds this many of the newest memories that lack a vector, which bounds its delay after a bulk load.
 _MOST_EMBEDDED_BY_RECALL = 128
-_RERANKER_WEIGHT, _LOGIT_SCALE = 1.0, 4.0
+_RERANKER_WEIGHT, _LOGIT_SCALE = 0.35, 4.0
 _NAME = re.compile(r"\b(\w+)(?:['’]s\b)? ?")
 
 
