@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from scripts.fault_scenarios.catalogue import BOTH, SCENARIOS
-from scripts.fault_scenarios.harness import Site
+from scripts.fault_scenarios.harness import CannotRun, Site
 from scripts.scratch_postgres import PostgresMissingError, scratch_cluster
 
 
@@ -26,6 +26,9 @@ def run(name: str, database: str, *, quick: bool, seed: int) -> bool:
         cluster = stack.enter_context(scratch_cluster(durable=True)) if database == "postgres" else None
         try:
             figures = SCENARIOS[name][0](Site(folder, cluster, quick, random.Random(seed)))
+        except CannotRun as reason:
+            print(f"NOT RUN {name} on {database}: {reason}", flush=True)
+            return False
         except Exception:
             print(f"FAILED {name} on {database}\n{traceback.format_exc()}", flush=True)
             return False

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -90,12 +90,37 @@ class Cluster:
         run_sql(self.url, f"CREATE DATABASE {name} OWNER {name}")
         return f"postgresql://{name}:{self.password}@127.0.0.1:{self.port}/{name}"
 
+    def file_bytes(self, url: str) -> bytes:
+        """All that is in the files of a database's tables, indexes and catalogues, once flushed."""
+        ((oid,),) = run_sql(url, "SELECT oid FROM pg_database WHERE datname = current_database()")
+        run_sql(self.url, "CHECKPOINT")
+        found = []
+        for file in (self.data / "base" / str(oid)).iterdir():
+            with suppress(FileNotFoundError):
+                found.append(file.read_bytes())
+        return b"".join(found)
+
     def start(self) -> None:
         self.run("pg_ctl", "start", "-D", self.data, "-l", self.folder / "log", "-o", f"-p {self.port}")
 
     def stop(self, mode: str = "fast") -> None:
         """Stops the server; the mode `immediate` is a crash, and the next start recovers from it."""
         self.run("pg_ctl", "stop", "-D", self.data, "-m", mode)
+
+    def recover(self) -> bool:
+        """Waits until the server answers, and starts it if it has given up. Returns whether it was down."""
+        deadline, was_down = time.monotonic() + START_SECONDS, False
+        while True:
+            try:
+                run_sql(self.url, "SELECT")
+                return was_down
+            except psycopg.OperationalError:
+                if time.monotonic() > deadline:
+                    raise
+                was_down = True
+                time.sleep(0.05)
+                if not (self.data / "postmaster.pid").exists():
+                    self.start()
 
     def promote(self) -> None:
         self.run("pg_ctl", "promote", "-D", self.data)
@@ -127,9 +152,11 @@ class Cluster:
 
 
 @contextmanager
-def scratch_cluster(binaries: Path | None = None, *, durable: bool = False, **settings: str) -> Iterator[Cluster]:
-    """A running cluster that is deleted on exit. Only a `durable` one flushes to disk, as a benchmark needs."""
-    with _empty_cluster(binaries or find_binaries(), secrets.token_hex(12)) as cluster:
+def scratch_cluster(
+    binaries: Path | None = None, *, durable: bool = False, parent: Path | None = None, **settings: str
+) -> Iterator[Cluster]:
+    """A running cluster, in a folder of `parent`, that is deleted on exit. Only a `durable` one flushes to disk."""
+    with _empty_cluster(binaries or find_binaries(), secrets.token_hex(12), parent) as cluster:
         _initialise(cluster)
         settings = {
             "listen_addresses": "127.0.0.1",
@@ -158,8 +185,8 @@ def _initialise(cluster: Cluster) -> None:
 
 
 @contextmanager
-def _empty_cluster(binaries: Path, password: str) -> Iterator[Cluster]:
-    folder = Path(tempfile.mkdtemp(prefix="scratch-postgres-"))
+def _empty_cluster(binaries: Path, password: str, parent: Path | None = None) -> Iterator[Cluster]:
+    folder = Path(tempfile.mkdtemp(prefix="scratch-postgres-", dir=parent))
     if owner := unprivileged():
         os.chown(folder, owner["user"], owner["group"])
     janitor = subprocess.Popen(

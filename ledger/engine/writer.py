@@ -63,13 +63,18 @@ class Writer:
     def _complete_erasures(self, job: Job) -> None:
         if erasures := [outcome for outcome in job.outcomes if _is_erasure(outcome)]:
             last = max(erasure.position for erasure in erasures)
-            # They are durable and in effect by now, so a failure here must not make them look refused.
+            # Deletes can be frequent, so where a scrub rewrites files they share a later one.
+            at_once = any(
+                op.op != "delete_record" and _is_erasure(outcome)
+                for (_, op), outcome in zip(job.requests, job.outcomes, strict=False)
+            )
+            # The erasures are durable and in effect by now, so a failure here must not make them look refused.
             with suppress(Unavailable):
                 for purge in job.began:
                     finish_purge(self._services.database, purge, own=True)
-                complete = self._scrubber.settle(last)
+                complete, remains = self._scrubber.settle(last, at_once=at_once), self._scrubber.remains()
                 for erasure in erasures:
-                    erasure.complete = complete
+                    erasure.complete, erasure.remains = complete, list(remains)
 
     def _commit(self, jobs: list[Job]) -> None:
         batch = self._batch

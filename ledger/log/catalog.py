@@ -18,6 +18,9 @@ class Catalog(ABC):
     def adopt(self, table: str, *, holds_content: bool) -> None:  # noqa: B027
         """Prepares a projection's new table: gives it the ledger's owner, and keeps any content out of statistics."""
 
+    def note_dropped_content(self) -> None:  # noqa: B027
+        """Has the next scrub clear what the database derived from dropped tables that were never `adopt`ed."""
+
     def exclude_readers(self, tables: Sequence[str]) -> bool:
         """Keeps out, until the commit, any reader that a swap would disturb. False if a reader stays in the way."""
         return True

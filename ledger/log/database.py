@@ -26,10 +26,8 @@ class Database(ABC):
     """The path or URL to show to people. It holds no password."""
     file: Path | None = None
     """The ledger's file, if it is stored in one."""
-    guards: Sequence[str]
-    """The statements that make the database itself refuse to change the log."""
-    keeps_erased_bytes: bool
-    """Whether deleted rows linger until `scrub`."""
+    scrubs_in_place = False
+    """Whether scrubbing the erasable tables is cheap enough to follow every erasure."""
     is_replica = False
 
     def __init__(self, pool: Pool, login: Hashable = None) -> None:
@@ -71,8 +69,19 @@ class Database(ABC):
         """Bytes on disk."""
 
     @abstractmethod
-    def scrub(self, patience: float) -> bool:
-        """Clears out what deleted rows left behind. False if a reader was in the way for `patience` seconds."""
+    def scrub(self, tables: Sequence[str], patience: float) -> bool:
+        """Clears the files of what `Sql.erase` removed, and of what was deleted from `tables`, which it rewrites.
+
+        False if a reader was in the way for `patience` seconds.
+        """
+
+    @abstractmethod
+    def bytes_to_scrub(self, tables: Sequence[str]) -> int:
+        """At most how much that scrub would rewrite."""
+
+    def remains(self) -> list[str]:
+        """Describes the database's own copies of erased data that no scrub can reach."""
+        return []
 
     def gather_statistics(self, tables: Sequence[str]) -> None:  # noqa: B027
         """Lets the database plan its first queries on new tables well. Takes no lock that a writer needs."""
@@ -82,7 +91,7 @@ class Database(ABC):
         """A snapshot, which holds up no writer."""
         call, loan, clean, refusal = _GATE.enter(self), Loan(self._reader), False, None
         try:
-            sql = self._borrow(loan)
+            sql = self._borrow(loan, BUSY_SECONDS)
             self._begin(sql, write=False)
             try:
                 yield sql
@@ -100,13 +109,20 @@ class Database(ABC):
             raise refusal
 
     @contextmanager
-    def writing(self) -> Iterator[Sql]:
-        """A transaction under the ledger's write lock. It is durable once the block ends."""
+    def writing(self, *, wait: bool = True) -> Iterator[Sql]:
+        """A transaction under the ledger's write lock. It is durable once the block ends.
+
+        Without `wait`, it is `Unavailable` at once if another writer has the lock.
+        """
         call, loan, clean, turn = _GATE.enter(self), Loan(self._writer), False, None
         try:
-            turn = self._take_write_turn()
-            sql = self._borrow(loan)
-            self._begin(sql, write=True)
+            turn = self._take_write_turn(BUSY_SECONDS if wait else 0)
+            sql = self._borrow(loan, BUSY_SECONDS if wait else 0)
+            if wait:
+                self._begin(sql, write=True)
+            elif not sql.try_to_begin_writing():
+                clean = True
+                raise self.busy()
             yield sql
             sql.commit()
             self.commits, clean = self.commits + 1, True
@@ -125,7 +141,7 @@ class Database(ABC):
         """A connection outside any transaction. The block must leave it so."""
         call, loan, clean = _GATE.enter(self), Loan(self._reader), False
         try:
-            yield self._borrow(loan)
+            yield self._borrow(loan, BUSY_SECONDS)
             clean = True
         except Exception as error:
             self._translate(error)
@@ -150,25 +166,25 @@ class Database(ABC):
         with self.working(), self._write_turn:
             self._pool.close_idle(self._handle)
 
-    def _take_write_turn(self) -> threading.Lock:
-        if not (turn := self._write_turn).acquire(timeout=BUSY_SECONDS):
+    def _take_write_turn(self, patience: float) -> threading.Lock:
+        if not (turn := self._write_turn).acquire(timeout=patience):
             raise self.busy()
         return turn
 
-    def _borrow(self, loan: Loan) -> Sql:
+    def _borrow(self, loan: Loan, patience: float) -> Sql:
         if self.closed:
             raise Unavailable(f"this handle on {self.location} is closed")
-        if not self._pool.borrow(loan, BUSY_SECONDS):
+        if not self._pool.borrow(loan, patience):
             raise Unavailable(
-                f"{self.location} is busy: all {self._pool.limit} connections stayed in use for {BUSY_SECONDS} seconds"
+                f"{self.location} is busy: all {self._pool.limit} connections stayed in use for {patience} seconds"
             )
         if loan.sql and loan.sql.is_outdated():
             loan.sql.close()
             loan.sql = None
-        return loan.sql or self._connect_when_there_is_room(loan)
+        return loan.sql or self._connect_when_there_is_room(loan, patience)
 
-    def _connect_when_there_is_room(self, loan: Loan) -> Sql:
-        deadline = time.monotonic() + BUSY_SECONDS
+    def _connect_when_there_is_room(self, loan: Loan, patience: float) -> Sql:
+        deadline = time.monotonic() + patience
         while not loan.sql:
             try:
                 loan.sql = self.connect()

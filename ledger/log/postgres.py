@@ -13,10 +13,13 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from ledger.domain.errors import Invalid, Unavailable
+from ledger.log import postgres_scrub
 from ledger.log.database import Database
 from ledger.log.pool import SERVER_POOLS, Loan
 from ledger.log.postgres_connection import PostgresSql
+from ledger.log.postgres_partitions import UNSCRUBBED
 from ledger.log.postgres_schemas import choose_schema, split_options
+from ledger.log.schema import setting
 from ledger.log.sql import Sql
 
 _CREATION_LOCK = 0x6D656D6C65646772
@@ -49,16 +52,6 @@ def _parse(url: str) -> dict[str, str]:
 
 
 class PostgresDatabase(Database):
-    keeps_erased_bytes = False
-    guards = (
-        "CREATE FUNCTION ledger_refuse_change() RETURNS trigger LANGUAGE plpgsql "
-        "AS $$ BEGIN RAISE EXCEPTION 'the log is append-only'; END $$",
-        "CREATE TRIGGER events_refuse_change BEFORE UPDATE OR DELETE OR TRUNCATE ON events "
-        "FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse_change()",
-        "CREATE TRIGGER content_refuse_change BEFORE UPDATE OR TRUNCATE ON content "
-        "FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse_change()",
-    )
-
     def __init__(self, url: str) -> None:
         given = _parse(url)
         environment = {name: value for name, value in os.environ.items() if name.startswith("PG")}
@@ -106,8 +99,8 @@ class PostgresDatabase(Database):
     def _is_server_full(self, error: Exception) -> bool:
         return isinstance(error, psycopg.OperationalError) and bool(_SERVER_FULL.search(str(error)))
 
-    def _borrow(self, loan: Loan) -> PostgresSql:
-        sql = cast(PostgresSql, super()._borrow(loan))
+    def _borrow(self, loan: Loan, patience: float) -> PostgresSql:
+        sql = cast(PostgresSql, super()._borrow(loan, patience))
         if sql.schema != (schema := self._schema or self._find_schema(sql)):
             # Callers keep caches for each `Sql`, so one object must never serve two ledgers.
             loan.sql = sql = copy(sql)
@@ -132,7 +125,7 @@ class PostgresDatabase(Database):
             self.is_replica = standby == b"on"
 
     @contextmanager
-    def _transaction(self, statements: str = "SELECT") -> Iterator[PostgresSql]:
+    def transaction(self, statements: str = "SELECT") -> Iterator[PostgresSql]:
         """A transaction that runs `statements` first, and takes neither of the ledger's locks."""
         with self.connection() as sql:
             assert isinstance(sql, PostgresSql)
@@ -141,13 +134,13 @@ class PostgresDatabase(Database):
             sql.commit()
 
     def holds_ledger(self) -> bool:
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             self.is_replica = sql.value("SELECT pg_is_in_recovery()")
             return sql.value("SELECT to_regclass(?) IS NOT NULL", [f"{sql.schema}.ledger_meta"]) is True
 
     @contextmanager
     def creating(self) -> Iterator[Sql]:
-        with self._transaction(f"SELECT pg_advisory_xact_lock({_CREATION_LOCK})") as sql:
+        with self.transaction(f"SELECT pg_advisory_xact_lock({_CREATION_LOCK})") as sql:
             # IF NOT EXISTS would need the right to create schemas even for one that exists.
             if not sql.value("SELECT 1 FROM pg_namespace WHERE quote_ident(nspname) = ?", [sql.schema]):
                 sql.verbatim(f"CREATE SCHEMA {sql.schema}")
@@ -161,7 +154,7 @@ class PostgresDatabase(Database):
 
     def gather_statistics(self, tables: Sequence[str]) -> None:
         for table in tables:
-            with self._transaction() as sql:
+            with self.transaction() as sql:
                 # Another rebuild may have swapped the table in, or set it aside, since.
                 sql.verbatim(f"DO $$ BEGIN ANALYZE {table}; EXCEPTION WHEN undefined_table THEN END $$")
 
@@ -174,6 +167,18 @@ class PostgresDatabase(Database):
                 )
             )
 
-    def scrub(self, patience: float) -> bool:
-        # An erasure leaves the live rows when it commits. Dead tuples are autovacuum's work.
-        return True
+    def scrub(self, tables: Sequence[str], patience: float) -> bool:
+        return postgres_scrub.scrub(self, tables, patience)
+
+    def bytes_to_scrub(self, tables: Sequence[str]) -> int:
+        with self.transaction() as sql:
+            names = [rewrite.table for rewrite in postgres_scrub.rewrites(sql, tables)]
+            sizes = "SELECT sum(pg_total_relation_size(to_regclass(name))) FROM unnest(?::text[]) name"
+            return int(sql.value(sizes, [names]) or 0)
+
+    def remains(self) -> list[str]:
+        remains = ["PostgreSQL's write-ahead log, with any archives, base backups and replicas made from it"]
+        with self.transaction() as sql:
+            if setting(sql, UNSCRUBBED + postgres_scrub.STATISTICS) and not postgres_scrub.can_rewrite_statistics(sql):
+                remains.append("dead rows in the file of pg_statistic, which only the database's owner can rewrite")
+        return remains

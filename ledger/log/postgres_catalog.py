@@ -8,6 +8,7 @@ from psycopg import ProgrammingError, errors
 
 from ledger.domain.errors import Conflict
 from ledger.log.catalog import Catalog
+from ledger.log.postgres_partitions import NOTE_DEAD_ROWS
 
 if TYPE_CHECKING:
     from ledger.log.postgres_connection import PostgresSql
@@ -20,11 +21,15 @@ _VIEWS_ON = """SELECT DISTINCT v.oid::regclass::text, v.relkind::text, pg_get_vi
     WHERE d.classid = 'pg_rewrite'::regclass AND d.refobjid IN (SELECT to_regclass(t) FROM unnest(?::text[]) t)"""
 _GRANTS_ON = """SELECT a.privilege_type, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
     FROM pg_class c, aclexplode(c.relacl) a WHERE c.oid = to_regclass(?) AND a.grantee <> c.relowner"""
-# The columns of a table, and those of its indexes that are expressions: ANALYZE samples both.
-_SAMPLED_COLUMNS = """SELECT 'TABLE ' || attrelid::regclass || ' ALTER ' || quote_ident(attname) FROM pg_attribute
-    WHERE attrelid = ?::regclass AND attnum > 0 AND NOT attisdropped
-    UNION ALL SELECT 'INDEX ' || indexrelid::regclass || ' ALTER ' || n
-    FROM pg_index, generate_series(1, indnkeyatts) n WHERE indrelid = ?::regclass AND indkey[n - 1] = 0"""
+# ANALYZE samples the columns of a table, and those of its indexes that are expressions. The numbers that the ledger
+# itself gives out are no one's content, and plans need their statistics.
+_CONTENT_COLUMNS = """SELECT 'TABLE' AS kind, attrelid AS relation, quote_ident(attname) AS name, attname
+    FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped
+        AND NOT (atttypid = 'bigint'::regtype AND attname IN ('position', 'stream', 'kept'))
+    UNION ALL SELECT 'INDEX', attrelid, attnum::text, attname FROM pg_index JOIN pg_attribute ON attrelid = indexrelid
+    WHERE indrelid = to_regclass(?) AND indkey[attnum - 1] = 0"""
+_SAMPLES = f"""SELECT 1 FROM ({_CONTENT_COLUMNS}) c JOIN pg_class r ON r.oid = c.relation
+    JOIN pg_stats s ON (s.schemaname, s.tablename, s.attname) = (current_schema(), r.relname, c.attname)"""
 
 
 class PostgresCatalog(Catalog):
@@ -42,29 +47,58 @@ class PostgresCatalog(Catalog):
         # A publication refuses updates and deletes on a table whose rows it cannot identify.
         if not self.primary_key(table):
             sql.execute(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
-        for column in sql.column(_SAMPLED_COLUMNS, [table, table]) if holds_content else ():
+        alterations = f"SELECT kind || ' ' || relation::regclass || ' ALTER ' || name FROM ({_CONTENT_COLUMNS}) c"
+        for column in sql.column(alterations, [table, table]) if holds_content else ():
             sql.verbatim(f"ALTER {column} SET STATISTICS 0")
         # Otherwise a superuser's rebuild would lock out the role that owns the ledger.
         owner = sql.value("SELECT relowner::regrole::text FROM pg_class WHERE oid = 'ledger_meta'::regclass")
         if sql.value("SELECT pg_has_role(?::regrole::oid, 'MEMBER')", [owner]):
             sql.verbatim(f"ALTER TABLE {table} OWNER TO {owner}")
 
+    def owns(self, table: str) -> bool:
+        query = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = to_regclass(?)"
+        return bool(self._sql.value(query, [table]))
+
+    def has_samples(self, table: str) -> bool:
+        """Whether the server's statistics hold values from a table."""
+        return bool(self._sql.rows(_SAMPLES, [table, table]))
+
+    def drop_samples(self, table: str) -> None:
+        """Replaces a table with a copy that is never sampled, since only a superuser may delete statistics."""
+        sql, copy = self._sql, f"{table}__copy"
+        sql.execute(f"CREATE TABLE {copy} (LIKE {table} INCLUDING ALL)")
+        self.adopt(copy, holds_content=True)
+        columns = "SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = ?::regclass AND attnum > 0"
+        stored = ", ".join(sql.column(f"{columns} AND NOT attisdropped AND attgenerated = ''", [table]))
+        sql.verbatim(f"INSERT INTO {copy} ({stored}) SELECT {stored} FROM {table}")
+        with self.keeping_dependants([table], "__copy"):
+            self.rename(table, f"{table}__old")
+            self.rename(copy, table)
+        sql.execute(f"DROP TABLE {table}__old")
+        self.note_dropped_content()
+
+    def note_dropped_content(self) -> None:
+        self._sql.execute(f"WITH deleted AS (SELECT 'pg_statistic'::regclass::oid AS tableoid) {NOTE_DEAD_ROWS}")
+
     def primary_key(self, table: str) -> str | None:
         """The name of the index of a table's primary key."""
-        query = "SELECT indexrelid::regclass::text FROM pg_index WHERE indrelid = ?::regclass AND indisprimary"
+        query = "SELECT indexrelid::regclass::text FROM pg_index WHERE indrelid = to_regclass(?) AND indisprimary"
         index: str | None = self._sql.value(query, [table])
         return index
 
     def exclude_readers(self, tables: Sequence[str]) -> bool:
-        sql = self._sql
-        locked = ", ".join(["ledger_meta", *sorted(sql.tables() & set(tables))])
-        sql.execute("SAVEPOINT excluding")
+        return self.try_lock(["ledger_meta", *sorted(self._sql.tables() & set(tables))], _READER_PATIENCE)
+
+    def try_lock(self, tables: Sequence[str], patience: str) -> bool:
+        """Locks everyone else out of the tables until the commit. False if that takes longer than `patience`."""
         try:
-            sql.execute(f"SET LOCAL statement_timeout = '{_READER_PATIENCE}'")
-            sql.execute(f"LOCK TABLE {locked} IN ACCESS EXCLUSIVE MODE")
-            sql.execute("SET LOCAL statement_timeout TO DEFAULT")
+            self._sql.verbatim(
+                f"SAVEPOINT locking; SET LOCAL statement_timeout = '{patience}'; "
+                f"LOCK TABLE {', '.join(tables)} IN ACCESS EXCLUSIVE MODE; "
+                "SET LOCAL statement_timeout TO DEFAULT; RELEASE locking"
+            )
         except (errors.QueryCanceled, errors.DeadlockDetected):
-            sql.execute("ROLLBACK TO excluding")
+            self._sql.verbatim("ROLLBACK TO locking; RELEASE locking")
             return False
         return True
 

@@ -9,6 +9,7 @@ from psycopg import errors
 
 from ledger.domain.errors import Unavailable
 from ledger.log import postgres_dialect as dialect
+from ledger.log import postgres_partitions as partitions
 from ledger.log.database import BUSY_SECONDS
 from ledger.log.postgres_catalog import PostgresCatalog
 from ledger.log.sql import Row, Sql
@@ -26,6 +27,7 @@ _BEGIN_WRITE = (
 )
 _WRITE_LOCK = "LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
 _COPY_FROM_ROWS = 20
+_ROWS_BETWEEN_SPLITS = 250
 
 
 class PostgresSql(Sql):
@@ -36,6 +38,7 @@ class PostgresSql(Sql):
         self._parameters = parameters
         self._writing = self._gathering = False
         self._inserts: list[tuple[str, Sequence[Row]]] = []
+        self._rows_until_split = 0
         self.connection = self._connect()
 
     def _connect(self) -> psycopg.Connection[Row]:
@@ -73,6 +76,10 @@ class PostgresSql(Sql):
         return self._run(statement, parameters, prepare=False).fetchall()
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
+        self._rows_until_split -= len(rows)
+        if self._rows_until_split < 0:
+            self._rows_until_split = _ROWS_BETWEEN_SPLITS
+            partitions.split_overgrown(self)
         if len(rows) >= _COPY_FROM_ROWS:
             with self.connection.cursor().copy(f"COPY {table} FROM STDIN".encode()) as copy:
                 for row in rows:
@@ -97,14 +104,22 @@ class PostgresSql(Sql):
             self.execute(statement, [value for _, rows in inserts for row in rows for value in row])
 
     def erase(self, table: str, columns: Sequence[str], where: str, parameters: Sequence[Any] = ()) -> int:
-        return self.execute(f"DELETE FROM {table} WHERE {where}", parameters)
+        deleted = f"WITH deleted AS (DELETE FROM {table} WHERE {where} RETURNING tableoid)"
+        count = f"{deleted}, noted AS ({partitions.NOTE_DEAD_ROWS}) SELECT count(*) FROM deleted"
+        return int(self.value(count, parameters))
 
     def define(self, statement: str) -> None:
-        self.connection.execute(dialect.definition(statement))
+        if not (erasable := partitions.erasable_table(statement)):
+            self.verbatim(dialect.definition(statement))
+            return
+        table, key = erasable
+        self.verbatim(f"{dialect.definition(statement)} PARTITION BY RANGE ({key})")
+        self.catalog.adopt(table, holds_content=True)
+        partitions.add_last_partition(self, table)
 
     def tables(self) -> set[str]:
-        query = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-        return set(self.column(query))
+        query = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?) AND relkind IN ('r', 'p')"
+        return set(self.column(f"{query} AND NOT relispartition", [self.schema]))
 
     def begin(self, *, write: bool) -> None:
         if write:
@@ -112,6 +127,15 @@ class PostgresSql(Sql):
         else:
             self._writing = False
             self.start(f"{_BEGIN_READ}; SET LOCAL search_path = {self.schema}; {_READ_LOCK}")
+
+    def try_to_begin_writing(self) -> bool:
+        try:
+            self.begin_with(f"{_WRITE_LOCK} NOWAIT")
+        except (errors.LockNotAvailable, errors.ReadOnlySqlTransaction):
+            # Not `rollback`, which would also drop the prepared statements.
+            self.connection.commit()
+            return False
+        return True
 
     def begin_with(self, statements: str) -> None:
         """Begins a transaction that may write, and runs `statements` in place of taking the ledger's write lock."""

@@ -20,9 +20,9 @@ _MARKS = {"NOT IN [?]": "<> ALL(%s)", "IN [?]": "= ANY(%s)", "?": "%s"}
 _MARK = re.compile(rf"""'[^']*'|"[^"]*"|{_COMMENT}|(?:NOT\s+)?IN\s*\[\?\]|\?""", re.IGNORECASE | re.DOTALL)
 
 
-def definition(statement: str) -> bytes:
+def definition(statement: str) -> str:
     typed = _COLUMN.sub(lambda column: column[1] + _TYPES[column[2].upper()], statement)
-    return typed.removesuffix(" WITHOUT ROWID").encode()
+    return typed.removesuffix(" WITHOUT ROWID")
 
 
 @lru_cache(maxsize=1024)

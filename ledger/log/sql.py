@@ -109,6 +109,10 @@ class Sql(ABC):
         """Begins a snapshot, or takes the ledger's write lock."""
 
     @abstractmethod
+    def try_to_begin_writing(self) -> bool:
+        """Takes the ledger's write lock if it is free. If not, no transaction is open."""
+
+    @abstractmethod
     def commit(self) -> None: ...
 
     @abstractmethod

@@ -2,9 +2,11 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.log import sqlite_files as files
@@ -16,6 +18,7 @@ from ledger.log.sqlite_connection import DAMAGE, ReadOnlyConnection, SqliteSql, 
 __all__ = ["SqliteDatabase", "SqliteSql"]
 
 _OLDEST_SQLITE = (3, 35)
+_CHECKPOINT_HOLD_SECONDS = 0.1
 _STORAGE_FAULTS = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -33,18 +36,7 @@ _STRANDED: set[Path] = set()
 
 
 class SqliteDatabase(Database):
-    keeps_erased_bytes = True
-    guards = (
-        *(
-            f"CREATE TRIGGER {table}_refuse_{change.lower()} BEFORE {change} ON {table} "
-            "BEGIN SELECT RAISE(FAIL, 'the log is append-only'); END"
-            for table, change in (("events", "UPDATE"), ("events", "DELETE"), ("content", "UPDATE"))
-        ),
-        # INSERT OR REPLACE would get past the two triggers above.
-        "CREATE TRIGGER events_refuse_replace BEFORE INSERT ON events "
-        "WHEN EXISTS (SELECT 1 FROM events WHERE position = NEW.position) "
-        "BEGIN SELECT RAISE(FAIL, 'the log is append-only'); END",
-    )
+    scrubs_in_place = True
 
     def __init__(self, path: str) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -109,7 +101,10 @@ class SqliteDatabase(Database):
         with self.reading() as sql:
             tables = sql.tables()
             # SQLite misses a cut within the last page, and reads zeros there.
-            if not files.size_of(files.beside(self.path, "-wal")) and (files.size_of(self.path) or 0) < _size(sql):
+            if (
+                not files.size_of(files.beside(self.path, "-wal"))
+                and (files.size_of(self.path) or 0) < cast(SqliteSql, sql).size()
+            ):
                 raise driver_error(sqlite3.SQLITE_CORRUPT, "the file is cut short")
         if tables and "ledger_meta" not in tables:
             raise Invalid(f"{self.location} is a SQLite database, but not a ledger")
@@ -141,17 +136,30 @@ class SqliteDatabase(Database):
 
     def size(self) -> int:
         with self.reading() as sql:
-            return _size(sql)
+            return cast(SqliteSql, sql).size()
 
-    def scrub(self, patience: float) -> bool:
-        # Even with secure_delete, moving cells between pages leaves copies in slack space. Only VACUUM clears those.
-        with self.connection() as sql:
-            assert isinstance(sql, SqliteSql)
-            # Behind a long reader, VACUUM would only add a whole copy of the ledger to the write-ahead log.
-            if not sql.empty_write_ahead_log(patience):
+    def scrub(self, tables: Sequence[str], patience: float) -> bool:
+        # Behind a long reader, each rewrite would only add another copy of its table to the write-ahead log.
+        if tables and not self._empty_write_ahead_log(patience):
+            return False
+        for table in tables:
+            with self.writing() as sql:
+                cast(SqliteSql, sql).catalog.rewrite(table)
+        return self._empty_write_ahead_log(patience)
+
+    def bytes_to_scrub(self, tables: Sequence[str]) -> int:
+        return self.size() if tables else 0
+
+    def _empty_write_ahead_log(self, patience: float) -> bool:
+        """Copies the zeroed pages over the old ones, and cuts off the log, which holds their earlier versions."""
+        deadline = time.monotonic() + patience
+        while True:
+            with self.connection() as sql:
+                if cast(SqliteSql, sql).empty_write_ahead_log(min(patience, _CHECKPOINT_HOLD_SECONDS)):
+                    return True
+            if time.monotonic() > deadline:
                 return False
-            sql.alone("VACUUM")
-            return sql.empty_write_ahead_log(patience)
+            time.sleep(_CHECKPOINT_HOLD_SECONDS)
 
     def _translate(self, error: BaseException) -> None:
         super()._translate(error)
@@ -167,7 +175,3 @@ class SqliteDatabase(Database):
         super()._after_fork(mid_call=mid_call)
         if mid_call:
             _STRANDED.add(self.path.resolve())
-
-
-def _size(sql: Sql) -> int:
-    return int(sql.value("PRAGMA page_count") * sql.value("PRAGMA page_size"))

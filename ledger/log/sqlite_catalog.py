@@ -1,4 +1,4 @@
-"""Renaming and dropping SQLite tables."""
+"""Renaming, rewriting and dropping SQLite tables."""
 
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,17 @@ class SqliteCatalog(Catalog):
         # Otherwise a view would follow the table, and not its name.
         with self._sql.pragma("legacy_alter_table", "ON"):
             self._sql.execute(f"ALTER TABLE {table} RENAME TO {name}")
+
+    def rewrite(self, table: str) -> None:
+        """Moves a table's rows to fresh pages. The old pages may hold copies of deleted rows, and are zeroed."""
+        sql = self._sql
+        if not (names := sql.column("SELECT name FROM pragma_table_info(?)", [table])):
+            return
+        columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+        sql.execute(f"CREATE TEMP TABLE ledger_rewritten AS SELECT {columns} FROM main.{table}")
+        sql.execute(f"DELETE FROM main.{table}")
+        sql.execute(f"INSERT INTO main.{table} ({columns}) SELECT * FROM ledger_rewritten")
+        sql.execute("DROP TABLE ledger_rewritten")
 
     def drop_piece(self, table: str) -> None:
         sql = self._sql

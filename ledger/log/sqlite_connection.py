@@ -1,5 +1,6 @@
 """One connection to a SQLite file."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,9 @@ _SETTINGS = (
 # SQLite's own back-off grows to 100 ms, which lets a bulk load starve other writers. Short waits, repeated, do not.
 _WAIT_SECONDS = 0.003
 _ROWS_PER_INSERT = 40
+_TRUNCATE_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
+_LOW_ON_ROOM_BYTES = 64 * 2**20
+_ROOM_FOR_ERASURES_BYTES = 2**20
 # What SQLite says, with no code of its own, of a file whose header, schema or text has been altered.
 DAMAGE = ("unsupported file format", "Could not decode to UTF-8")
 
@@ -52,7 +56,8 @@ class SqliteSql(Sql):
     def __init__(self, target: str, path: Path | None = None) -> None:
         """`target` is the `file:` URI of `path`, or "" for a scratch database that vanishes on close."""
         self._log_lock = files.LogLock(path)
-        self._writing = False
+        self._path = path
+        self._writing = self._low_on_room = self._erasing = False
         self._connection = sqlite3.connect(
             target,
             uri=True,
@@ -121,6 +126,7 @@ class SqliteSql(Sql):
 
     def erase(self, table: str, columns: Sequence[str], where: str, parameters: Sequence[Any] = ()) -> int:
         # SQLite overwrites a row of unchanged size in place. A DELETE would move its neighbours, and leave copies.
+        self._erasing = True
         zeros = ", ".join(f"{column} = zeroblob(length(CAST({column} AS BLOB)))" for column in columns)
         return self.execute(f"UPDATE {table} SET kept = 0, {zeros} WHERE kept = 1 AND ({where})", parameters)
 
@@ -146,9 +152,34 @@ class SqliteSql(Sql):
     def begin(self, *, write: bool) -> None:
         if write:
             self._lock_log()
+            self._erasing, self._low_on_room = False, self._room() < _LOW_ON_ROOM_BYTES
+            if self._low_on_room:
+                self.value(_TRUNCATE_LOG)
         self._run("BEGIN IMMEDIATE" if write else "BEGIN", ())
 
+    def try_to_begin_writing(self) -> bool:
+        # The lock on the log is this connection's once taken, so `begin` does not wait for it again.
+        if not self._log_lock.acquire(0):
+            return False
+        self.begin(write=True)
+        return True
+
+    def _room(self) -> float:
+        return files.free_bytes(self._path) if self._path else math.inf
+
+    def _require_room(self) -> None:
+        """A commit that fits in the log but not in the file would fill the disk for good: no checkpoint could end."""
+        assert self._path
+        growth = self.size() - (files.size_of(self._path) or 0)
+        if growth > 0 and 2 * growth + _ROOM_FOR_ERASURES_BYTES * (not self._erasing) > self._room():
+            raise driver_error(sqlite3.SQLITE_FULL, "the disk is full")
+
+    def size(self) -> int:
+        return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
+
     def commit(self) -> None:
+        if self._writing and self._low_on_room:
+            self._require_room()
         try:
             self._run("COMMIT", ())
         except sqlite3.OperationalError as error:
@@ -179,21 +210,18 @@ class SqliteSql(Sql):
         # Or else the lock would outlive a parent that died holding it.
         self._log_lock.close()
 
-    def alone(self, statement: str) -> Any:
-        """Runs a statement that writes or checkpoints outside a transaction."""
+    def empty_write_ahead_log(self, patience: float) -> bool:
+        """Holds writers off until the readers have left the log, or overlapping readers would never leave it."""
         self._lock_log()
         try:
-            return self.value(statement)
+            deadline = time.monotonic() + patience
+            while self.value(_TRUNCATE_LOG):
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.0005)
+            return True
         finally:
             self._unlock_log()
-
-    def empty_write_ahead_log(self, patience: float) -> bool:
-        deadline = time.monotonic() + patience
-        while self.alone("PRAGMA wal_checkpoint(TRUNCATE)"):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.005)
-        return True
 
     def _lock_log(self) -> None:
         try:
@@ -213,13 +241,16 @@ class ReadOnlyConnection(SqliteSql):
     """Reads a read-only file that no one has open. That takes no locks, so it checks that the file kept still."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._stamp = path, files.stamp(path)
+        self._file, self._stamp = path, files.stamp(path)
         super().__init__(f"{files.uri(path)}?mode=ro&immutable=1")
 
+    def try_to_begin_writing(self) -> bool:
+        return False
+
     def is_outdated(self) -> bool:
-        return not files.is_at_rest_and_read_only(self._path) or files.stamp(self._path) != self._stamp
+        return not files.is_at_rest_and_read_only(self._file) or files.stamp(self._file) != self._stamp
 
     def commit(self) -> None:
         super().commit()
-        if files.stamp(self._path) != self._stamp:
-            raise Unavailable(f"{self._path} was changed while it was being read; try again")
+        if files.stamp(self._file) != self._stamp:
+            raise Unavailable(f"{self._file} was changed while it was being read; try again")

@@ -1,5 +1,6 @@
 """What a SQLite ledger needs to know of its files that SQLite does not tell."""
 
+import math
 import os
 import shutil
 import sys
@@ -63,6 +64,14 @@ def stamp(path: Path) -> tuple[int, ...] | None:
     return None
 
 
+def free_bytes(path: Path) -> float:
+    """The room on a file's disk. Infinite if the system does not say."""
+    with suppress(OSError):
+        if (usage := shutil.disk_usage(path)).total:
+            return usage.free
+    return math.inf
+
+
 def obstacle(path: Path) -> str | None:
     """Why SQLite could not open or write the file, where the file system shows it."""
     with suppress(OSError):
@@ -75,7 +84,7 @@ def obstacle(path: Path) -> str | None:
         for side in (beside(path, "-wal"), beside(path, "-shm")):
             if side.exists() and not os.access(side, os.W_OK):
                 return f"{side.name} is read-only to this user; give it the ledger's own owner and mode"
-        if shutil.disk_usage(path).free < _NEARLY_FULL_BYTES:
+        if free_bytes(path) < _NEARLY_FULL_BYTES:
             return "the disk is full"
     return None
 

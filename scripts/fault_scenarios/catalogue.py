@@ -1,13 +1,15 @@
 """Every scenario, with the databases that it applies to."""
 
-from scripts.fault_scenarios import disk, files, forks, kills, limits, races, readers, servers
+from scripts.fault_scenarios import files, forks, full_disk, kills, limits, races, readers, servers
 
 SQLITE, POSTGRES = ("sqlite",), ("postgres",)
 BOTH = SQLITE + POSTGRES
 
 SCENARIOS = {
     "kills": (kills.kill_at_random_moments, BOTH),
-    "full-disk": (disk.fill_the_disk, SQLITE),
+    "power-loss": (kills.cut_the_power, BOTH),
+    "full-disk": (full_disk.fill_the_disk, BOTH),
+    "no-room": (full_disk.erase_with_no_room, SQLITE),
     "read-only": (files.make_read_only, SQLITE),
     "damage": (files.cut_or_damage, SQLITE),
     "wrong-file": (files.name_the_ledger_as_a_backup, SQLITE),

@@ -1,6 +1,7 @@
 """What every scenario shares: places for ledgers, and the checks that must hold after any fault."""
 
 import random
+import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,10 @@ class Broken(AssertionError):
     """The ledger did not keep a promise."""
 
 
+class CannotRun(Exception):
+    """This machine or user cannot set a scenario up."""
+
+
 @dataclass
 class Site:
     """Where a scenario runs: on PostgreSQL if there is a cluster, else on SQLite."""
@@ -32,6 +37,20 @@ class Site:
 
     def new_db(self) -> str:
         return self.cluster.new_ledger_url() if self.cluster else str(self.new_folder() / "ledger.db")
+
+    def new_database(self) -> str:
+        """As `new_db`, but it shares no file with another ledger, and on PostgreSQL its role is no superuser."""
+        return self.cluster.new_database_url() if self.cluster else self.new_db()
+
+    def file_bytes(self, db: str) -> bytes:
+        """All of a ledger's files, but for PostgreSQL's write-ahead log."""
+        if self.cluster:
+            return self.cluster.file_bytes(db)
+        # In another process, since closing a file here would drop this process's SQLite locks on it.
+        return subprocess.run(["cat", *Path(db).parent.glob(f"{Path(db).name}*")], capture_output=True).stdout
+
+    def files_hold(self, db: str, canary: str) -> bool:
+        return canary.encode() in self.file_bytes(db)
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.quick else full
@@ -77,8 +96,3 @@ def listed(read: Callable[..., Any], scope: str, **fields: Any) -> list[Any]:
         items += page.items
         if not (cursor := page.next_cursor):
             return items
-
-
-def files_hold(db: str, canary: str) -> bool:
-    """Whether a SQLite ledger's files hold the text. Closing a file drops a process's locks, so close handles first."""
-    return "://" not in db and any(canary.encode() in file.read_bytes() for file in Path(db).parent.iterdir())

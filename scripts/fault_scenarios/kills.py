@@ -1,33 +1,60 @@
-"""`kill -9` at a random moment of each kind of work."""
+"""`kill -9`, or a loss of power, at a random moment of each kind of work."""
 
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
 
 from ledger import Ledger
 from scripts.fault_scenarios.children import Child
+from scripts.fault_scenarios.disks import volatile_disk
 from scripts.fault_scenarios.harness import Figures, Site, require_sound
-from scripts.fault_scenarios.victims import VICTIMS, Victim
+from scripts.fault_scenarios.repair_victims import Cascade, Revert, Sweep
+from scripts.fault_scenarios.upkeep_victims import Backup, Export, Import, Rebuild, Restore
+from scripts.fault_scenarios.victims import Forget, LargeForget, Publish, Scrub, Victim, Write
+from scripts.scratch_postgres import scratch_cluster
 
+VICTIMS = (Write, Publish, Forget, LargeForget, Scrub, Revert, Cascade, Sweep, Import, Rebuild, Backup, Restore, Export)
 _KILLS_PER_LEDGER = 6
 
 
 def kill_at_random_moments(site: Site) -> Figures:
-    kinds = [kind for kind in VICTIMS if not (site.cluster and kind.only_sqlite)]
-    wanted = site.size(200 if site.cluster else 300, len(kinds))
-    kills, outcomes = Counter[str](), Counter[str]()
-    for index, kind in enumerate(kinds):
-        for done in range(len(range(index, wanted, len(kinds)))):
+    return _kill_each_kind(site, site.size(12, 1), before=lambda: None, after=lambda: None)
+
+
+def cut_the_power(site: Site) -> Figures:
+    """As the kills, but a server dies too, and all that was not flushed is dropped."""
+    with ExitStack() as stack:
+        disk = stack.enter_context(volatile_disk(1024))
+        cluster = site.cluster and stack.enter_context(scratch_cluster(durable=True, parent=disk.folder))
+
+        def lose_power() -> None:
+            if cluster:
+                cluster.stop("immediate")
+            disk.lose_power()
+            if cluster:
+                cluster.start()
+
+        on_disk = replace(site, folder=disk.folder, cluster=cluster)
+        return _kill_each_kind(on_disk, site.size(6, 1), before=disk.flush, after=lose_power)
+
+
+def _kill_each_kind(site: Site, times: int, *, before: Callable[[], None], after: Callable[[], None]) -> Figures:
+    """`before` runs once a ledger is set up, and `after` straight after each kill."""
+    outcomes = Counter[str]()
+    for kind in VICTIMS:
+        for done in range(times):
             if done % _KILLS_PER_LEDGER == 0:
                 victim = kind(site)
+                before()
             # A kill between two calls is checked like any other, but does not count.
-            while not _kill(site, victim, outcomes):
+            while not _kill(site, victim, after, outcomes):
                 outcomes["kills between calls"] += 1
-            kills[kind.__name__.lower()] += 1
-    return {"kills inside a call": wanted, **kills, **outcomes}
+    return {"kills inside a call": times * len(VICTIMS), **outcomes}
 
 
 def _work(victim: Victim, tell: Callable[[Any], None]) -> None:
@@ -38,13 +65,14 @@ def _work(victim: Victim, tell: Callable[[Any], None]) -> None:
         tell(("answered", step, victim.act(ledger, step)))
 
 
-def _kill(site: Site, victim: Victim, outcomes: Counter[str]) -> bool:
+def _kill(site: Site, victim: Victim, after: Callable[[], None], outcomes: Counter[str]) -> bool:
     """Lets one call finish, to learn how long it takes, and kills within the next. False if that had ended too."""
     with Child(partial(_work, victim)) as child:
         told = [child.hear() for _ in range(3)]
         moment = told[2][2] + site.chance.uniform(0, told[2][2] - told[0][2])
         time.sleep(max(moment - time.monotonic(), 0))
         told += child.kill()
+    after()
     answers = {step: answer for kind, step, answer in told if kind == "answered"}
     last, step, _ = told[-1]
     victim.next_step = step + 2

@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger import Conflict, Forbidden, Forgotten, Ledger
 from scripts.fault_scenarios.children import FORK, together
-from scripts.fault_scenarios.harness import EVIDENCE, Figures, Site, files_hold, listed, require, require_sound
+from scripts.fault_scenarios.harness import EVIDENCE, Figures, Site, listed, require, require_sound
 
 PROCESSES = 8
 
@@ -91,7 +91,7 @@ def revoke_against_verdicts(site: Site) -> Figures:
 
 def forget_against_turns(site: Site) -> Figures:
     """Every turn begins before the forget, so whichever commits first, none of its memories may be left."""
-    db, rounds, start = site.new_db(), site.size(100, 6), FORK.Barrier(PROCESSES)
+    db, rounds, start = site.new_database(), site.size(100, 6), FORK.Barrier(PROCESSES)
 
     def forget() -> int:
         erased = 0
@@ -124,5 +124,5 @@ def forget_against_turns(site: Site) -> Figures:
         require("canary" not in str(listed(ledger.log, "/")), "a turn outlived the forget that overtook it")
         require(len(list(ledger.records("kept"))) == turns, "a write beside an erasure was lost")
         require_sound(ledger)
-    require(not files_hold(db, "canary"), "erased text is in the files")
+    require(not site.files_hold(db, "canary"), "erased text is in the files")
     return {"forgets": rounds, "turns published, then erased": sum(published), "fenced": turns - sum(published)}

@@ -80,3 +80,14 @@ def test_a_call_that_gets_no_connection_is_unavailable_and_leaves_the_queue(post
                 executor.submit(ledger.record_page, "acme").result()
         monkeypatch.undo()
         assert patient.result().items == executor.submit(ledger.record_page, "acme").result().items == []
+
+
+def test_a_write_that_may_not_wait_is_refused_while_any_handle_writes(db, ledger):
+    database = ledger.engine.database
+    with Ledger.open(db) as other:
+        for holder in (other, ledger):
+            with holder.engine.database.writing(), pytest.raises(Unavailable), database.writing(wait=False):
+                pass
+    with database.reading(), database.writing(wait=False) as sql:
+        sql.insert("ledger_meta", [("note", "kept")])
+    assert ledger.query("SELECT value FROM ledger_meta WHERE name = 'note'") == [("kept",)]

@@ -17,7 +17,7 @@ def test_a_scrub_starts_no_checkpoint_while_another_handle_writes(sqlite_db):
         database = writer.engine.database
         before = database.path.stat().st_size
         with database.writing():
-            scrub = pool.submit(other.engine.database.scrub, 0)
+            scrub = pool.submit(other.engine.database.scrub, [], 0)
             assert not wait([scrub], 0.2).done
             assert database.path.stat().st_size == before
         assert scrub.result()

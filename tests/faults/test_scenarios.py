@@ -6,7 +6,7 @@ if sys.platform != "linux":
     pytest.skip("the scenarios fork, and cap a process's resources, as Linux does", allow_module_level=True)
 
 from scripts.fault_scenarios.catalogue import SCENARIOS
-from scripts.fault_scenarios.harness import Site
+from scripts.fault_scenarios.harness import CannotRun, Site
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -15,4 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_the_ledger_keeps_its_promises_under_a_fault(name, database, tmp_path, request):
     cluster = request.getfixturevalue("postgres_cluster") if database == "postgres" else None
     scenario, _ = SCENARIOS[name]
-    assert scenario(Site(tmp_path, cluster, quick=True))
+    try:
+        assert scenario(Site(tmp_path, cluster, quick=True))
+    except CannotRun as reason:
+        pytest.skip(str(reason))
