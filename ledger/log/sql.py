@@ -100,6 +100,10 @@ class Sql(ABC):
     def catalog(self) -> Catalog:
         """Renames, swaps and drops tables."""
 
+    def scarce_room(self) -> int | None:
+        """In a write transaction: the bytes left on the disk, if they are so few that large work must go in steps."""
+        return None
+
     def damage(self) -> str | None:
         """Describes the first fault that the database's own check of its tables and indexes finds, if it has one."""
         return None

@@ -167,6 +167,9 @@ class SqliteSql(Sql):
     def _room(self) -> float:
         return files.free_bytes(self._path) if self._path else math.inf
 
+    def scarce_room(self) -> int | None:
+        return int(self._room()) if self._low_on_room else None
+
     def _require_room(self) -> None:
         """A commit that fits in the log but not in the file would fill the disk for good: no checkpoint could end."""
         assert self._path
