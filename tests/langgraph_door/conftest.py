@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ledger import Ledger
+from ledger.doors.http import create_app
+from tests.http.serving import token_for
 
 # LangSmith reads these once, so they are set before any graph runs.
 for prefix in ("LANGSMITH", "LANGCHAIN"):
@@ -37,6 +39,14 @@ def store(ledger):
     from ledger.doors.langgraph import LedgerStore
 
     return LedgerStore(ledger)
+
+
+@pytest.fixture
+def remote(ledger, host):
+    """The same ledger through a server, with a writer's token."""
+    host.app = create_app(ledger)
+    with Ledger.connect(host.url, token=token_for(ledger, "bot", "writer", "/")) as remote:
+        yield remote
 
 
 @pytest.fixture

@@ -9,11 +9,12 @@ from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 
 from ledger.doors.langgraph import LedgerStore
-from ledger.doors.langgraph.naming import id_of, namespace_of, scope_of
+from ledger.maintenance.importing.langgraph_items import id_of, namespace_of, scope_of
 
 LABELS = ["a", "ab", "A", "a/b", "b", " a", "a ", "\u00e9", "e\u0301", "%", "_", "a\n", "日本", "a-", "2f"]
 KEYS = ["k", "K", "", " ", "sys:k", "k/1", "\u00e9", "e\u0301", "a\x00b", "x" * 600, id_of(""), "k.1"]
-ANYTHING = [None, True, 0, 1, 1.5, "red", "", [1, 2], [], {"x": 1}, {"x": 1, "y": [2]}, "\x00"]
+# No list holds another of these values, and none is 0 or 1, since there the ledger's filter differs on purpose.
+ANYTHING = [None, True, 7, 1.5, "red", "", [3, 2], [], {"x": 1}, {"x": 1, "y": [2]}, "\x00"]
 EVERYTHING = 10_000
 
 
@@ -23,11 +24,11 @@ def embed(texts):
 
 def random_value(dice):
     value = {"n": dice.choice([dice.randrange(10), dice.random() * 10]), "text": f"note {dice.random()}"}
-    return value | {name: dice.choice(ANYTHING) for name in dice.sample(["tag", "edited_by", "$é"], dice.randrange(3))}
+    return value | {name: dice.choice(ANYTHING) for name in dice.sample(["tag", "edited_by", "é$"], dice.randrange(3))}
 
 
 def random_filter(dice):
-    field, operand = dice.choice(["tag", "edited_by", "$é", "absent"]), dice.choice(ANYTHING)
+    field, operand = dice.choice(["tag", "edited_by", "é$", "absent"]), dice.choice(ANYTHING)
     ranges = {name: dice.randrange(10) for name in dice.sample(["$gt", "$gte", "$lt", "$lte"], dice.randint(1, 2))}
     tests = [{field: operand}, {field: {dice.choice(["$eq", "$ne"]): operand}}, {"n": ranges}, {}]
     return dice.choice(tests) | dice.choice([{}, *tests])
@@ -44,8 +45,9 @@ def without_empty_namespaces(reference):
     return fresh
 
 
-@pytest.mark.parametrize(("seed", "scope"), [(1, "/"), (2, "acme/app")])
-def test_random_operations_give_the_same_answers(ledger, seed, scope):
+@pytest.mark.parametrize(("seed", "scope", "handle"), [(1, "/", "ledger"), (2, "acme/app", "remote")])
+def test_random_operations_give_the_same_answers(db, request, seed, scope, handle):
+    ledger = request.getfixturevalue(handle)
     dice = random.Random(seed)
     index = {"dims": 8, "embed": embed, "fields": ["text"]}
     ours, reference = LedgerStore(ledger, index=index, scope=scope), InMemoryStore(index=index)

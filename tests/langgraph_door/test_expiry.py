@@ -1,9 +1,11 @@
 import asyncio
 
 import pytest
+from langgraph.store.base import PutOp
 
 from ledger.doors.langgraph import AsyncLedgerStore, LedgerStore
-from ledger.doors.langgraph.items.expiry import FindExpired
+from ledger.doors.langgraph.items.expiry import EraseExpired, FindExpired
+from ledger.maintenance.importing.langgraph_items import PutItem, item_fields
 from tests.http.serving import until
 
 CACHE = ("cache", "a")
@@ -56,28 +58,63 @@ def test_frequent_reads_log_little_change_nothing_and_never_let_an_item_go_early
     assert ledger.verify().ok
 
 
-def test_omit_expired_hides_an_item_before_the_sweep(ledger, clock):
-    store = LedgerStore(ledger, ttl={"omit_expired": True})
+def test_an_expired_item_is_hidden_on_every_door_before_the_sweep(ledger, remote, clock):
+    store = LedgerStore(remote)
     store.put(("kept",), "old", {})
     store.put(("kept",), "k", {}, ttl=1)
-    store.put(CACHE, "k", {}, ttl=1)
+    store.batch([PutOp(CACHE, str(n), {}, ttl=1) for n in range(300)])
     clock.advance(2)
-    assert store.get(CACHE, "k") is None
+    assert store.get(("kept",), "k") is None
     assert [item.key for item in store.search((), limit=1)] == ["old"]
     assert store.list_namespaces() == [("kept",)]
-    assert LedgerStore(ledger).get(CACHE, "k", refresh_ttl=False)
-    assert store.sweep_ttl() == 2
+    assert ledger.get_record("kept", id="k").record.status == "expired"
+    assert store.sweep_ttl() == 301
 
 
-def test_an_item_that_is_used_while_a_sweep_runs_stays(store, ledger, clock):
-    for key in ("written", "read", "idle"):
+def test_a_refresh_keeps_an_items_place_time_vectors_and_author(ledger, clock):
+    index = {"dims": 2, "embed": lambda texts: [[1, 0] for _ in texts]}
+    for account, role in (("writer", "writer"), ("reader", "reader")):
+        ledger.grant("cache", account=account, role=role)
+    writer, reader = (LedgerStore(ledger.as_account(name), index=index) for name in ("writer", "reader"))
+    for key in "abc":
+        writer.put(CACHE, key, {}, ttl=10)
+    before = writer.search(CACHE)
+    clock.advance(8)
+    for key in "ba":
+        reader.get(CACHE, key)
+    assert ledger.get_record("cache/a", id="a").record.revision == 2
+    assert [writer.search(CACHE, limit=1, offset=n, refresh_ttl=False)[0] for n in range(3)] == before
+    clock.advance(8)
+    assert sorted(item.key for item in reader.search(CACHE, query="any")) == ["a", "b"]
+    writer.delete(CACHE, "a")
+    assert ledger.verify().ok
+
+
+def test_an_item_that_is_put_again_while_a_sweep_runs_stays(store, ledger, clock):
+    for key in ("written", "idle"):
         store.put(CACHE, key, {}, ttl=1)
     clock.advance(2)
-    erasures = ledger.perform(FindExpired(scope="/")).erasures
+    found = ledger.perform(FindExpired(scope="/")).items
     store.put(CACHE, "written", {}, ttl=1)
+    assert sum(ledger.perform(EraseExpired(scope=scope, id=id)).deleted for scope, id in found) == 1
+    assert [item.key for item in store.search(CACHE)] == ["written"]
+
+
+def test_items_as_format_1_stored_them_go_on_expiring(store, ledger, clock):
+    class Format1Put(PutItem):
+        def content(self, call):
+            return {name: value for name, value in super().content(call).items() if name != "expires_at"}
+
+    for key in ("idle", "receipted", "read"):
+        ledger.perform(Format1Put.parse(item_fields("/", CACHE, key, {"name": key}, 10)))
+    clock.advance(8)
+    ledger.recall("cache/a", query="receipted", receipt=True, limit=1)
     store.get(CACHE, "read")
-    assert sum(ledger.perform(erasure).deleted for erasure in erasures) == 1
-    assert sorted(item.key for item in store.search(CACHE)) == ["read", "written"]
+    clock.advance(8)
+    assert [item.key for item in store.search(CACHE, refresh_ttl=False)] == ["read", "receipted"]
+    assert store.sweep_ttl() == 1
+    clock.advance(8)
+    assert store.sweep_ttl() == 2
 
 
 def test_a_read_only_account_reads_without_restarting_the_clock(store, ledger, clock):

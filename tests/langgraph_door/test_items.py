@@ -9,6 +9,7 @@ from langgraph.store.base import InvalidNamespaceError, PutOp
 
 from ledger import Forbidden, Invalid, Ledger
 from ledger.doors.langgraph import LedgerStore
+from ledger.maintenance.importing.langgraph_items import PutItem
 
 ALICE = ("users", "alice")
 
@@ -22,7 +23,9 @@ def nested(depth):
     [{}, {"edited_by": "me"}, {"file": "long " * 200_000}, nested(250), {"n": 2**63, "x": 0.1, "": None}, {" ": " "}],
     ids=["empty", "reserved key", "large", "deep", "numbers", "blank"],
 )
-def test_any_json_value_comes_back(store, value):
+def test_any_json_value_comes_back(store, remote, value):
+    LedgerStore(remote).put(ALICE, "sent", value)
+    assert LedgerStore(remote).get(ALICE, "sent").value == value
     store.put(ALICE, "k", value)
     assert store.get(ALICE, "k").value == store.search(ALICE)[0].value == value
     assert "edited_by" not in store.ledger.get_record("users/alice", id="k").record.metadata
@@ -138,6 +141,20 @@ def test_a_store_has_the_rights_of_its_handle(store, ledger):
     assert LedgerStore(ledger.as_account("bot"), scope="users/alice").list_namespaces() == [()]
 
 
+def test_a_search_through_a_server_returns_more_than_one_reply_holds(remote):
+    store = LedgerStore(remote)
+    store.batch([PutOp(ALICE, str(n), {"n": n}) for n in range(1_100)])
+    assert [item.value["n"] for item in store.search(ALICE, limit=10**9, offset=50)] == list(range(1_049, -1, -1))
+
+
+@pytest.mark.parametrize(
+    "item", [{"value": "[1]"}, {"value": "{"}, {"vectors": ["AAA="]}, {"vectors": ["AAAAAA==", "AAAAAAAAAAA="]}]
+)
+def test_a_server_refuses_an_item_that_would_break_others_searches(remote, item):
+    with pytest.raises(Invalid, match=r"^item\."):
+        remote.perform(PutItem.from_checked({"scope": "users", "id": "k", "text": "t", "item": item}))
+
+
 def test_it_opens_as_the_sql_stores_do(db):
     with LedgerStore.from_conn_string(db) as store:
         store.setup()
@@ -157,7 +174,7 @@ def test_a_store_in_memory_leaves_no_file():
 
 
 def test_a_missing_extra_gives_an_install_hint():
-    code = "import sys; sys.modules['langgraph'] = None; import ledger.doors.langgraph"
+    code = "import sys; sys.modules['langgraph'] = None; from ledger.doors.langgraph import items, LedgerStore"
     refused = subprocess.run(
         [sys.executable, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, text=True
     )

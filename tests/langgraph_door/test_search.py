@@ -123,20 +123,43 @@ def test_a_distance_other_than_cosine_is_refused(ledger):
         ({"n": {"$lt": "9.5"}}, ["a"]),
         ({"user.city": "Oslo"}, ["a"]),
         ({"user": {"age": {"$gt": 30}}}, ["a"]),
+        ({"tags": "y"}, ["c"]),
+        ({"day": {"$in": [5, "2026-03-01"]}, "user": {"$exists": False}}, ["c"]),
+        ({"user": {"$ne": "bob"}}, ["c", "a"]),
     ],
 )
 def test_filters_reach_dates_and_nested_fields_and_skip_what_cannot_be_compared(store, wanted, expected):
     store.put(DOCS, "a", {"day": "2026-03-01", "n": 9, "user": {"city": "Oslo", "age": 40}})
     store.put(DOCS, "b", {"day": "2026-03-02", "n": "10", "user": "bob"})
-    store.put(DOCS, "c", {"day": 5, "n": [1]})
+    store.put(DOCS, "c", {"day": 5, "n": [None], "tags": ["x", "y"]})
     assert keys(store.search(DOCS, filter=wanted)) == expected
 
 
 def test_a_bad_search_is_refused_even_when_the_store_is_empty(store):
-    with pytest.raises(ValueError, match=r"Unsupported operator: \$in"):
-        store.search(DOCS, filter={"n": {"$in": [1]}})
+    with pytest.raises(ValueError, match=r"Unsupported operator: \$like"):
+        store.search(DOCS, filter={"n": {"$like": [1]}})
     with pytest.raises(ValueError, match="a number or a string"):
         store.search(DOCS, filter={"n": {"$gt": None}})
     for call in (lambda: store.search(DOCS, offset=-1), lambda: store.list_namespaces(offset=-1)):
         with pytest.raises(Invalid, match="offset"):
             call()
+
+
+def test_inherited_claims_alternate_with_items_only_on_request(ledger):
+    evidence = [{"kind": "url", "ref": "r", "digest": "d"}]
+    for scope, id in (("/", "cat-root"), ("acme", "cat-acme"), ("acme", "dog"), ("other", "cat"), ("acme", "cat-new")):
+        ledger.propose(scope, id=f"sys:{id}", text=f"About the {id}", evidence_refs=evidence)
+        if id != "cat-new":
+            ledger.admit(scope, id=f"sys:{id}", ground="True")
+    ledger.grant("acme/alice", account="bot", role="writer")
+    for index in (None, {"dims": 3, "embed": Model()}):
+        store = LedgerStore(ledger.as_account("bot"), index=index, include_claims=True)
+        store.put(("acme", "alice"), "mine", {"text": "My cat"})
+        first, *claims = store.search(("acme", "alice"), query="cat")
+        assert (first.key, {(claim.namespace, claim.key) for claim in claims}) == (
+            "mine",
+            {((), "sys:cat-root"), (("acme",), "sys:cat-acme")},
+        )
+    assert keys(store.search(("acme", "alice"), offset=1, limit=2)) == ["sys:dog", "sys:cat-acme"]
+    assert keys(store.search(("acme", "alice"), filter={"text": "About the dog"})) == ["sys:dog"]
+    assert keys(LedgerStore(ledger).search(("acme", "alice"), query="cat")) == ["mine"]

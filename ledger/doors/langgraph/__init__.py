@@ -1,10 +1,19 @@
 """A LangGraph store on the ledger."""
 
-try:
-    import langgraph.store.base  # noqa: F401
-except ModuleNotFoundError as missing:
-    raise ImportError("the LangGraph store needs an extra: pip install 'memory-ledger[langgraph]'") from missing
+from typing import TYPE_CHECKING, Any
 
-from ledger.doors.langgraph.stores import AsyncLedgerStore, LedgerStore
+from ledger.doors.extras import importing_extra
+
+if TYPE_CHECKING:
+    from ledger.doors.langgraph.stores import AsyncLedgerStore, LedgerStore
 
 __all__ = ["AsyncLedgerStore", "LedgerStore"]
+
+
+def __getattr__(name: str) -> Any:
+    """Export lazily, since a server answers the operations in `items` without LangGraph installed."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with importing_extra("langgraph"):
+        from ledger.doors.langgraph import stores
+    return getattr(stores, name)

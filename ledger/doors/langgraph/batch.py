@@ -1,15 +1,19 @@
 """One batch of LangGraph operations. As in LangGraph's own stores, its reads come before its writes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
+import orjson
 from langgraph.store.base import (
     GetOp,
     InvalidNamespaceError,
     Item,
     ListNamespacesOp,
+    MatchCondition,
     Op,
     PutOp,
     Result,
@@ -18,113 +22,134 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
+from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError
-from ledger.domain.roles import Caller
-from ledger.doors.langgraph.filters import fields_test, namespace_matches
+from ledger.domain.fields import MAX_TEXT
+from ledger.domain.filters import matcher
 from ledger.doors.langgraph.indexing import Index
-from ledger.doors.langgraph.items.finding import GetItem, ListHolders, SearchItems
-from ledger.doors.langgraph.naming import Namespace, id_of, namespace_of, scope_of
-from ledger.doors.langgraph.puts import Put
+from ledger.doors.langgraph.items.finding import MAX_SERVED_ITEMS, GetItem, ListScopes, SearchItems
+from ledger.doors.langgraph.items.stored import ItemView
 from ledger.engine.engine import Engine
-from ledger.engine.operation import Operation
+from ledger.engine.operation import MAX_BATCH, Operation
+from ledger.maintenance.importing import langgraph_items
+from ledger.maintenance.importing.langgraph_items import Namespace, PutItem, id_of, json_object, namespace_of
 from ledger.operations.erasing import DeleteRecord
 
 
 @dataclass(frozen=True)
-class Target:
-    """Where a store's operations go. Namespaces are the scopes below `base`."""
+class Settings:
+    """A store's options. Namespaces are the scopes below `base`."""
 
-    engine: Engine
-    caller: Caller
     base: str
     index: Index
-    omit_expired: bool
-
-    def commit(self, writes: Sequence[Operation]) -> list[Any]:
-        """One commit, and one scrub for all the erasures in it."""
-        requests = [(self.caller, write) for write in writes]
-        outcomes = list(self.engine.perform_many(requests, keep_going=False, together=True))
-        if outcomes and isinstance(outcomes[-1], LedgerError):
-            raise outcomes[-1]
-        return outcomes
+    include_claims: bool
 
 
 class Batch:
-    """Making one checks its puts and lists the texts to embed. The store embeds them, awaited or not, then runs it."""
+    """Checks its puts and lists the texts to embed. The store embeds those, awaited or not, and then runs the batch."""
 
-    def __init__(self, target: Target, ops: Iterable[Op]) -> None:
-        self._target = target
+    def __init__(self, ledger: Ledger, settings: Settings, ops: Iterable[Op]) -> None:
+        self._ledger = ledger
+        self._settings = settings
         self._ops = list(ops)
+        self._scopes: dict[Namespace, str] = {}
+        self._writes: list[Operation] = []
+        self._to_embed: list[tuple[dict[str, Any], list[str]]] = []
+        self.queries: list[str] = []
+        last_puts = {}
         for op in self._ops:
+            if isinstance(op, PutOp):
+                last_puts[tuple(op.namespace), op.key] = op
+                continue
             validate_op_namespace(op)
-        last = {(tuple(op.namespace), op.key): op for op in self._ops if isinstance(op, PutOp)}.values()
-        self._puts = [Put(op, target.base, target.index) for op in last if op.value is not None]
-        self._deletes = [
-            DeleteRecord(scope=scope, id=id_of(op.key))
-            for op in last
-            if op.value is None and (scope := self._scope(op.namespace))
-        ]
-        self.documents = list({text: None for put in self._puts for text in put.to_embed})
-        self.queries = list({op.query for op in self._ops if isinstance(op, SearchOp) and op.query})
+            if isinstance(op, SearchOp) and op.query and op.query not in self.queries:
+                self.queries.append(op.query)
+        for (namespace, _), op in last_puts.items():
+            self._add_write(namespace, op)
+        self.documents = list({text: None for _, texts in self._to_embed for text in texts})
 
     def run(self, documents: Sequence[Sequence[float]] = (), queries: Sequence[Sequence[float]] = ()) -> list[Result]:
-        """Takes the embeddings of `documents` and `queries`, if the store has a model."""
-        index = self._target.index
+        """Take the embeddings of `documents` and `queries`, if the store has a model."""
+        index = self._settings.index
         asked = index.vectors(self.queries, queries) if index.embeddings else {}
         vectors = index.vectors(self.documents, documents)
-        results = [self._read(op, asked) for op in self._ops]
-        if self._puts or self._deletes:
-            self._target.commit([*(put.write(vectors) for put in self._puts), *self._deletes])
+        for item, texts in self._to_embed:
+            item["vectors"] = [vectors[text] for text in texts]
+        results = [None if isinstance(op, PutOp) else self._read(op, asked) for op in self._ops]
+        if self._writes:
+            self._write()
         return results
 
-    def _scope(self, namespace: Namespace) -> str | None:
-        """None if no scope is that long or deep, so that nothing can have been put there."""
+    def _add_write(self, namespace: Namespace, op: PutOp) -> None:
+        if (scope := self._scopes.get(namespace)) is None:
+            validate_op_namespace(op)
+        if op.value is None:
+            if scope := self._existing_scope(namespace):
+                self._writes.append(DeleteRecord.parse({"scope": scope, "id": id_of(op.key)}))  # WITHHOLD
+            return
+        if scope is None:
+            scope = self._scopes[namespace] = self._new_scope(namespace)
+        value, encoded = json_object(op.value)
+        text, to_embed = self._settings.index.texts(value, op.index)
+        fields = langgraph_items.fields_of(scope, op.key, value, encoded, text, op.ttl)
+        if to_embed:
+            self._to_embed.append((fields.setdefault("item", {}), to_embed))
+        self._writes.append(PutItem.from_checked(fields))
+
+    def _write(self) -> None:
+        backend, caller = self._ledger.backend, self._ledger.caller
+        # A larger batch takes several commits, so that it does not hold other writers up.
+        together = {"together": True} if isinstance(backend, Engine) and len(self._writes) <= MAX_BATCH else {}
+        *_, last = backend.perform_many([(caller, write) for write in self._writes], keep_going=False, **together)
+        if isinstance(last, LedgerError):
+            raise last
+
+    def _new_scope(self, namespace: Namespace) -> str:
+        if not namespace:
+            raise InvalidNamespaceError("Namespace cannot be empty.")
         try:
-            return scope_of(self._target.base, tuple(namespace))
-        except InvalidNamespaceError:
-            return None
+            return langgraph_items.scope_of(self._settings.base, namespace)
+        except Invalid as error:
+            raise InvalidNamespaceError(error.message) from None
+
+    def _existing_scope(self, namespace: Namespace) -> str | None:
+        """Return None if no scope is that long or deep, so that nothing can have been put there."""
+        with suppress(Invalid):
+            return langgraph_items.scope_of(self._settings.base, tuple(namespace))
+        return None
 
     def _ask(self, operation: type[Operation], namespace: Namespace, **fields: Any) -> Any:
-        target = self._target
-        fields |= {"scope": self._scope(namespace), "omit_expired": target.omit_expired}
-        return fields["scope"] and target.engine.perform(target.caller, operation.parse(fields))
+        scope = self._existing_scope(namespace)
+        return scope and self._ledger.perform(operation.parse(fields | {"scope": scope}))
 
-    def _read(self, op: Op, vectors: Mapping[str, bytes]) -> Result:
+    def _read(self, op: Op, vectors: dict[str, str]) -> Result:
         match op:
-            case PutOp():
-                return None
             case GetOp():
-                return self._get(op)
+                found = self._ask(GetItem, op.namespace, id=id_of(op.key), refresh=op.refresh_ttl)
+                return Item(namespace=op.namespace, **_item_fields(found.items[0])) if found and found.items else None
             case SearchOp():
                 return self._search(op, vectors.get(op.query or ""))
             case ListNamespacesOp():
                 return self._list_namespaces(op)
         raise ValueError(f"Unknown operation type: {type(op)}")
 
-    def _get(self, op: GetOp) -> Item | None:
-        found = self._ask(GetItem, op.namespace, id=id_of(op.key), refresh=op.refresh_ttl)
-        if not (found and found.items):
-            return None
-        (item,) = found.items
-        return Item(
-            value=item.value, key=op.key, namespace=op.namespace, created_at=item.created, updated_at=item.updated
-        )
-
-    def _search(self, op: SearchOp, vector: bytes | None) -> list[SearchItem]:
-        found = self._ask(
-            SearchItems,
-            op.namespace_prefix,
-            limit=op.limit,
-            offset=op.offset,
-            where=fields_test(op.filter) if op.filter else None,
-            query=None if vector else op.query,
-            vector=vector,
-            refresh=op.refresh_ttl,
-        )
-        base = self._target.base
+    def _search(self, op: SearchOp, vector: str | None) -> list[SearchItem]:
+        where = json_object(op.filter, "filter")[0] if op.filter else None
+        # LangGraph's stores raise ValueError for a malformed filter, as this does.
+        matcher(where or {}, partial=True)
+        fields: dict[str, Any] = {"where": where, "query": op.query and op.query[:MAX_TEXT], "vector": vector}
+        fields |= {"claims": self._settings.include_claims, "refresh": op.refresh_ttl}
+        page = op.limit if isinstance(self._ledger.backend, Engine) else MAX_SERVED_ITEMS
+        views: list[ItemView] = []
+        while True:
+            limit = min(page, op.limit - len(views))
+            found = self._ask(SearchItems, op.namespace_prefix, limit=limit, offset=op.offset + len(views), **fields)
+            views += found.items if found else ()
+            if not found or len(found.items) < limit or len(views) == op.limit:
+                break
+        base = self._settings.base
         return [
-            SearchItem(namespace_of(base, item.path), item.key, item.value, item.created, item.updated, item.score)
-            for item in (found.items if found else ())
+            SearchItem(namespace_of(base, view["scope"]), **_item_fields(view), score=view["score"]) for view in views
         ]
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
@@ -135,11 +160,28 @@ class Batch:
         if unknown := {condition.match_type for condition in conditions} - {"prefix", "suffix"}:
             raise ValueError(f"Unsupported match type: {unknown.pop()}")
         prefix = next((condition.path for condition in conditions if condition.match_type == "prefix"), ())
-        found = self._ask(ListHolders, tuple(takewhile(lambda label: label != "*", prefix)))
-        namespaces = (namespace_of(self._target.base, path) for path in (found.paths if found else ()))
+        found = self._ask(ListScopes, tuple(takewhile(lambda label: label != "*", prefix)))
+        namespaces = (namespace_of(self._settings.base, path) for path in (found.paths if found else ()))
         matching = {
             namespace[: op.max_depth]
             for namespace in namespaces
-            if all(namespace_matches(condition, namespace) for condition in conditions)
+            if all(_matches(condition, namespace) for condition in conditions)
         }
         return sorted(matching)[op.offset :][: op.limit]
+
+
+def _item_fields(view: ItemView) -> dict[str, Any]:
+    return {
+        "key": view["key"],
+        "value": orjson.loads(view["value"]),
+        "created_at": datetime.fromisoformat(view["created"]),
+        "updated_at": datetime.fromisoformat(view["updated"]),
+    }
+
+
+def _matches(condition: MatchCondition, namespace: Namespace) -> bool:
+    size = len(condition.path)
+    labels = namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
+    return len(namespace) >= size and all(
+        want in ("*", label) for want, label in zip(condition.path, labels, strict=True)
+    )

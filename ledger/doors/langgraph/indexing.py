@@ -1,19 +1,19 @@
 """What a search sees of a value: its words and, with an `index` configuration, its vectors."""
 
-from collections.abc import Iterator, Sequence
+import struct
+from binascii import b2a_base64
+from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
 
 from ledger.domain.errors import Invalid
-from ledger.domain.fields import MAX_TEXT
-from ledger.doors.langgraph.items.ranking import unit_vector
+from ledger.maintenance.importing.langgraph_items import text_of, value_lines
 
 Fields = Literal[False] | list[str] | None
 
 _WHOLE = "$"
-# A memory's text cannot be blank, and this holds no word to match.
-_NO_WORDS = "{…}"
 
 
 class Index:
@@ -24,40 +24,41 @@ class Index:
         self.embeddings = ensure_embeddings(settings["embed"]) if settings.get("embed") is not None else None
         self._dims = settings.get("dims")
         # SqliteStore calls them `text_fields`.
-        self._fields = settings.get("fields") or settings.get("text_fields") or [_WHOLE]
+        self._fields = _as_list(settings.get("fields") or settings.get("text_fields") or _WHOLE)
 
-    def _paths(self, fields: Fields) -> list[str]:
-        paths = self._fields if fields in (None, True) else fields or []
-        return [paths] if isinstance(paths, str) else paths
+    def texts(self, value: dict[str, Any], fields: Fields) -> tuple[str, list[str]]:
+        """Return the memory's text, and the texts that LangGraph's own stores would embed."""
+        paths = self._fields if fields in (None, True) else _as_list(fields or [])
+        whole = _WHOLE in paths
+        found: list[str] = []
+        for path in paths if self.embeddings or not whole else ():
+            # A top-level string is by far the commonest field, and needs no path parsed.
+            text = value.get(path)
+            found += [text] if type(text) is str and path.isidentifier() else get_text_at_path(value, path)
+        to_embed = found if len(found) < 2 else list(dict.fromkeys(found))
+        return text_of(value_lines(value) if whole else found), to_embed if self.embeddings else []
 
-    def text(self, value: dict[str, Any], fields: Fields) -> str:
-        """The memory's text, which a search by words reads, as do `recall` and people."""
-        paths = self._paths(fields)
-        lines = _lines("", value) if _WHOLE in paths else _texts(value, paths)
-        return "\n".join(lines).strip()[:MAX_TEXT] or _NO_WORDS
-
-    def to_embed(self, value: dict[str, Any], fields: Fields) -> list[str]:
-        """The very texts that LangGraph's own stores would embed."""
-        return list(dict.fromkeys(_texts(value, self._paths(fields)))) if self.embeddings else []
-
-    def vectors(self, texts: Sequence[str], embeddings: Sequence[Sequence[float]]) -> dict[str, bytes]:
+    def vectors(self, texts: Sequence[str], embeddings: Sequence[Sequence[float]]) -> dict[str, str]:
+        """Return each text's vector as it is stored: scaled to length 1, as base64 of float32."""
         if len(embeddings) != len(texts):
             raise Invalid(f"returned {len(embeddings)} vectors for {len(texts)} texts", "index.embed")
-        return {text: unit_vector(embedding, self._dims) for text, embedding in zip(texts, embeddings, strict=True)}
+        if not texts:
+            return {}
+        dims = self._dims or len(embeddings[0]) or 1
+        pack = struct.Struct(f"{dims}f").pack
+        try:
+            # Several times faster than numpy's own conversion of lists.
+            packed = b"".join([pack(*embedding) for embedding in embeddings])
+        except (struct.error, TypeError, OverflowError):
+            raise Invalid(f"returned a vector that is not {dims} numbers, as dims asks", "index.embed") from None
+        matrix = np.frombuffer(packed, np.float32).reshape(-1, dims)
+        lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+        if not np.isfinite(lengths).all():
+            raise Invalid("returned a vector that is not finite", "index.embed")
+        lengths[lengths == 0] = 1
+        units = (matrix / lengths[:, None]).astype("<f4", copy=False)
+        return {text: b2a_base64(unit, newline=False).decode() for text, unit in zip(texts, units, strict=True)}
 
 
-def _texts(value: dict[str, Any], paths: list[str]) -> Iterator[str]:
-    return (text for path in paths for text in get_text_at_path(value, path))
-
-
-def _lines(name: str, value: Any) -> Iterator[str]:
-    """Unlike JSON, this leaves no escape stuck to a word."""
-    if isinstance(value, dict):
-        for inner_name, inner in value.items():
-            yield from _lines(inner_name, inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _lines(name, inner)
-    elif value is not None:
-        # The name is cut because each item of a list repeats it.
-        yield f"{name[:64]}: {value}"
+def _as_list(paths: str | list[str]) -> list[str]:
+    return [paths] if isinstance(paths, str) else paths

@@ -8,27 +8,32 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Self, TypedDict, Unpack
 
 from langgraph.store.base import BaseStore, IndexConfig, Op, Result, TTLConfig
 
-from ledger.api.async_ledger import AsyncLedger
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid
 from ledger.domain.roles import Caller
-from ledger.doors.langgraph.batch import Batch, Target
+from ledger.doors.handles import AnyLedger, blocking, labelled
+from ledger.doors.langgraph.batch import Batch, Settings
 from ledger.doors.langgraph.indexing import Index
-from ledger.doors.langgraph.items.expiry import Expired, FindExpired
-from ledger.doors.langgraph.sweeper import Sweeper
+from ledger.doors.langgraph.runs import current_run
+from ledger.doors.langgraph.sweeper import Sweeper, sweep
 from ledger.engine.awaiting import in_thread
 from ledger.engine.callers import confined_to
-from ledger.engine.engine import Engine
 from ledger.operations.rights.enrolment import as_agent
 
 Location = str | os.PathLike[str]
 
 _SWEEP_MINUTES = 5
-_ERASURES_PER_COMMIT = 1_000
+
+
+class Options(TypedDict, total=False):
+    index: IndexConfig | None
+    ttl: TTLConfig | None
+    scope: str
+    include_claims: bool
 
 
 class _Store(BaseStore):
@@ -36,28 +41,30 @@ class _Store(BaseStore):
 
     def __init__(
         self,
-        ledger: Ledger | AsyncLedger,
+        ledger: AnyLedger,
         *,
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
         scope: str = "/",
+        include_claims: bool = False,
     ) -> None:
-        """Acts as the handle's account, and as a writer at most. Namespaces become the scopes below `scope`."""
-        handle = ledger.blocking if isinstance(ledger, AsyncLedger) else ledger
-        if not (isinstance(handle, Ledger) and isinstance(handle.backend, Engine)):
-            raise Invalid("should come from Ledger.open; for a path or a URL, use from_conn_string", "ledger")
-        self.ledger = handle
+        """Act as the handle's account, and as a writer at most. Namespaces become the scopes below `scope`.
+
+        store = LedgerStore(Ledger.connect(url, token=token), scope="acme")
+        """
+        if isinstance(ledger, str | os.PathLike):
+            raise Invalid("should be an open ledger; for a path or a database's URL, use from_conn_string", "ledger")
+        self.ledger = blocking(ledger)
         """The same data, with its history, audit and erasure."""
         self.index_config = index
         self.ttl_config = ttl
-        base = confined_to(Caller(), scope).within
-        omit_expired = bool(ttl and ttl.get("omit_expired"))
-        self._target = Target(handle.backend, as_agent(handle.caller), base, Index(index), omit_expired)
-        self.embeddings = self._target.index.embeddings
+        self._writer = Ledger(self.ledger.backend, as_agent(self.ledger.caller))
+        self._settings = Settings(confined_to(Caller(), scope).within, Index(index), include_claims)
+        self.embeddings = self._settings.index.embeddings
         self._sweeper: Sweeper | None = None
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        batch = Batch(self._target, ops)
+        batch = self._prepare(ops)
         if (model := self.embeddings) is None:
             return batch.run()
         documents = model.embed_documents(batch.documents) if batch.documents else []
@@ -66,37 +73,31 @@ class _Store(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         if (model := self.embeddings) is None:
             return await in_thread(partial(self.batch, list(ops)))
-        batch = await asyncio.to_thread(Batch, self._target, list(ops))
+        batch = await asyncio.to_thread(self._prepare, list(ops))
         documents = await model.aembed_documents(batch.documents) if batch.documents else []
         queries = await asyncio.gather(*map(model.aembed_query, batch.queries))
         return await in_thread(partial(batch.run, documents, queries))
 
+    def _prepare(self, ops: Iterable[Op]) -> Batch:
+        return Batch(labelled(self._writer, current_run()), self._settings, ops)
+
     @classmethod
-    def _open(
-        cls, stack: ExitStack, db: Location, index: IndexConfig | None, ttl: TTLConfig | None, scope: str
-    ) -> Self:
+    def _open(cls, stack: ExitStack, db: Location, options: Options) -> Self:
         if db == ":memory:":
             db = Path(stack.enter_context(TemporaryDirectory()), "ledger.db")
-        store = cls(stack.enter_context(Ledger.open(db)), index=index, ttl=ttl, scope=scope)
+        store = cls(stack.enter_context(Ledger.open(db)), **options)
         stack.callback(store._stop_sweeper, None)
         return store
 
     def _sweep(self) -> int:
-        target = self._target
-        found = target.engine.perform(target.caller, FindExpired(scope=target.base))
-        assert isinstance(found, Expired)
-        return sum(
-            outcome.deleted
-            for start in range(0, len(found.erasures), _ERASURES_PER_COMMIT)
-            for outcome in target.commit(found.erasures[start : start + _ERASURES_PER_COMMIT])
-        )
+        return sweep(self._writer, self._settings.base)
 
     def _start_sweeper(self, minutes: float | None) -> Future[None]:
         if self._sweeper is None or self._sweeper.finished.done():
             minutes = minutes or (self.ttl_config or {}).get("sweep_interval_minutes") or _SWEEP_MINUTES
             if minutes < 0:
                 raise Invalid("cannot be negative", "sweep_interval_minutes")
-            self._sweeper = Sweeper(self._target.engine.database, self._sweep, minutes)
+            self._sweeper = Sweeper(self._writer, self._settings.base, minutes)
         return self._sweeper.finished
 
     def _stop_sweeper(self, timeout: float | None) -> bool:
@@ -108,25 +109,27 @@ class LedgerStore(_Store):
 
     @classmethod
     @contextmanager
-    def from_conn_string(
-        cls, conn_string: Location, *, index: IndexConfig | None = None, ttl: TTLConfig | None = None, scope: str = "/"
-    ) -> Iterator[Self]:
-        """Opens a SQLite path or a PostgreSQL URL. `:memory:` is a temporary file, which goes when the block ends."""
+    def from_conn_string(cls, conn_string: Location, **options: Unpack[Options]) -> Iterator[Self]:
+        """Open a SQLite path or a PostgreSQL URL. `:memory:` is a temporary file, which goes when the block ends.
+
+        with LedgerStore.from_conn_string("memory.db") as store:
+            graph = builder.compile(store=store)
+        """
         with ExitStack() as stack:
-            yield cls._open(stack, conn_string, index, ttl, scope)
+            yield cls._open(stack, conn_string, options)
 
     def setup(self) -> None:
-        """Nothing is left to do: opening a ledger creates it."""
+        """Do nothing, since opening a ledger creates it."""
 
     def sweep_ttl(self) -> int:
-        """Erases the items that have expired, and counts them."""
+        """Erase the items that have expired, and count them."""
         return self._sweep()
 
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> Future[None]:
         return self._start_sweeper(sweep_interval_minutes)
 
     def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
-        """False if a sweep was still running after `timeout` seconds."""
+        """Return False if a sweep was still running after `timeout` seconds."""
         return self._stop_sweeper(timeout)
 
 
@@ -135,17 +138,15 @@ class AsyncLedgerStore(_Store):
 
     @classmethod
     @asynccontextmanager
-    async def from_conn_string(
-        cls, conn_string: Location, *, index: IndexConfig | None = None, ttl: TTLConfig | None = None, scope: str = "/"
-    ) -> AsyncIterator[Self]:
+    async def from_conn_string(cls, conn_string: Location, **options: Unpack[Options]) -> AsyncIterator[Self]:
         stack = ExitStack()
         try:
-            yield await asyncio.to_thread(cls._open, stack, conn_string, index, ttl, scope)
+            yield await asyncio.to_thread(cls._open, stack, conn_string, options)
         finally:
             await asyncio.to_thread(stack.close)
 
     async def setup(self) -> None:
-        """Nothing is left to do: opening a ledger creates it."""
+        """Do nothing, since opening a ledger creates it."""
 
     async def sweep_ttl(self) -> int:
         return await asyncio.to_thread(self._sweep)

@@ -1,24 +1,31 @@
 """How a LangGraph item is stored as a memory. The store and the importer share this, so it imports no LangGraph.
 
 The namespace is the scope, the key is the id and the value is the metadata. The content's `item` holds the rest: `key`
-and `value` (as JSON text) where they do not fit there, `ttl` in minutes, and `vectors`.
+and `value` (as JSON text) where they do not fit there, `ttl` in minutes, and `vectors`, each of length 1, as base64 of
+float32. A revision that only refreshed the `ttl` has `refreshed`: its own number, and the position of the put.
 """
 
 import re
+from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from math import isfinite
-from typing import Any
+from typing import Annotated, Any, Self, cast
 from unicodedata import is_normalized
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
 
 from ledger.domain.errors import Invalid
+from ledger.domain.events.memories import MemoryContent
 from ledger.domain.fields import MAX_JSON_DEPTH, MAX_TEXT, MemoryId, Metadata
 from ledger.domain.scopes import CONTROL_CHARACTER, ROOT, parse_scope
+from ledger.domain.times import stamp_of
+from ledger.engine.call import Call
 from ledger.engine.operation import MAX_OPERATION_BYTES
+from ledger.operations.memories import Remember
 
 Namespace = tuple[str, ...]
 
@@ -35,19 +42,91 @@ _METADATA = TypeAdapter(Metadata).validator
 _SURELY_SMALL_BYTES = 32 * 1024
 # A memory's text cannot be blank, and this holds no word to match.
 _NO_WORDS = "{…}"
+_MINUTE = 60_000_000
+_LONGEST_TTL_MINUTES = 1_000 * 365 * 24 * 60
+
+
+def _whole_floats(vector: str) -> str:
+    if not vector or len(a2b_base64(vector, strict_mode=True)) % 4:
+        raise ValueError("should be base64 of float32 numbers")
+    return vector
+
+
+def _one_size(vectors: list[str]) -> list[str]:
+    if len({len(a2b_base64(vector)) for vector in vectors}) > 1:
+        raise ValueError("should all have one size")
+    return vectors
+
+
+def _json_of_an_object(text: str) -> str:
+    if not isinstance(value := orjson.loads(text), dict):
+        raise ValueError("should be the JSON of an object")
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError as error:
+        raise ValueError(f"cannot be stored as JSON: {error}") from None
+
+
+Vector = Annotated[str, AfterValidator(_whole_floats)]
+
+
+@with_config(ConfigDict(extra="forbid"))
+class ItemContent(TypedDict, total=False):
+    key: Annotated[str, Field(max_length=MAX_OPERATION_BYTES)]
+    value: Annotated[str, AfterValidator(_json_of_an_object)]
+    ttl: Annotated[float, Field(allow_inf_nan=False)]
+    vectors: Annotated[list[Vector], Field(fail_fast=True), AfterValidator(_one_size)]
+
+
+class PutItem(Remember):
+    """Store a LangGraph item. Unless it is given an `expires_at`, its `ttl` sets one."""
+
+    op = "put_item"
+
+    item: ItemContent | None = None
+
+    @classmethod
+    def from_checked(cls, fields: dict[str, Any]) -> Self:
+        """Build one from what `fields_of` returned. Validating those again would take a third of a put's time."""
+        operation = cls.__new__(cls)
+        state = {"__pydantic_fields_set__": set(fields), "__dict__": cls._absent_fields() | fields}
+        operation.__setstate__(state)
+        return operation
+
+    @classmethod
+    @cache
+    def _absent_fields(cls) -> dict[str, Any]:
+        return {name: field.get_default(call_default_factory=True) for name, field in cls.model_fields.items()}
+
+    def content(self, call: Call) -> MemoryContent:
+        content = super().content(call)
+        if self.item:
+            content["item"] = cast(dict[str, Any], self.item)
+            if "ttl" in self.item:
+                content.setdefault("expires_at", expiry_after(call.now, self.item["ttl"]))
+        return content
+
+
+def expiry_after(used: int, ttl: float) -> str:
+    """Return when an item expires that was last used at this time, in microseconds.
+
+    It lives a twentieth longer than its `ttl`, an hour at most, so that reads within that margin need not refresh it.
+    """
+    minutes = min(max(ttl, 0), _LONGEST_TTL_MINUTES)
+    return stamp_of(used + int((minutes + min(minutes / 20, 60)) * _MINUTE))
 
 
 def item_fields(base: str, namespace: Namespace, key: str, value: Any, ttl: float | None) -> dict[str, Any]:
-    """Return the fields of a `remember` that stores an item, and its `item` if it needs one. Raises `Invalid`."""
+    """Return the fields of the `PutItem` that stores an item. Raises `Invalid`."""
     value, encoded = json_object(value)
     return fields_of(scope_of(base, namespace), key, value, encoded, text_of(value_lines(value)), ttl)
 
 
-def json_object(value: Any) -> tuple[dict[str, Any], bytes]:
+def json_object(value: Any, field: str = "value") -> tuple[dict[str, Any], bytes]:
     """Return a value as it will come back from storage, and its JSON."""
     if not isinstance(value, dict | Mapping):
-        raise Invalid(f"should be a dict, not {type(value).__name__}", "value")
-    encoded = _json(value if type(value) is dict else dict(value), "value")
+        raise Invalid(f"should be a dict, not {type(value).__name__}", field)
+    encoded = _json(value if type(value) is dict else dict(value), field)
     return orjson.loads(encoded), encoded
 
 
@@ -61,11 +140,11 @@ def fields_of(
     if _fits_metadata(value, encoded):
         fields["metadata"] = value
     else:
-        item["value"] = encoded.decode()
+        fields["metadata"], item["value"] = {}, encoded.decode()
     if ttl is not None:
         if not (isinstance(ttl, int | float) and isfinite(ttl)):
             raise Invalid("should be a number of minutes", "ttl")
-        item["ttl"], fields["layer"] = float(ttl), EXPIRING_LAYER
+        item["ttl"], fields["layer"] = float(min(ttl, _LONGEST_TTL_MINUTES)), EXPIRING_LAYER
     if item:
         fields["item"] = item
     return fields
@@ -101,7 +180,8 @@ def scope_of(base: str, namespace: Namespace) -> str:
 
 @lru_cache(maxsize=4096)
 def namespace_of(base: str, path: str) -> Namespace:
-    below = path if base == ROOT else path[len(base) + 1 :]
+    """Return a scope's namespace, which is empty for `base` and the scopes above it."""
+    below = path.lstrip("/") if base == ROOT else path[len(base) + 1 :]
     return tuple(map(_label, below.split("/"))) if below else ()
 
 

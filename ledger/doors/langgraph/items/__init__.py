@@ -1,5 +1,13 @@
-"""Memories seen as the items of a key-value store, for the LangGraph door.
+"""The operations behind the LangGraph store, which see memories as the items of a key-value store.
 
-These operations take functions and arrays, so they stay out of the catalogue. Rights, history and erasure are those of
-any memory.
+They run where the database is, so that a search over `Ledger.connect` sends only its page. They stay out of the
+catalogue, and their rights, history, expiry and erasure are those of any memory.
 """
+
+from ledger.doors.langgraph.items.expiry import EraseExpired, FindExpired
+from ledger.doors.langgraph.items.finding import BoundedSearch, GetItem, ListScopes
+from ledger.engine.operation import Operation
+from ledger.maintenance.importing.langgraph_items import PutItem
+
+_SERVED: list[type[Operation]] = [PutItem, GetItem, BoundedSearch, ListScopes, FindExpired, EraseExpired]
+OPERATIONS = {operation.op: operation for operation in _SERVED}

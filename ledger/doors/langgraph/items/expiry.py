@@ -1,95 +1,101 @@
-"""Time to live, on a log that only grows: a read that restarts an item's clock leaves a receipt."""
+"""Time to live. An item's `ttl` sets its memory's `expires_at`, and a read moves that on with a new revision."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 
 from ledger.domain.decision import Decision
-from ledger.domain.events.memories import ReceiptIssued
-from ledger.doors.langgraph.items.stored import EXPIRING_LAYER, StoredItem, load, newest_first
+from ledger.domain.fields import Count
+from ledger.domain.scopes import subtree
+from ledger.domain.times import parse_micros
+from ledger.doors.langgraph.items.stored import Candidate, Stored, candidates, load
 from ledger.engine.call import Call
-from ledger.engine.operation import Read, Result, Write
+from ledger.engine.operation import Read, Result
 from ledger.log import reading
-from ledger.operations.deletion import delete_memory
-from ledger.operations.erasing import Deleted
-from projections import memories
+from ledger.maintenance.importing.langgraph_items import EXPIRING_LAYER, expiry_after
+from ledger.operations.erasing import DeleteRecord
+from ledger.operations.revisions import add_revision, current_revision
+from ledger.operations.sources import sources_kept
+from projections import memories, names
 
+_MINUTE = 60_000_000
 _ITEMS_AT_ONCE = 256
 
 
-def _slack(ttl: float) -> float:
-    """Reads this many minutes after the last receipt leave none. Items live that much longer, so none goes early."""
-    return min(ttl / 20, 60)
+def _expires(call: Call, stored: Stored) -> int | None:
+    """Return when an item with a `ttl` expires, in microseconds, or None for any other memory."""
+    if "ttl" not in stored.item or stored.memory.layer != EXPIRING_LAYER:
+        return None
+    if "expires_at" in stored.content:
+        return parse_micros(stored.content["expires_at"])
+    # Format 1 had no `expires_at`, and logged a refresh as a receipt.
+    receipt = call.sql.value("SELECT max(position) FROM exposures WHERE stream = ?", [stored.memory.stream])
+    last_used = max(stored.memory.written, receipt or 0)
+    return parse_micros(expiry_after(reading.times_at(call.sql, [last_used])[last_used], stored.item["ttl"]))
 
 
-def _idle_for(call: Call, item: StoredItem, minutes: float) -> bool:
-    now = call.services.clock()
-    if (now - item.updated).total_seconds() < minutes * 60:
-        return False
-    receipt = call.sql.value("SELECT max(position) FROM exposures WHERE stream = ?", [item.stream])
-    if receipt is None:
-        return True
-    last_read = datetime.fromisoformat(reading.envelopes_at(call.sql, [receipt])[receipt]["time"])
-    return (now - last_read).total_seconds() >= minutes * 60
+def has_expired(call: Call, stored: Stored) -> bool:
+    return (expires := _expires(call, stored)) is not None and expires <= call.now
 
 
-def is_expired(call: Call, item: StoredItem) -> bool:
-    return item.ttl is not None and _idle_for(call, item, item.ttl + _slack(item.ttl))
+def needs_refresh(call: Call, stored: Stored) -> bool:
+    """Return whether the item would not outlive its whole `ttl`, counted from now."""
+    return (expires := _expires(call, stored)) is not None and expires <= call.now + stored.item["ttl"] * _MINUTE
 
 
-def expired_items(call: Call) -> Iterator[StoredItem]:
-    """Here and below."""
-    written = newest_first(call, f"layer = '{EXPIRING_LAYER}'")
-    for start in range(0, len(written), _ITEMS_AT_ONCE):
-        yield from (item for item in load(call, written[start : start + _ITEMS_AT_ONCE]) if is_expired(call, item))
+def refresh(call: Call, decision: Decision, streams: Sequence[int]) -> None:
+    """Add a revision that differs only in its expiry, for each of these items that still needs one.
+
+    The ledger makes it, and not the reader, so that the item keeps its author and belongs to no reader's run.
+    """
+    decision.continue_as_ledger()
+    for row in memories.by_streams(call.sql, streams).values():
+        current = current_revision(call, row)
+        memory = Candidate(row.written, row.stream, row.scope, row.revision, row.layer)
+        stored = Stored(memory, current.event["content"])
+        if not (row.visible_at(call.now) and needs_refresh(call, stored)):
+            continue
+        facts = {"layer": row.layer, "bucket": row.bucket, "author": row.author, "kept": row.written}
+        if sources := sources_kept(call, {row.written: current.event["facts"].get("sources", [])})[row.written]:
+            facts["sources"] = sources
+        changes = {
+            "expires_at": expiry_after(call.now, stored.item["ttl"]),
+            "item": stored.item | {"refreshed": [row.revision + 1, stored.put]},
+        }
+        add_revision(decision, row.scope, current, facts, stored.content | changes)
 
 
-class _Refresh(Write):
-    needs = "reader"
-    reads_subtree = True
-
-    seen_at: int
-    streams: list[int]
-
-    def decide(self, call: Call) -> Decision:
-        decision = call.decision(stores=False)
-        by_scope = defaultdict(list)
-        for row in memories.by_streams(call.sql, self.streams).values():
-            by_scope[row.scope].append([row.stream, row.revision])
-        for scope, items in by_scope.items():
-            decision.add(ReceiptIssued, {"operation": "recall", "seen_at": self.seen_at, "items": items}, None, scope)
-        return decision
-
-
-def refresh_of(call: Call, items: Sequence[StoredItem]) -> Write | None:
-    """The write that restarts these items' clocks, if any is due and the caller may write."""
-    due = [item.stream for item in items if item.ttl is not None and _idle_for(call, item, _slack(item.ttl))]
-    if due and not call.services.database.is_replica and call.holds("reader", write=True):
-        return _Refresh(scope=call.path, seen_at=call.head, streams=due)
-    return None
-
-
-class Expire(Write):
-    """Erases an item, unless it has been written or read since it was found to have expired."""
-
-    stream: int
-
-    def decide(self, call: Call) -> Decision:
-        row = memories.by_streams(call.sql, [self.stream]).get(self.stream)
-        decision = call.decision(stores=False)
-        if row and row.scope == call.scope and is_expired(call, *load(call, [row.written])):
-            delete_memory(call, decision, row.scope, row.id)
-        return decision
-
-    def answer(self, call: Call, decision: Decision) -> Deleted:
-        return Deleted(position=decision.position, deleted=bool(decision.events))
-
-
-class Expired(Result):
-    erasures: list[Expire]
+class ExpiredItems(Result):
+    items: list[tuple[str, str]]
+    """Each is a scope and an id."""
+    next_after: int | None
 
 
 class FindExpired(Read):
-    def read(self, call: Call) -> Expired:
-        erasures = [Expire(scope=item.path, stream=item.stream) for item in expired_items(call)]
-        return Expired(position=call.position, erasures=erasures)
+    """List the items here and below whose `ttl` has run out, from the stream `after` on, a batch at a time."""
+
+    op = "find_expired_items"
+
+    after: Count = 0
+
+    def read(self, call: Call) -> ExpiredItems:
+        due = f"layer = '{EXPIRING_LAYER}' AND (expires IS NULL OR expires <= ?) AND stream > ?"
+        where = f"scope >= ? AND scope < ? AND {due} ORDER BY stream LIMIT {_ITEMS_AT_ONCE}"
+        batch = candidates(call, where, [*subtree(call.scope), call.now, self.after])
+        expired = [each for each in load(call, batch) if has_expired(call, each)]
+        paths = names.scope_names(call.sql, {each.memory.scope for each in expired})
+        return ExpiredItems(
+            position=call.position,
+            items=[(paths[each.memory.scope], each.content["id"]) for each in expired],
+            next_after=batch[-1].stream if len(batch) == _ITEMS_AT_ONCE else None,
+        )
+
+
+class EraseExpired(DeleteRecord):
+    """Erase an item, unless it has been written or read since it was found to have expired."""
+
+    op = "erase_expired_item"
+
+    def decide(self, call: Call) -> Decision:
+        row = call.memory(self.id)
+        if row and has_expired(call, *load(call, candidates(call, "stream = ?", [row.stream]))):
+            return super().decide(call)
+        return call.decision(stores=False)

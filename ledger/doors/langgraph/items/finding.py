@@ -1,112 +1,167 @@
 """Reading items: by key, by search, and the scopes that hold any."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import chain, islice, zip_longest
+from typing import Annotated
 
-from pydantic import SkipValidation
+from pydantic import AfterValidator, Field
 
-from ledger.domain.fields import MAX_POSITION, AnyText, Count
+from ledger.domain.decision import Decision
+from ledger.domain.fields import MAX_POSITION, AnyText, Count, Flag, JsonObject, Name
+from ledger.domain.filters import matcher
 from ledger.domain.memory import name_key
-from ledger.domain.scopes import subtree
-from ledger.doors.langgraph.items import ranking
-from ledger.doors.langgraph.items.expiry import expired_items, is_expired, refresh_of
-from ledger.doors.langgraph.items.stored import IS_ITEM, StoredItem, load, newest_first, value_of
+from ledger.domain.scopes import pseudonym_lineage, subtree
+from ledger.doors.langgraph.items import stored
+from ledger.doors.langgraph.items.expiry import has_expired, needs_refresh, refresh
+from ledger.doors.langgraph.items.stored import IS_ITEM, Candidate, ItemView, Stored, candidates, newest_first
 from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result, Write
-from ledger.log import reading
+from ledger.maintenance.importing.langgraph_items import Vector
+from ledger.operations.receipts import IssueReceipt
+from projections.memories import IS_CLAIM
 from projections.names import SCOPES
 
+MAX_SERVED_ITEMS = 1_000
 _MOST_AT_ONCE = 512
 
 
 class Items(Result):
-    items: SkipValidation[list[StoredItem]]
+    items: list[ItemView]
+    shown: list[Stored] = Field(default_factory=list, exclude=True)
+
+
+class _AfterRead(Write):
+    """Logs a read's receipt, and refreshes the items that it returned."""
+
+    needs = "reader"
+
+    receipt: IssueReceipt | None
+    streams: list[int]
+
+    def decide(self, call: Call) -> Decision:
+        decision = self.receipt.decide(call) if self.receipt else call.decision(stores=False)
+        refresh(call, decision, self.streams)
+        return decision
 
 
 class _ItemRead(Read):
-    refresh: bool
-    omit_expired: bool
+    refresh: Flag = False
+
+    def answer_with(self, call: Call, items: list[Stored], scores: dict[int, float]) -> Items:
+        return Items.model_construct(position=call.position, items=stored.views(call, items, scores), shown=items)
 
     def follow_up(self, call: Call, result: Items) -> Write | None:
-        return refresh_of(call, result.items) if self.refresh else None
-
-    def shows(self, call: Call, item: StoredItem) -> bool:
-        return not (self.omit_expired and is_expired(call, item))
+        receipt = None  # RECEIPT
+        due = [each.memory.stream for each in result.shown if self.refresh and needs_refresh(call, each)]
+        if due and not call.services.database.is_replica and call.holds("reader", write=True):
+            return _AfterRead(scope=call.path, receipt=receipt, streams=due)
+        return receipt
 
 
 class GetItem(_ItemRead):
-    id: str
+    op = "get_item"
+    reads_subtree = False
+
+    id: Name
 
     def read(self, call: Call) -> Items:
-        query = f"SELECT written FROM memories WHERE scope = ? AND key = ? AND {IS_ITEM}"
-        found = load(call, call.sql.column(query, [call.scope, name_key(call.scope, self.id)]))
-        return Items(position=call.position, items=[item for item in found if self.shows(call, item)])
+        key = name_key(call.scope, self.id)
+        found = stored.load(call, candidates(call, f"scope = ? AND key = ? AND {IS_ITEM}", [call.scope, key, call.now]))
+        live = [each for each in found if each.content["id"] == self.id and not has_expired(call, each)]
+        return self.answer_with(call, live, {})
+
+
+def _well_formed(where: dict[str, object]) -> dict[str, object]:
+    matcher(where, partial=True)
+    return where
 
 
 class SearchItems(_ItemRead):
-    """The items here and below whose values pass `where`, newest first.
+    """List the items here and below whose values pass `where`, last updated first.
 
-    With a `vector`, those that have one, nearest first. With a `query`, its matches come before the rest.
+    With a `vector`, list those that have one, nearest first. Otherwise the matches of a `query` come before the rest.
+    With `claims`, the admitted claims of this scope and its ancestors alternate with the items.
     """
 
+    op = "search_items"
+
     limit: Count
-    offset: Count
-    where: Callable[[dict[str, Any]], bool] | None = None
+    offset: Count = 0
+    where: Annotated[JsonObject, AfterValidator(_well_formed)] | None = None
     query: AnyText | None = None
-    vector: bytes | None = None
+    vector: Vector | None = None
+    claims: Flag = False
 
     def read(self, call: Call) -> Items:
-        scores: ranking.Scores = {}
-        end = min(self.offset + self.limit, MAX_POSITION)
-        # Only a search that passes over nothing knows how many candidates it needs.
-        most = None if self.where or self.omit_expired else end
-        if self.vector:
-            scores = ranking.by_meaning(call, newest_first(call), self.vector)
-        elif self.query:
-            scores = ranking.by_words(call, self.query, most or MAX_POSITION)
-        page = list(islice(self._passing(call, self._ordered(call, scores, most), end), self.offset, end))
-        items = load(call, page)
-        if scores:
-            items = [item._replace(score=scores.get(written)) for written, item in zip(page, items, strict=True)]
-        return Items(position=call.position, items=items)
+        end = min(self.offset + self.limit, MAX_POSITION - 1)
+        scores: dict[int, float] = {}
+        found = self._items(call, end, scores)
+        if self.claims:
+            claims = self._passing(call, self._claims(call), end)
+            found = filter(None, chain.from_iterable(zip_longest(found, claims)))
+        return self.answer_with(call, list(islice(found, self.offset, end)), scores)
 
-    def _ordered(self, call: Call, scores: ranking.Scores, most: int | None) -> Iterator[int]:
-        yield from scores
+    def _items(self, call: Call, end: int, scores: dict[int, float]) -> Iterator[Stored]:
+        """Yield the results in order, and note their scores by stream."""
+        # Only a search with no filter knows how many candidates it needs.
+        expected = None if self.where else end
+        if self.vector or self.query:
+            from ledger.doors.langgraph.items import ranking
+
+            if self.vector:
+                ranked = ranking.by_meaning(call, list(newest_first(call)), self.vector)
+            else:
+                ranked = ranking.by_words(call, self.query or "", expected or MAX_POSITION)
+            scores.update((memory.stream, score) for memory, score in ranked)
+            yield from self._passing(call, (memory for memory, _ in ranked), end)
         if not self.vector:
-            yield from (written for written in newest_first(call, limit=most) if written not in scores)
+            rest = (memory for memory in newest_first(call, expected) if memory.stream not in scores)
+            yield from _last_updated_first(self._passing(call, rest, end))
 
-    def _passing(self, call: Call, ordered: Iterator[int], end: int) -> Iterator[int]:
-        """Reads in growing batches, and no further than the page needs."""
-        size = min(end, _MOST_AT_ONCE)
-        while batch := list(islice(ordered, size)):
-            if self.where:
-                contents = reading.content_at(call.sql, batch)
-                batch = [written for written in batch if self.where(value_of(contents[written]))]
-            if self.omit_expired:
-                batch = [at for at, item in zip(batch, load(call, batch), strict=True) if self.shows(call, item)]
-            yield from batch
+    def _claims(self, call: Call) -> Sequence[Candidate]:
+        if self.query:
+            from ledger.doors.langgraph.items import ranking
+
+            return ranking.claims_by_words(call, self.query)
+        admitted = f"scope IN [?] AND {IS_CLAIM} AND status = 'admitted' ORDER BY written DESC"
+        return candidates(call, admitted, [pseudonym_lineage(call.scope)])
+
+    def _passing(self, call: Call, memories: Iterable[Candidate], end: int) -> Iterator[Stored]:
+        """Read content in growing batches, and no further than the page needs."""
+        passes = matcher(self.where, partial=True) if self.where else None
+        remaining, size = iter(memories), min(end, _MOST_AT_ONCE)
+        while batch := stored.load(call, list(islice(remaining, size))):
+            yield from (each for each in batch if (not passes or passes(each.value)) and not has_expired(call, each))
             size = min(size * 4, _MOST_AT_ONCE)
 
 
-class Paths(Result):
+class BoundedSearch(SearchItems):
+    """A search as a server takes it, so that no reply is of any size."""
+
+    limit: Annotated[Count, Field(le=MAX_SERVED_ITEMS)]
+
+
+def _last_updated_first(items: Iterator[Stored]) -> Iterator[Stored]:
+    """Given items by their latest revision, hold back each one that was only refreshed until its put's turn."""
+    waiting: list[tuple[int, Stored]] = []
+    for each in items:
+        heappush(waiting, (-each.put, each))
+        while waiting and -waiting[0][0] >= each.memory.written:
+            yield heappop(waiting)[1]
+    yield from (each for _, each in sorted(waiting))
+
+
+class Scopes(Result):
     paths: list[str]
 
 
-class ListHolders(Read):
-    """The scopes, here and below, that hold an item."""
+class ListScopes(Read):
+    """List the scopes, here and below, that hold an item."""
 
-    omit_expired: bool
+    op = "list_item_scopes"
 
-    def read(self, call: Call) -> Paths:
-        expired = Counter(item.scope for item in expired_items(call)) if self.omit_expired else Counter()
-        held = f"FROM memories m WHERE m.scope = s.scope AND {IS_ITEM}"
-        rows = call.sql.rows(
-            f"SELECT s.scope, s.path, (SELECT {'count(*)' if expired else '1'} {held} LIMIT 1) "
-            f"FROM {SCOPES} s WHERE s.scope >= ? AND s.scope < ?",
-            subtree(call.scope),
-        )
-        return Paths(
-            position=call.position, paths=[path for scope, path, count in rows if (count or 0) > expired[scope]]
-        )
+    def read(self, call: Call) -> Scopes:
+        holds_one = f"EXISTS (SELECT 1 FROM memories m WHERE m.scope = s.scope AND {IS_ITEM})"
+        query = f"SELECT s.path FROM {SCOPES} s WHERE s.scope >= ? AND s.scope < ? AND {holds_one}"
+        return Scopes(position=call.position, paths=call.sql.column(query, [*subtree(call.scope), call.now]))

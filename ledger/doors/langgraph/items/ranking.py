@@ -1,20 +1,20 @@
-"""Orders a subtree's items by how well they answer a query. Items are named by where they were written."""
+"""Orders a subtree's items by how well they answer a query. It needs numpy, so import it only for a search."""
 
 import threading
-from base64 import b64decode, b64encode
+from binascii import a2b_base64
 from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
-from ledger.domain.errors import Invalid
-from ledger.doors.langgraph.items.stored import IS_ITEM
+from ledger.domain.fields import MAX_POSITION
+from ledger.doors.langgraph.items.stored import IS_ITEM, Candidate, candidates
 from ledger.engine.call import Call
 from ledger.log import reading
-from ledger.operations.recall.search import Search
-from projections.search.loading import scopes_under
+from ledger.operations.recall.search import Hit, Search
+from projections.memories import VISIBLE_AT
 
-Scores = dict[int, float]
+Ranked = list[tuple[Candidate, float]]
 """Best first."""
 
 _FLOAT = np.dtype("<f4")
@@ -23,21 +23,8 @@ _BYTES_PER_ENTRY = 200
 _ITEMS_AT_ONCE = 1024
 
 
-def unit_vector(embedding: Sequence[float], dims: int | None) -> bytes:
-    vector = np.asarray(embedding, np.float64)
-    if vector.ndim != 1 or len(vector) != (dims or len(vector) or 1):
-        raise Invalid(f"returned a vector of shape {vector.shape}, and dims is {dims}", "index.embed")
-    if not np.isfinite(length := np.linalg.norm(vector)):
-        raise Invalid("returned a vector that is not finite", "index.embed")
-    return (vector / (length or 1)).astype(_FLOAT).tobytes()
-
-
-def stored_vector(vector: bytes) -> str:
-    return b64encode(vector).decode()
-
-
-class _Vectors:
-    """Each revision's vectors. What was written at a position never changes, so an entry is never out of date."""
+class _VectorCache:
+    """Each revision's vectors, by position. A position's content never changes, so no entry goes out of date."""
 
     def __init__(self) -> None:
         self._known: dict[int, list[bytes]] = {}
@@ -48,7 +35,7 @@ class _Vectors:
         known = self._known
         if missing := [position for position in written if position not in known]:
             loaded = {
-                position: [b64decode(vector) for vector in content.get("item", {}).get("vectors", ())]
+                position: [a2b_base64(vector) for vector in content.get("item", {}).get("vectors", ())]
                 for position, content in reading.content_at(call.sql, missing).items()
             }
             with self._lock:
@@ -59,34 +46,45 @@ class _Vectors:
         return [known[position] for position in written]
 
 
-def by_meaning(call: Call, written: Sequence[int], query: bytes) -> Scores:
-    """The cosine of each item's nearest vector. An item with no vector of the query's size is left out."""
-    cache: _Vectors = call.services.shared.setdefault("item vectors", _Vectors())
-    wanted = np.frombuffer(query, _FLOAT)
-    positions: list[int] = []
+def by_meaning(call: Call, items: Sequence[Candidate], query: str) -> Ranked:
+    """Score each item by the cosine of its nearest vector. An item with no vector of the query's size is left out."""
+    cache: _VectorCache = call.services.shared.setdefault("item vectors", _VectorCache())
+    wanted = np.frombuffer(a2b_base64(query), _FLOAT)
+    scored: list[Candidate] = []
     cosines = [np.zeros(0, _FLOAT)]
-    for start in range(0, len(written), _ITEMS_AT_ONCE):
-        part = written[start : start + _ITEMS_AT_ONCE]
+    for start in range(0, len(items), _ITEMS_AT_ONCE):
+        part = items[start : start + _ITEMS_AT_ONCE]
         found = {
-            position: vectors
-            for position, vectors in zip(part, cache.of(call, part), strict=True)
-            if vectors and len(vectors[0]) == len(query)
+            item: vectors
+            for item, vectors in zip(part, cache.of(call, [item.written for item in part]), strict=True)
+            if vectors and len(vectors[0]) == wanted.nbytes
         }
         if found:
             matrix = np.frombuffer(b"".join(chain.from_iterable(found.values())), _FLOAT).reshape(-1, len(wanted))
             counts = np.fromiter(map(len, found.values()), np.int64)
             # Unlike a matrix product, this gives equal vectors equal scores wherever they lie, so pages never overlap.
             cosines.append(np.maximum.reduceat(np.einsum("ij,j->i", matrix, wanted), counts.cumsum() - counts))
-            positions += found
+            scored += found
     scores = np.concatenate(cosines)
     order = np.argsort(-scores, kind="stable")
-    return dict(zip(np.array(positions)[order].tolist(), scores[order].tolist(), strict=True))
+    return list(zip(map(scored.__getitem__, order.tolist()), scores[order].tolist(), strict=True))
 
 
-def by_words(call: Call, query: str, limit: int) -> Scores:
-    """`recall`'s scores, for the best of the items here and below that match."""
-    search = Search(call, query, scopes_under(call.sql, call.scope))
-    hits = search.best(search.among() & ~search.among(bucket="system"), limit)
-    rows = f"SELECT stream, written FROM memories WHERE stream IN [?] AND {IS_ITEM}"
-    written: dict[int, int] = dict(call.sql.rows(rows, [[stream for stream, _ in hits]]))
-    return {written[stream]: score for stream, score in hits if stream in written}
+def by_words(call: Call, query: str, limit: int) -> Ranked:
+    """Return the best of the items here and below that match, with `recall`'s scores."""
+    search = Search(call, query, ancestors=False, subtree=True)
+    hits = search.best(search.among() & ~search.among(bucket="system"), limit, fold_repeats=False)
+    return _matching(call, hits, IS_ITEM)
+
+
+def claims_by_words(call: Call, query: str) -> list[Candidate]:
+    """Return the matching claims of the call's scope and its ancestors, best first."""
+    search = Search(call, query)
+    hits = search.best(search.among(bucket="system"), MAX_POSITION)
+    return [claim for claim, _ in _matching(call, hits, VISIBLE_AT)]
+
+
+def _matching(call: Call, hits: Sequence[Hit], condition: str) -> Ranked:
+    found = candidates(call, f"stream IN [?] AND {condition}", [[hit.stream for hit in hits], call.now])
+    by_stream = {memory.stream: memory for memory in found}
+    return [(by_stream[hit.stream], hit.score) for hit in hits if hit.stream in by_stream]

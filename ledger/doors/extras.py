@@ -1,0 +1,13 @@
+"""The error for a door whose framework is not installed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def importing_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into one that gives the command to install the extra."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise ImportError(f"{missing}; this needs: pip install 'memory-ledger[{extra}]'") from missing
