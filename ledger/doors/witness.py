@@ -34,7 +34,7 @@ class Observation(NamedTuple):
 class Witness:
     """Keeps the latest checkpoint in the file `state`.
 
-    Witness("https://memory.example.com", key="ledger.pub", state="witness.checkpoint").check()
+    Witness("https://memory.example.com", key="ledger.key.pub", state="witness.checkpoint").check()
     """
 
     def __init__(self, url: str, *, key: StrPath, state: StrPath) -> None:

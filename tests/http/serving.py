@@ -1,6 +1,9 @@
 """Real servers for the tests: in a thread where that is enough, and as a process where it matters."""
 
+import os
 import re
+import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,6 +12,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 import uvicorn
 
 ROOT = Path(__file__).parents[2]
@@ -91,3 +95,18 @@ def problem(reply):
     body = reply.json()
     assert body["status"] == reply.status_code and body["title"] and body["detail"]
     return reply.status_code, body["code"], body["path"]
+
+
+def needs(program):
+    found = shutil.which(program, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    return Path(found or pytest.skip(f"put `{program}` on PATH"))
+
+
+def manual_environment(folder, *more_path):
+    """The variables with which a manual's commands find this checkout, and go through no proxy to reach loopback."""
+    launcher = folder / "bin" / "memory-ledger"
+    launcher.parent.mkdir()
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    launcher.chmod(0o700)
+    path = os.pathsep.join(map(str, [launcher.parent, os.environ["PATH"], *more_path]))
+    return os.environ | {"PATH": path, "PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1,localhost"}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ledger.doors.witness import Observation, Tampering
 
 GROUP = "Integrity"
-EXAMPLES = ["witness https://memory.example.com --key ledger.pub --state witness.checkpoint --follow"]
+EXAMPLES = ["witness https://memory.example.com --key ledger.key.pub --state witness.checkpoint --follow"]
 
 _NO_VERDICT = 3
 
