@@ -7,16 +7,16 @@ from ledger.domain.errors import Invalid
 from ledger.domain.roles import Caller
 from ledger.operations.rights.bounds import Bounds
 
-HEADERS = {"scope": "Memory-Ledger-Scope", "role": "Memory-Ledger-Role"}
+HEADERS = {
+    "scope": "Memory-Ledger-Scope",
+    "role": "Memory-Ledger-Role",
+    "read_only": "Memory-Ledger-Read-Only",
+    "run": "Memory-Ledger-Run",
+}
 
 
 def headers_of(caller: Caller) -> dict[str, str]:
-    unbounded = Caller()
-    given = {
-        "scope": caller.within != unbounded.within and caller.within,
-        "role": caller.at_most != unbounded.at_most and caller.at_most,
-    }
-    return {HEADERS[field]: quote(value) for field, value in given.items() if value}
+    return {HEADERS[field]: "true" if value is True else quote(value) for field, value in Bounds.of(caller) if value}
 
 
 def bounds_in(headers: Mapping[str, str]) -> Bounds | None:

@@ -102,7 +102,10 @@ def test_metrics_show_the_time_that_a_write_waited_for_another_process(db, clien
 
 
 def test_promtool_accepts_the_alert_rules_and_each_fires_when_it_should():
-    for arguments in (["check", "rules", "--lint-fatal", "docs/alerts.yml"], ["test", "rules", "tests/http/alerts_test.yml"]):
+    for arguments in (
+        ["check", "rules", "--lint-fatal", "docs/alerts.yml"],
+        ["test", "rules", "tests/http/alerts_test.yml"],
+    ):
         done = subprocess.run([needs("promtool"), *arguments], cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 

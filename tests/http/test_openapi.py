@@ -15,9 +15,11 @@ from schemathesis.specs.openapi.checks import (
 from ledger import Ledger
 from ledger.doors.http import create_app
 from ledger.doors.http.openapi import document
-from ledger.operations.catalogue import OPERATIONS
+from ledger.operations.catalogue import OPERATIONS as CATALOGUE
+from ledger.operations.rights.token_operations import TOKEN_OPERATIONS
 from tests.http.serving import bearer, token_for
 
+OPERATIONS = CATALOGUE | TOKEN_OPERATIONS
 EXAMPLES = 5
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 

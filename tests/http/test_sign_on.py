@@ -3,6 +3,7 @@ import hashlib
 import hmac
 import json
 import time
+from datetime import datetime
 
 import httpx
 import jwt
@@ -185,3 +186,19 @@ def test_an_issuer_uses_tls_and_is_spelt_as_it_spells_itself(issuer, caplog):
     assert invalid_path(SignOn, "http://login.example", audience=AUDIENCE) == "issuer"
     assert code(SignOn(issuer.issuer + "/", audience=AUDIENCE).verify_bearer, issuer.signed()) == "unavailable"
     assert f"calls itself '{issuer.issuer}'" in caplog.text
+
+
+def test_a_jwt_can_be_narrowed_and_the_narrow_token_ends_with_its_key(issuer, write, url, monkeypatch):
+    monkeypatch.setattr(gate, "_JWT_TRUST_SECONDS", 0)
+    with Ledger.connect(url, token=issuer.signed(exp=(end := int(time.time()) + 60))) as alice:
+        narrow = alice.narrow_token("shop")
+    assert datetime.fromisoformat(narrow.expires).timestamp() == end
+    assert write(narrow.token).status_code == 200
+    issuer.rotate_key()
+    monkeypatch.setattr(provider_calls, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(provider_calls, "REFRESH_SECONDS", 0)
+    assert write(narrow.token).status_code == 401
+
+
+def test_signing_on_gives_no_sight_of_the_metrics(issuer, client):
+    assert client.get("/metrics", headers=bearer(issuer.signed())).status_code == 403

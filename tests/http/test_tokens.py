@@ -5,8 +5,9 @@ import pytest
 from ledger import Ledger
 from ledger.doors.http import create_app
 from ledger.operations.catalogue import OPERATIONS
+from ledger.operations.rights.token_operations import TOKEN_OPERATIONS
 from ledger.operations.rights.tokens import authenticate
-from tests.contract.helpers import admitted, code, file_bytes, get, invalid_path, logged_text, propose, refusal
+from tests.contract.helpers import admitted, code, file_bytes, get, head, invalid_path, logged_text, propose, refusal
 from tests.http.serving import bearer, token_for
 
 NOTE = {"scope": "shop", "text": "x"}
@@ -22,12 +23,58 @@ def test_a_token_is_shown_once_and_stored_only_as_a_hash(sqlite_db):
         assert made.token.encode() not in file_bytes(sqlite_db)
 
 
-def test_there_is_no_token_for_the_owner_and_only_the_owner_manages_tokens(direct, url):
-    assert invalid_path(direct.create_token, "owner", scope="/") == "account"
-    with Ledger.connect(url, token=token_for(direct, "root", "admin", "/")) as remote:
-        for handle in (remote, direct.as_account("root")):
-            refused = {code(handle.create_token, "bot", scope="/"), code(handle.tokens), code(handle.revoke_token, 1)}
-            assert refused == {"forbidden"}
+def test_there_is_no_token_for_the_owner_or_a_signed_on_account(direct):
+    for account in ("owner", "sso:login.example#alice"):
+        assert invalid_path(direct.create_token, account, scope="/") == "account"
+
+
+def test_an_admin_manages_the_tokens_of_its_subtree_and_no_others(direct, url, token):
+    outside, above = (direct.create_token("other", scope=scope) for scope in ("shopping", "/"))
+    with Ledger.connect(url, token=token) as boss:
+        boss.grant("shop/a", account="bot", role="steward")
+        made = boss.create_token("bot", scope="shop/a", expires=timedelta(days=2))
+        with Ledger.connect(url, token=made.token) as bot:
+            calls = [(bot.create_token, "bot"), (bot.revoke_token, made.id)]
+            assert {code(bot.tokens, "shop/a"), *(code(*call, scope="shop/a") for call in calls)} == {"forbidden"}
+            assert [(each.account, each.scope) for each in boss.tokens("shop").items] == [
+                ("boss", "shop"),
+                ("bot", "shop/a"),
+            ]
+            assert {code(boss.create_token, "bot", scope=scope) for scope in ("/", "shopping")} == {"forbidden"}
+            assert {code(boss.tokens), code(boss.revoke_token, outside.id)} == {"forbidden"}
+            for foreign in (outside.id, above.id, above.token):
+                assert code(boss.revoke_token, foreign, scope="shop") == "not_found"
+            boss.revoke_token(made.id, scope="shop")
+            assert "revoked" in refusal(bot.position, "shop/a").message
+    assert direct.verify().ok
+
+
+def test_an_admin_gets_no_token_for_an_account_with_rights_beyond_its_own(direct, url, token):
+    for account, scope in (("above", "/"), ("beside", "shopping"), ("beside", "shop/a"), ("boss", "elsewhere")):
+        direct.grant(scope, account=account, role="reader")
+    before = head(direct)
+    with Ledger.connect(url, token=token) as boss:
+        assert {code(boss.create_token, name, scope="shop/a") for name in ("above", "beside")} == {"forbidden"}
+        assert head(direct) == before
+        assert boss.create_token("boss", scope="shop/a").scope == "shop/a"
+        direct.grant("shop", account="boss", role="admin", read_only=True)
+        assert code(boss.create_token, "boss", scope="shop") == "forbidden"
+
+
+def test_a_token_makes_none_that_outlasts_it(direct, url, token):
+    expiring = direct.create_token("boss", scope="shop", expires="1d")
+    with Ledger.connect(url, token=expiring.token) as boss:
+        assert boss.create_token("bot", scope="shop").expires == expiring.expires
+        assert boss.create_token("bot", scope="shop", expires="1h").expires < expiring.expires
+        assert refusal(boss.create_token, "bot", scope="shop", expires="2d").path == "expires"
+
+
+def test_tokens_are_listed_whole_or_by_the_page(sqlite_db):
+    with Ledger.open(sqlite_db) as ledger:
+        made = [ledger.create_token("bot", scope="shop").id for _ in range(201)]
+        first = ledger.tokens(limit=2)
+        assert [each.id for each in ledger.tokens().items] == made
+        assert [each.id for each in first.items + ledger.tokens(limit=1, cursor=first.next_cursor).items] == made[:3]
 
 
 def test_a_missing_or_bad_token_is_401(client, token):
@@ -41,7 +88,7 @@ def test_a_missing_or_bad_token_is_401(client, token):
 
 def test_every_operation_refuses_a_token_revoked_elsewhere_since_its_last_use(db, direct, client):
     direct.grant("/", account="root", role="admin")
-    calls = {op: operation.example for op, operation in OPERATIONS.items()}
+    calls = {op: operation.example for op, operation in (OPERATIONS | TOKEN_OPERATIONS).items()}
     calls |= {"apply": {"requests": [NOTE | {"op": "remember"}]}, "nonsense": {}, "Remember": {"txet": 1}}
     with Ledger.open(db) as elsewhere:
         for op, body in calls.items():

@@ -54,7 +54,7 @@ def create_app(ledger: Ledger, settings: Settings = _DEFAULTS) -> FastAPI:
 
     app = _bare_app(lifespan)
     app.state.feeds = [feeds]
-    app.add_middleware(Observed, gate=gate, metrics=metrics)
+    app.add_middleware(Observed, metrics=metrics)
     app.add_route(FEED_PATH, feeds.endpoint)
     app.add_route("/v1/{op}", calls.endpoint(gate), ["POST"])
     app.add_route("/openapi.json", describe)

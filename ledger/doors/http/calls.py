@@ -10,6 +10,7 @@ from ledger.doors.http.bodies import KEY_HEADER, decode_fields, holding_body, wi
 from ledger.doors.http.gate import Gate
 from ledger.doors.http.served import served
 from ledger.engine.operation import Write
+from ledger.operations.rights.token_operations import NarrowToken
 
 
 def endpoint(gate: Gate) -> Callable[[Request], Awaitable[Response]]:
@@ -33,6 +34,8 @@ async def _answer(gate: Gate, op: str, request: Request) -> str:
             if operation is None:
                 return apply_batch(gate, bearer.caller, fields, key)
             parsed = operation.parse(with_key(operation, fields, key))
+            if isinstance(parsed, NarrowToken):
+                parsed = parsed.presented_by(bearer)
             return gate.engine.perform(bearer.caller, parsed).model_dump_json()
 
         async with (

@@ -5,25 +5,25 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import TypeVar
 
 from starlette.requests import Request
 
 from ledger.api.headers import bounds_in
 from ledger.domain.errors import Forbidden, Invalid, LedgerError, Unavailable
-from ledger.domain.roles import Caller
 from ledger.doors.http.limits import Limits
 from ledger.doors.http.problems import Unauthenticated
 from ledger.doors.http.settings import Settings
 from ledger.engine.awaiting import in_thread
 from ledger.engine.engine import Engine
 from ledger.log import reading
-from ledger.operations.rights.bearers import Bearer, digest, identify
+from ledger.operations.rights.tokens import Bearer, digest, identify
 
 T = TypeVar("T")
 
-CALLER_KEY = "memory_ledger.caller"
-"""Where a request's ASGI scope holds its caller, once admitted."""
+BEARER_KEY = "memory_ledger.bearer"
+"""Where a request's ASGI scope holds its bearer, once identified."""
 
 _READERS = 8
 # As many writes as this can share one commit.
@@ -71,8 +71,7 @@ class Gate:
     @asynccontextmanager
     async def admitting(self, request: Request) -> AsyncIterator[Bearer]:
         """Identify the request's token, count the request and apply its headers' bounds, before the body is read."""
-        bearer = await self.bearer(request)
-        request.scope[CALLER_KEY] = bearer.caller
+        request.scope[BEARER_KEY] = bearer = await self.bearer(request)
         self.limits.count_request(bearer.lineage)
         try:
             if bounds := bounds_in(request.headers):
@@ -96,7 +95,7 @@ class Gate:
         key = digest(token)
         threads = self._readers if key in self._known else self._strangers
         try:
-            bearer = await self._run(lambda: identify(self.engine, token, self._signed_on), threads)
+            bearer = await self._run(lambda: identify(self.engine, token, self._verify_jwt), threads)
         except Forbidden as refusal:
             self._known.pop(key, None)
             raise Unauthenticated(refusal.message) from None
@@ -105,11 +104,10 @@ class Gate:
         self._known[key] = bearer, time.monotonic() + _JWT_TRUST_SECONDS if bearer.signed_on else float("inf")
         return bearer
 
-    def _signed_on(self, token: str) -> Bearer | None:
-        if self.settings.sign_on is None or token.count(".") != 2:
-            return None
-        account, expires, _ = self.settings.sign_on.verify_bearer(token)
-        return Bearer(Caller(account), token, (digest(account),), expires)
+    def _verify_jwt(self, token: str) -> tuple[str, datetime]:
+        if self.settings.sign_on is None:
+            raise Forbidden("this server takes no JWTs as bearer tokens")
+        return self.settings.sign_on.verify_bearer(token)[:2]
 
     async def position(self) -> int:
         def head() -> int:

@@ -23,7 +23,7 @@ from ledger.domain.scopes import ROOT
 from ledger.doors.http.gate import Gate
 from ledger.engine.erasure.scrub import pending_erasures
 from ledger.log import reading
-from ledger.operations.rights.bearers import Bearer
+from ledger.operations.rights.tokens import Bearer
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 
@@ -41,6 +41,10 @@ class Metrics:
             "memory_ledger_request_seconds", "Time to answer a call.", ["op"], buckets=_BUCKETS, registry=registry
         )
         self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+        waits = Histogram(
+            "memory_ledger_lock_wait_seconds", "A write's wait for the write lock.", buckets=_BUCKETS, registry=registry
+        )
+        ledger.engine.writer.on_lock_wait = waits.observe
         self.feeds = Gauge("memory_ledger_open_feeds", "Feeds that this server has open.", registry=registry)
         self._up = Gauge("memory_ledger_database_up", "Whether the database answers.", registry=registry)
 

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.domain.times import stamp
 from ledger.doors.http.batch import BATCH
-from ledger.doors.http.gate import CALLER_KEY, Gate
+from ledger.doors.http.gate import BEARER_KEY
 from ledger.doors.http.metrics import Metrics
 from ledger.doors.http.served import SERVED
 from ledger.engine.telemetry import active_tracer, mark_failed
@@ -42,9 +42,8 @@ def _route(scope: Scope) -> str:
 class Observed:
     """ASGI middleware for one ledger's application."""
 
-    def __init__(self, app: ASGIApp, gate: Gate, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
-        self._gate = gate
         self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -83,7 +82,7 @@ class Observed:
                     mark_failed(span, str(visit.status))
 
     def _line(self, visit: "_Visit", scope: Scope, seconds: float) -> str:
-        caller = scope.get(CALLER_KEY)
+        bearer = scope.get(BEARER_KEY)
         line = {
             "time": stamp(datetime.now(UTC)),
             "ledger": visit.mount.lstrip("/") or None,
@@ -91,8 +90,8 @@ class Observed:
             "route": visit.route,
             "status": visit.status,
             "seconds": round(seconds, 6),
-            "token": caller and caller.token,
-            "actor": caller and self._gate.engine.pseudonyms.account(caller.account),
+            "token": bearer and bearer.caller.token,
+            "actor": bearer and bearer.actor,
             "trace_id": visit.trace_id,
         }
         return orjson.dumps(line).decode()

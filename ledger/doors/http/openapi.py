@@ -17,6 +17,7 @@ from ledger.operations.audit.events import EventView
 from ledger.operations.catalogue import OPERATIONS
 from ledger.operations.families import each_operation
 from ledger.operations.rights.bounds import Bounds
+from ledger.operations.rights.token_operations import TOKEN_OPERATIONS
 
 Json = dict[str, Any]
 
@@ -52,9 +53,11 @@ def _describe_defaults(schemas: Json) -> Json:
 
 
 def document(*, checkpoints: bool = False) -> Json:
+    headed = [*each_operation(), *((operation, "Tokens") for operation in TOKEN_OPERATIONS.values())]
+    operations = [operation for operation, _ in headed]
     models: list[tuple[Any, JsonSchemaMode]] = [
-        *((model, "validation") for model in (*OPERATIONS.values(), BatchRequest)),
-        *((operation.result_type(), "serialization") for operation in OPERATIONS.values()),
+        *((model, "validation") for model in (*operations, BatchRequest)),
+        *((operation.result_type(), "serialization") for operation in operations),
         *((model, "serialization") for model in (BatchResult, Problem, EventView)),
     ]
     found, definitions = models_json_schema(
@@ -71,7 +74,7 @@ def document(*, checkpoints: bool = False) -> Json:
         },
         "security": [{"token": []}],
         "paths": {
-            **{f"/v1/{each.op}": {"post": _operation(each, heading, refs)} for each, heading in each_operation()},
+            **{f"/v1/{each.op}": {"post": _operation(each, heading, refs)} for each, heading in headed},
             f"/v1/{BATCH}": {"post": _post(BATCH, BatchRequest, BatchResult, example, refs) | {"tags": ["batch"]}},
             "/v1/feed": {"get": _FEED},
             "/healthz": {"get": _get("healthz", "Check that the server can read its database.", _JSON) | _NO_TOKEN},

@@ -2,8 +2,9 @@
 
 from ledger.engine.operation import Operation
 from ledger.operations.catalogue import OPERATIONS, named
+from ledger.operations.rights.token_operations import TOKEN_OPERATIONS
 
-SERVED: dict[str, type[Operation]] = {**OPERATIONS}
+SERVED: dict[str, type[Operation]] = OPERATIONS | TOKEN_OPERATIONS
 
 
 def served(op: str) -> type[Operation]:

@@ -16,8 +16,7 @@ from ledger.domain.errors import Forbidden, Invalid
 from ledger.domain.roles import Caller
 from ledger.doors.http.provider import Provider
 from ledger.engine.callers import acting_as
-
-ACCOUNT_PREFIX = "sso:"
+from ledger.operations.rights.tokens import SIGNED_ON_PREFIX
 
 # Public-key algorithms only: with a shared secret, whoever can verify a token can also forge one.
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
@@ -66,7 +65,7 @@ class SignOn:
         self._claim = claim
         self._provider = Provider(issuer)
         # A subject is unique only within its issuer, so the account's name holds both.
-        self.account_prefix = f"{ACCOUNT_PREFIX}{issuer.partition('://')[2].rstrip('/')}#"
+        self.account_prefix = f"{SIGNED_ON_PREFIX}{issuer.partition('://')[2].rstrip('/')}#"
 
     def verify_bearer(self, token: str) -> Identity:
         """Check a JWT that was sent to the API. Raises Forbidden, or Unavailable if the keys cannot be had."""

@@ -12,18 +12,19 @@ from starlette.types import Message, Receive, Scope, Send
 from ledger.domain.errors import Forbidden, Invalid
 from ledger.domain.roles import Caller
 from ledger.doors.http.bodies import checked_text, holding_body
-from ledger.doors.http.gate import CALLER_KEY, Gate
+from ledger.doors.http.gate import Gate
 from ledger.doors.mcp.server import Context, build_server
 from ledger.engine.operation import MAX_OPERATION_BYTES, Operation, Result
 from ledger.operations.rights.bounds import Bounds
 
 _LOOPBACK_ORIGIN = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?")
-_PARAMETERS = ("scope",)
+_PARAMETERS = ("scope", "run")
+_CALLER = "memory_ledger.caller"
 
 
 def _caller_of(context: Context) -> Caller:
     assert context.request is not None
-    caller: Caller = context.request.scope[CALLER_KEY]
+    caller: Caller = context.request.scope[_CALLER]
     return caller
 
 
@@ -56,7 +57,7 @@ class _Endpoint:
                 async def replay() -> Message:
                     return unread.pop() if unread else await receive()
 
-                await self.transport.handle_request({**scope, CALLER_KEY: caller}, replay, send)
+                await self.transport.handle_request({**scope, _CALLER: caller}, replay, send)
 
     def _check_origin(self, request: Request) -> None:
         """`Host` proves nothing here: a page that rebinds its own name to this server sends a matching one."""

@@ -77,6 +77,8 @@ def command(host: str, port: int, hosted: tuple[str, ...], key: Path | None, acc
     export_spans()
     with ExitStack() as opened:
         ledgers = {name: opened.enter_context(_open(name, db)) for name, db in locations.items()}
+        for ledger in ledgers.values():
+            opened.enter_context(ledger.embedding_in_background())
         with needs_extra("server"):
             apps = {name: create_app(each, replace(settings, key=keys.get(name))) for name, each in ledgers.items()}
         server = Server(host_many(apps) if hosted else apps[""], host, port)

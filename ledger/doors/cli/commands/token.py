@@ -13,7 +13,7 @@ from ledger.doors.cli.terminal import Styled, print_json, say, warn
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
-    from ledger.operations.rights.tokens import NewToken
+    from ledger.operations.rights.token_operations import NewToken
 
 GROUP = "Servers"
 EXAMPLES = ["token create support-bot --scope acme --expires 90d", "token list"]
@@ -38,7 +38,8 @@ def create(account: str, scope: str, expires: str | None) -> None:
             say(made.token)
         if not _has_a_role(ledger, made):
             grant = shlex.join([PROGRAM, "grant", made.scope, "--account", made.account, "--role", "writer"])
-            warn(f"A token carries no role, and {made.account} has none there yet. To give one: {grant}")
+            reach = "can read only /metrics" if made.scope == "/" else "can do nothing"
+            warn(f"{made.account} has no role there yet, so the token {reach}. To give one: {grant}")
 
 
 def _has_a_role(ledger: "Ledger", token: "NewToken") -> bool:
@@ -50,10 +51,11 @@ def _has_a_role(ledger: "Ledger", token: "NewToken") -> bool:
 
 
 @command.command("list")
-def list_tokens() -> None:
+@click.option("--scope", default="/", help="Only those here and below.")
+def list_tokens(scope: str) -> None:
     """List the tokens that have not been revoked."""
     with open_ledger() as ledger:
-        tokens = ledger.tokens()
+        tokens = ledger.tokens(scope)
     if options.json:
         print_json(tokens)
     elif not tokens.items:
@@ -76,11 +78,12 @@ def _state(expired: bool) -> Styled:
 
 @command.command()
 @click.argument("token", help="Its id in `token list`, the token itself, or - to read it from input.")
-def revoke(token: str) -> None:
+@click.option("--scope", default="/", help="With --as, a scope that holds it and that the account administers.")
+def revoke(token: str, scope: str) -> None:
     """End a token. Every server refuses its next request."""
     given = (sys.stdin.readline(1_000) if token == "-" else token).strip()
     with open_ledger() as ledger:
-        result = ledger.revoke_token(int(given) if given.isdecimal() and len(given) < 19 else given)
+        result = ledger.revoke_token(int(given) if given.isdecimal() and len(given) < 19 else given, scope=scope)
     if options.json:
         print_json(result)
     else:
