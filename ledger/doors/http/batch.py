@@ -1,18 +1,19 @@
 """`POST /v1/apply`: many writes in one request."""
 
 import json
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError, first_fault
 from ledger.domain.fields import NULL_IS_ABSENT, Flag, without_nulls
 from ledger.domain.roles import Caller
 from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.gate import Gate
-from ledger.engine.operation import MAX_BATCH, Write
-from ledger.operations.catalogue import OPERATIONS
+from ledger.doors.http.served import SERVED, served
+from ledger.engine.commit_queue import Request
+from ledger.engine.operation import MAX_BATCH, Result, Write
 
 BATCH = "apply"
 
@@ -45,11 +46,14 @@ class BatchResult(BaseModel):
 
 
 def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | None) -> str:
-    """The JSON of a `BatchResult`."""
+    """Run a batch, and return the JSON of a `BatchResult`."""
     if key is not None:
         raise Invalid(f"{BATCH} takes no {KEY_HEADER}; give each of its requests a key", KEY_FIELD)
-    batch = _parse(fields)
-    outcomes = Ledger(gate.engine, caller).apply(batch.requests, keep_going=batch.keep_going)
+    batch, outcomes = _parse(fields), []
+    for outcome in _outcomes(gate, caller, batch):
+        outcomes.append(outcome)
+        if isinstance(outcome, LedgerError) and not batch.keep_going:
+            break
     encoded = (
         json.dumps({"ok": False, "result": None, "error": gate.without_location(outcome).as_json()})
         if isinstance(outcome, LedgerError)
@@ -57,6 +61,18 @@ def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | N
         for outcome in outcomes
     )
     return f'{{"outcomes":[{",".join(encoded)}]}}'
+
+
+def _outcomes(gate: Gate, caller: Caller, batch: BatchRequest) -> Iterator[Result | LedgerError]:
+    waiting: list[Request] = []
+    for fields in batch.requests:
+        try:
+            waiting.append((caller, served(fields.pop("op", None)).parse(fields)))
+        except LedgerError as malformed:
+            yield from gate.engine.perform_many(waiting, keep_going=batch.keep_going)
+            yield malformed
+            waiting = []
+    yield from gate.engine.perform_many(waiting, keep_going=batch.keep_going)
 
 
 def _parse(fields: dict[str, Any]) -> BatchRequest:
@@ -68,6 +84,6 @@ def _parse(fields: dict[str, Any]) -> BatchRequest:
         if "as" in request:
             raise Invalid("is not a known field: the token decides the account", f"requests[{index}].as")
         # A thousand listings would make a reply of any size.
-        if not issubclass(OPERATIONS.get(str(request.get("op")).lower(), Write), Write):
+        if not issubclass(SERVED.get(str(request.get("op")).lower(), Write), Write):
             raise Invalid("is a read, which needs a request of its own", f"requests[{index}].op")
     return batch
