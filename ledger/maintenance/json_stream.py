@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from io import BufferedIOBase, IncrementalNewlineDecoder
 from typing import Any
 
@@ -14,9 +14,13 @@ Item = tuple[int, Any]
 """A value with the line on which it begins, or an `Invalid` with the line of the fault."""
 
 _CHUNK_BYTES = 2**20
+_WRAPPER_OPENING = 4_096
 _BOM = "\xef\xbb\xbf"
 _BLANK = re.compile(f"(?:[ \t\n]|{_BOM})*")
 _BLANK_OR_COMMA = re.compile(f"(?:[ \t\n,]|{_BOM})*")
+_BETWEEN_MEMBERS = re.compile("[ \t\n,:]*")
+_FIRST_ARRAY = re.compile(r'\{(?:"(?:[^"\\]|\\.)*"|[^"{}\[])*?"(\w+)"\s*:\s*\[')
+_NEXT_ITEM = re.compile(r"[ \t\n]*,[ \t\n]*(?=\{)")
 _MARK = re.compile(r'\\.?|["\[\]{},\n]', re.DOTALL)
 _raw_decode = json.JSONDecoder(parse_int=str).raw_decode
 
@@ -25,10 +29,12 @@ class JsonStream:
     """A UTF-8 stream of JSON values. Its generators also yield None before each read, since a read may wait.
 
     In a `dialogue` the writer waits for each answer. If its first value is on one line then all must be, so that an
-    unfinished line gets an error and is not waited on.
+    unfinished line gets an error and is not waited on. An object that has an array under one of the `wrappers` keys
+    stands for that array's items, and may be of any size.
     """
 
-    def __init__(self, stream: BufferedIOBase, *, dialogue: bool = False) -> None:
+    def __init__(self, stream: BufferedIOBase, *, dialogue: bool = False, wrappers: Collection[str] = ()) -> None:
+        self._wrappers = wrappers
         self._stream = stream
         self._dialogue = dialogue
         self._newlines = IncrementalNewlineDecoder(None, translate=True)
@@ -57,10 +63,15 @@ class JsonStream:
                 if not (yield from self._array()):
                     return
                 continue
+            if self._wrappers and (yield from self._is_wrapper()):
+                if not (yield from self._wrapped()):
+                    return
+                continue
             spanned = yield from self._value(by_line=bool(by_line))
             if by_line is None:
                 by_line = self._dialogue and not spanned
-            yield from self._whole_lines()
+            if not self._wrappers:
+                yield from self._whole_lines()
 
     def _whole_lines(self) -> Iterator[Item]:
         """Yield the next lines that have arrived, while each is one object. This is the path of a bulk load."""
@@ -102,6 +113,7 @@ class JsonStream:
             end, whole = yield from self._find_end()
             if whole:
                 yield self._take(end)
+                yield from self._whole_items()
                 continue
             line, fault = self._line, self._decoded(end)
             if not (yield from self._skip_item()):
@@ -109,6 +121,44 @@ class JsonStream:
                 return False
             yield fault
         yield self._line, Invalid(f"the array that opens on line {opened} is never closed")
+        return False
+
+    def _whole_items(self) -> Iterator[Item]:
+        """Yield the array's next items that have arrived, while each is an object. This is the path of a bulk load."""
+        text = self._text
+        while found := _NEXT_ITEM.match(text, self._at):
+            self._advance(found.end())
+            try:
+                end = _raw_decode(text, self._at)[1]
+            except (ValueError, RecursionError):
+                return
+            yield self._take(end)
+
+    def _is_wrapper(self) -> Generator[None, None, bool]:
+        """Return whether the next object has a wrapper's key before any other array or object."""
+        while len(self._text) - self._at < _WRAPPER_OPENING and (yield from self._read()):
+            pass
+        found = _FIRST_ARRAY.match(self._text, self._at, self._at + _WRAPPER_OPENING)
+        return bool(found and found[1] in self._wrappers)
+
+    def _wrapped(self) -> Generator[Item | None, None, bool]:
+        """Yield the items of an object's wrapped arrays, and return False if the object is broken."""
+        opened, key = self._line, None
+        self._at += 1
+        while first := (yield from self._peek(_BETWEEN_MEMBERS)):
+            if first == "}":
+                self._at += 1
+                return True
+            if first == "[" and key in self._wrappers:
+                if not (yield from self._array()):
+                    return False
+                continue
+            end, whole = yield from self._find_end()
+            if not whole:
+                break
+            value = self._take(end)[1]
+            key = value if isinstance(value, str) else None
+        yield self._line, Invalid(f"the object that opens on line {opened} is broken, so reading stopped")
         return False
 
     def _find_end(self) -> Generator[None, None, tuple[int, bool]]:

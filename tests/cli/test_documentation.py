@@ -1,5 +1,7 @@
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -60,13 +62,18 @@ def test_an_operations_example_runs_and_means_what_its_json_does(bare, monkeypat
     assert performed == [OPERATIONS[name].example]
 
 
-def test_the_guides_examples_run(bare):
-    guide = PAGE.with_name("cli.md").read_text(encoding="utf-8")
-    for name, content in re.findall(r"`([\w.]+)`:\n\n```json\w*\n(.*?)```", guide, re.DOTALL):
+@pytest.mark.parametrize("page", ["cli.md", "import.md"])
+def test_the_guides_examples_run(bare, page):
+    guide = PAGE.with_name(page).read_text(encoding="utf-8")
+    for name, content in re.findall(r"`([\w.]+)`:\n\n```\w*\n(.*?)```", guide, re.DOTALL):
         Path(name).write_text(content, encoding="utf-8")
+    with closing(sqlite3.connect("store.db")) as store:
+        store.execute("CREATE TABLE store AS SELECT 'ann' prefix, 'diet' key, '{}' value, '2026-03-01' updated_at")
     sessions = "".join(re.findall(r"```console\n(.*?)```", guide, re.DOTALL)).split("$ memory-ledger ")[1:]
     assert len(sessions) > 5
     for session in sessions:
         line, _, shown = session.partition("\n")
         ran = bare("", *shlex.split(line))
         assert ran.err + ran.out == shown
+    for program in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
+        exec(program, {})
