@@ -162,3 +162,13 @@ def test_a_publication_of_all_tables_breaks_no_write_or_erasure(primary):
         assert ledger.query("SELECT * FROM keyless") == [] and ledger.verify().ok
         keyless = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND to_regclass(tablename) NOT IN "
         assert ledger.query(f"{keyless} (SELECT indrelid FROM pg_index WHERE indisprimary)") == [("keyless",)]
+
+
+def test_the_url_can_name_the_schema_behind_pgbouncer(primary):
+    if not find_pgbouncer():
+        pytest.skip("no PgBouncer on this machine")
+    with scratch_pgbouncer(primary, ["alias"], pool_size=1) as (url,):
+        for tenant in ("east", "west"):
+            with Ledger.open(f"{url}?options=-csearch_path%3D{tenant}") as ledger:
+                assert ledger.remember("acme", id="region", text=tenant).revision == 1
+    assert run_sql(primary.url, "SELECT count(*) FROM east.memories, west.memories") == [(1,)]

@@ -39,14 +39,13 @@ def small_disk(megabytes: int) -> Iterator[Path]:
 
 @contextmanager
 def filled(disk: Path, room: int) -> Iterator[None]:
-    """Leaves at most `room` bytes free during the block."""
-    with (ballast := disk / "ballast").open("wb") as file:
-        if (excess := disk_usage(disk).free - room) > 0:
-            os.posix_fallocate(file.fileno(), 0, excess)
+    """Shrinks a small disk for the block, so that only `room` bytes are free."""
+    before = disk_usage(disk)
+    _run("mount", "-o", f"remount,size={before.used + room}", disk)
     try:
         yield
     finally:
-        ballast.unlink()
+        _run("mount", "-o", f"remount,size={before.total}", disk)
 
 
 class VolatileDisk:

@@ -1,10 +1,12 @@
 """A disk that fills up under each kind of work, and then has room again."""
 
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from shutil import disk_usage, rmtree
+
+import psycopg
 
 from ledger import Ledger, Unavailable
 from scripts.fault_scenarios.disks import filled, small_disk
@@ -14,6 +16,7 @@ from scripts.fault_scenarios.victims import BYSTANDERS, Victim
 from scripts.scratch_postgres import run_sql, scratch_cluster
 
 _CAUSES = ("full", "No space", "no room")
+_SHARE_WITH_NO_ROOM_FOR_THE_LOG = 0.3
 
 
 def fill_the_disk(site: Site) -> Figures:
@@ -21,7 +24,7 @@ def fill_the_disk(site: Site) -> Figures:
     outcomes = Counter[str]()
     with ExitStack() as stack:
         disk = stack.enter_context(small_disk(1024))
-        cluster = site.cluster and stack.enter_context(scratch_cluster(parent=disk))
+        cluster = site.cluster and stack.enter_context(scratch_cluster(parent=disk, wal_recycle="off"))
         for kind in VICTIMS:
             victim = kind(replace(site, folder=disk, cluster=cluster))
             for number in range(site.size(8, 1)):
@@ -39,6 +42,10 @@ def _starve(victim: Victim, disk: Path, room: int, outcomes: Counter[str]) -> No
     with Ledger.open(victim.db) as ledger:
         victim.prepare(ledger, step)
         with filled(disk, room):
+            if cluster and victim.site.chance.random() < _SHARE_WITH_NO_ROOM_FOR_THE_LOG:
+                # The next write then needs a new file for the server's log.
+                with suppress(psycopg.OperationalError):
+                    run_sql(cluster.url, "SELECT pg_switch_wal()")
             try:
                 answers[step] = victim.act(ledger, step)
             except Unavailable as error:

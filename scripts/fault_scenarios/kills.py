@@ -37,6 +37,8 @@ def cut_the_power(site: Site) -> Figures:
                 cluster.stop("immediate")
             disk.lose_power()
             if cluster:
+                # Without a reboot, the process that this file names can seem to be alive.
+                (cluster.data / "postmaster.pid").unlink(missing_ok=True)
                 cluster.start()
 
         on_disk = replace(site, folder=disk.folder, cluster=cluster)
