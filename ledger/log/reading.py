@@ -36,10 +36,10 @@ def envelopes_between(sql: Sql, after: int, through: int) -> list[Event]:
     return decode(sql.rows(f"{_ENVELOPES} {_BETWEEN}", [after, through]))
 
 
-def batch_end(sql: Sql, after: int, through: int, most: int = _BATCH_EVENTS) -> int:
+def batch_end(sql: Sql, after: int, through: int, most: int = _BATCH_EVENTS, content: str = "content") -> int:
     """Where the batch that follows `after` should end, so that it fits in memory however long its texts are."""
     end = min(after + most, through)
-    size = "SELECT coalesce(sum(length(body)), 0) FROM content WHERE position > ? AND position <= ?"
+    size = f"SELECT coalesce(sum(length(body)), 0) FROM {content} WHERE position > ? AND position <= ?"
     while end > after + 1 and sql.value(size, [after, end]) > _BATCH_BYTES:
         end = after + max((end - after) // 4, 1)
     return end

@@ -35,8 +35,6 @@ LOG_TABLES = (
     """CREATE TABLE content_rows (
         position INTEGER PRIMARY KEY, kept INTEGER NOT NULL, salt BLOB NOT NULL, label TEXT NOT NULL,
         body BLOB NOT NULL)""",
-    # Embeddings of the content at a position. They are erased with it, and no replay computes them.
-    "CREATE TABLE vectors (position INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL)",
 )
 LOG_VIEWS = (
     "CREATE VIEW content AS SELECT position, salt, label, body FROM content_rows WHERE kept = 1",

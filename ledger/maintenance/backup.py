@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ledger.domain.errors import Conflict
+from ledger.domain.events import Event
 from ledger.domain.fields import Count
 from ledger.engine.erasure.purging import after_purges
 from ledger.engine.operation import Model
@@ -14,13 +15,13 @@ from ledger.log.database import Database
 from ledger.log.envelopes import hashed_bytes
 from ledger.log.schema import FORMAT_VERSION, setting
 from ledger.log.sql import Row, Sql
-from ledger.log.tree import leaf_hash
+from ledger.log.tree import Frontier, leaf_hash
 from ledger.log.tree_head import encode_hash
 from ledger.maintenance.audit_files import StrPath, refuse_to_replace_other, written
 from ledger.maintenance.integrity_results import BackedUp
 from ledger.maintenance.json_lines import line, opening
 from ledger.maintenance.progress import Progress, silent
-from ledger.maintenance.verify.events import EventReader, rows_between
+from ledger.maintenance.verify.events import CheckedLog
 from ledger.maintenance.verify.fault import Fault
 from ledger.maintenance.verify.seals import check_seals
 
@@ -53,20 +54,19 @@ def backup(database: Database, path: StrPath, progress: Progress = silent) -> Ba
         with written(path) as file, after_purges(database) as sql:
             header = _header(sql)
             file.write(line(header.model_dump()))
-            reader, after = EventReader(sql, header.size), 0
-            while after < header.size:
-                start, after = after, reading.batch_end(sql, after, header.size)
-                for row in rows_between(sql, start, after):
-                    reader.read(row)
-                    file.write(_event_line(row))
-                progress(after, header.size)
+            for events, stored in CheckedLog(sql, header.size).batches(progress):
+                file.writelines(_event_line(event, stored.get(event["position"])) for event in events)
     except Fault as fault:
         raise Conflict(f"the ledger is damaged, so no backup was written: {fault}") from None
     return BackedUp(position=header.size, size=header.size, root=header.root)
 
 
 def _header(sql: Sql) -> BackupHeader:
-    tree = check_seals(sql)
+    size = reading.head(sql)
+    try:
+        tree = Frontier.stored(sql, size)
+    except (LookupError, ValueError, TypeError):
+        tree = check_seals(sql)
     settings = sql.rows("SELECT name, value FROM ledger_meta ORDER BY name")
     header = BackupHeader(
         size=tree.size,
@@ -79,11 +79,11 @@ def _header(sql: Sql) -> BackupHeader:
     return header
 
 
-def _event_line(row: Row) -> bytes:
+def _event_line(event: Event, content: Row | None) -> bytes:
     # As strings, the hashed bytes survive any JSON tool that the file passes through.
-    event, _, salt, body = row
     envelope = hashed_bytes(event)
     fields = {"leaf": leaf_hash(envelope).hex(), "envelope": envelope.decode()}
-    if body is not None:
+    if content:
+        _, _, salt, body = content
         fields |= {"salt": salt.hex(), "content": body.decode()}
     return line(fields)

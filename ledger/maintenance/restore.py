@@ -28,14 +28,13 @@ from ledger.maintenance.erasing_again import erase_again
 from ledger.maintenance.erasure_list import ErasureList
 from ledger.maintenance.integrity_results import Restored
 from ledger.maintenance.json_lines import JsonLines
+from ledger.maintenance.loading import Sealed, load
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault, suspecting
 from projections.registry import BUILT_IN, create_read_models
 from projections.runner import Runner
 
-_BATCH_EVENTS = 2_000
-_BATCH_BYTES = 16 * 2**20
 
 
 def restore(
@@ -65,70 +64,44 @@ def restore(
 
 @contextmanager
 def _empty_ledger(database: Database, header: BackupHeader) -> Iterator[Sql]:
-    new_file = database.path if isinstance(database, SqliteDatabase) and not database.path.exists() else None
-    if existed := database.holds_ledger():
-        open_log(database, create=False, create_read_models=create_read_models)
-    try:
+    with database.removing_if_unfinished():
+        if existed := database.holds_ledger():
+            open_log(database, create=False, create_read_models=create_read_models)
         with database.writing() if existed else database.creating() as sql:
             if "ledger_meta" not in sql.tables():
                 create_log(database, sql, bytes.fromhex(header.secret))
+                create_read_models(sql)
             elif reading.head(sql) or not existed:
                 raise Conflict(f"{database.location} already holds a ledger; restore into a new or empty one")
-            Runner(BUILT_IN).drop_tables(sql)
-            create_read_models(sql)
             # What the backup's own erasures removed never reaches these files, so no scrub is owed for them.
             for name, value in (header.settings | {"secret": header.secret, "scrubbed": str(header.size)}).items():
                 put_setting(sql, name, value)
             yield sql
-    except BaseException:
-        with suppress(LedgerError, OSError):
-            if new_file and not database.holds_ledger():
-                database.close()
-                new_file.unlink()
-        raise
 
 
 def _load(sql: Sql, lines: JsonLines, header: BackupHeader, progress: Progress) -> None:
     # The line of each position. The header stands at 0.
     numbers = array("q", [lines.number])
+
+    def events() -> Iterator[Sealed]:
+        for value in lines.values(header.size, "events"):
+            numbers.append(lines.number)
+            yield _sealed(lines, value)
+
     try:
-        _append_all(sql, lines, header, numbers, progress)
-        fold = partial(Runner(BUILT_IN).fold, sql)
-        replay(sql, header.size, fold, lambda done, size: progress((size + 3 * done) // 4, size))
+        load(sql, events(), header.size, header.root, progress)
     except Fault as fault:
         raise lines.refuse(f"it is damaged: {fault.reason}", numbers[fault.position or 0]) from None
 
 
-def _append_all(sql: Sql, lines: JsonLines, header: BackupHeader, numbers: "array[int]", progress: Progress) -> None:
-    recorder, weight = Recorder(), 0
-    recorder.resume(sql, None)
-    for position, value in enumerate(lines.values(header.size, "events"), 1):
-        numbers.append(lines.number)
-        try:
-            _append(recorder, position, value)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise lines.refuse("it is damaged: it is not an event") from None
-        weight += len(value["envelope"]) + len(value.get("content", ""))
-        if len(recorder.unflushed) == _BATCH_EVENTS or weight > _BATCH_BYTES or position == header.size:
-            with suspecting(recorder.frontier.size + 1, position):
-                recorder.flush()
-            weight = 0
-            progress(position // 4, header.size)
-    if encode_hash(recorder.frontier.root()) != header.root:
-        raise Fault("the events do not give the root that it states, so one of them was replaced")
-
-
-def _append(recorder: Recorder, position: int, value: Any) -> None:
-    envelope = value["envelope"].encode()
-    if leaf_hash(envelope).hex() != value["leaf"]:
-        raise Fault("the envelope does not match its hash", position=position)
-    event = orjson.loads(envelope)
-    if event["position"] != position:
-        raise Fault(f"event {position} should stand here, so a line is missing or moved", position=position)
-    salt = body = None
-    if "content" in value or "salt" in value:
-        salt, body = bytes.fromhex(value["salt"]), value["content"].encode()
-    recorder.append_sealed(event | {"content": body and orjson.loads(body)}, salt, body)
+def _sealed(lines: JsonLines, value: Any) -> Sealed:
+    try:
+        salt = body = None
+        if "content" in value or "salt" in value:
+            salt, body = bytes.fromhex(value["salt"]), value["content"].encode()
+        return Sealed(bytes.fromhex(value["leaf"]), value["envelope"].encode(), salt, body)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise lines.refuse("it is damaged: it is not an event") from None
 
 
 def _repeat(database: Database, sql: Sql, listed: ErasureList, header: BackupHeader) -> int:

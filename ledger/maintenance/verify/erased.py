@@ -8,7 +8,7 @@ from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.scopes import pseudonym_lineage
 from ledger.log import finding, reading
 from ledger.log.sql import Sql
-from ledger.maintenance.verify.fault import Fault
+from ledger.maintenance.verify.fault import Fault, suspecting
 
 _WINDOW = 20_000
 
@@ -22,7 +22,9 @@ class Erased:
         self._forgotten = lru_cache(maxsize=8192)(self._last_forget)
         for after in range(0, size, _WINDOW):
             found = finding.find(sql, finding.Selection(types=ERASURES), after, after + _WINDOW)
-            for position, event in reading.envelopes_at(sql, found).items():
+            with suspecting(after + 1, size):
+                erasures = reading.envelopes_at(sql, found)
+            for position, event in erasures.items():
                 try:
                     self._note(position, event)
                 except (ValueError, LookupError, TypeError, AttributeError):

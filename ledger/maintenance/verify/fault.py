@@ -1,18 +1,9 @@
 """What verification finds."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ledger.log.sqlite_connection import primary_code
-
-_SQLITE_MISHAPS = (
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_NOMEM,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_BUSY,
-)
+from ledger.log.scratch import is_mishap
 
 
 class Fault(Exception):
@@ -28,15 +19,6 @@ class Fault(Exception):
         if self.read_model:
             return f"read model {self.read_model}: {self.reason}"
         return self.reason if self.position is None else f"position {self.position}: {self.reason}"
-
-
-def is_mishap(error: Exception) -> bool:
-    """Whether it is something like a full disk or a lost connection, which says nothing about the ledger."""
-    if isinstance(error, sqlite3.Error):
-        return primary_code(error) in _SQLITE_MISHAPS
-    # By name, since psycopg is slow to import.
-    mishaps = ("OperationalError", "InsufficientPrivilege", "MemoryError")
-    return any(kind.__name__ in mishaps for kind in type(error).__mro__)
 
 
 @contextmanager

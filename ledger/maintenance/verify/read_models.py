@@ -7,8 +7,9 @@ from functools import partial
 from hashlib import blake2b
 from itertools import chain
 
+from ledger.log.scratch import column_types, is_mishap
 from ledger.log.sql import Sql
-from ledger.maintenance.verify.fault import Fault, is_mishap
+from ledger.maintenance.verify.fault import Fault
 from projections.base import Projection, Rows, Table
 
 _BUCKETS = 1024
@@ -21,7 +22,7 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
         if table.name not in present:
             raise Fault(f"table {table.name} is missing", read_model=projection.name)
         # By name, as reads ask for them, so that renamed or swapped columns show too.
-        columns = ", ".join(replayed.column("SELECT name FROM pragma_table_info(?) ORDER BY cid", [table.name]))
+        columns = ", ".join(name for name, _ in column_types(table.columns))
         try:
             difference = _difference(partial(_rows, projection, table, columns), live, replayed)
         except Exception as error:
