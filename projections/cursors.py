@@ -14,7 +14,6 @@ import orjson
 from ledger.domain.fields import MAX_POSITION
 from ledger.log.schema import drop_setting, put_setting, settings_under
 from ledger.log.sql import Sql
-from ledger.log.tables import rename_table
 
 # A user's projection; the copy that a rebuild fills; or what a rebuild replaced, on its way to being dropped.
 Kind = Literal["live", "new", "old"]
@@ -73,7 +72,7 @@ def set_aside(sql: Sql, tables: Sequence[str], clean_through: int) -> None:
     name = f"ledger_old_{secrets.token_hex(4)}"
     renamed = {table: f"{name}_{number}" for number, table in enumerate(sorted(sql.tables() & set(tables)))}
     for table, aside in renamed.items():
-        rename_table(sql, table, aside)
+        sql.catalog.rename(table, aside)
     if renamed:
         Cursor("old", name, list(renamed.values()), began=clean_through).save(sql)
 

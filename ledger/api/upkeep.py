@@ -12,7 +12,6 @@ from ledger.engine.erasure.purging import after_purges
 from ledger.engine.methods import Method
 from ledger.log.database import BUSY_SECONDS
 from ledger.log.sql import Row
-from ledger.log.tables import select_only
 from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.rebuild import Rebuilt, rebuild
@@ -70,7 +69,7 @@ class UpkeepMethods:
     def query(self: Any, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """Reads the tables of your own projections, with SQL as a fold writes it but with plain table names."""
         with after_purges(self.engine.database) as sql:
-            return select_only(sql, statement, parameters)
+            return sql.select_only(statement, parameters)
 
     @Method
     def pseudonym(self: Any, *, scope: str | None = None, account: str | None = None) -> str:

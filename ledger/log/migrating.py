@@ -42,6 +42,7 @@ def replacing_tables(sql: Sql, old: Collection[str], sources: Mapping[str, str])
     """
     if isinstance(sql, SqliteSql):
         views = _working_views(sql)
+        _zero_free_pages(sql)
         yield
         _refuse_views(sorted(views - _working_views(sql)))
         return
@@ -65,6 +66,14 @@ def shrink(database: Database) -> None:
         if isinstance(sql, SqliteSql) and sql.empty_write_ahead_log(patience=1):
             sql.alone("VACUUM")
             sql.empty_write_ahead_log(patience=1)
+
+
+def _zero_free_pages(sql: Sql) -> None:
+    """An earlier release left text in the free pages of tables that it had rebuilt."""
+    sql.define("CREATE TABLE ledger_zeros (zeros BLOB)")
+    while pages := sql.value("PRAGMA freelist_count"):
+        sql.execute("INSERT INTO ledger_zeros VALUES (zeroblob(?))", [min(pages, 256) * sql.value("PRAGMA page_size")])
+    sql.execute("DROP TABLE ledger_zeros")
 
 
 def _working_views(sql: Sql) -> set[str]:

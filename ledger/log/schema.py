@@ -43,6 +43,10 @@ LOG_VIEWS = (
 )
 
 
+class OlderFormat(Invalid):
+    """The ledger needs a migration before this release can read it."""
+
+
 def locate(db: str | os.PathLike[str] | None) -> Database:
     """The storage at a SQLite path or PostgreSQL URL. Nothing is opened yet."""
     location = os.fspath(db) if db is not None else os.environ.get("MEMORY_LEDGER_DB") or DEFAULT_LOCATION
@@ -58,10 +62,15 @@ def locate(db: str | os.PathLike[str] | None) -> Database:
     return SqliteDatabase(location)
 
 
-def create_log(database: Database, sql: Sql, secret: bytes) -> None:
+def create_tables(database: Database, sql: Sql) -> None:
     guards = database.guards_for(["headers", "envelopes", "tree_nodes"], ["content_rows"])
-    for statement in (META_TABLE, *LOG_TABLES, *LOG_VIEWS, *guards):
+    for statement in (*LOG_TABLES, *LOG_VIEWS, *guards):
         sql.define(statement)
+
+
+def create_log(database: Database, sql: Sql, secret: bytes) -> None:
+    sql.define(META_TABLE)
+    create_tables(database, sql)
     sql.insert("ledger_meta", [("format", str(FORMAT_VERSION)), ("secret", secret.hex())])
 
 
@@ -80,7 +89,9 @@ def open_log(database: Database, *, create: bool, create_read_models: Callable[[
 
 
 def require_known_format(database: Database, sql: Sql) -> None:
-    if (version := setting(sql, "format")) != str(FORMAT_VERSION) or setting(sql, "secret") is None:
+    if (version := setting(sql, "format")) in map(str, range(1, FORMAT_VERSION)):
+        raise OlderFormat(f"{database.location} is in format {version}; open it once for writing, which migrates it")
+    if version != str(FORMAT_VERSION) or setting(sql, "secret") is None:
         raise needs_upgrade(database, f"is in format {version}, and this release reads format {FORMAT_VERSION}")
     if unknown := [kind for kind in types_in_use(sql) if kind not in EVENT_TYPES]:
         raise needs_upgrade(database, f"holds events of the type {unknown[0][:100]!r}, which this release lacks")

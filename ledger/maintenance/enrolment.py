@@ -8,7 +8,6 @@ from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.erasures import ERASURES
 from ledger.log import reading
 from ledger.log.sql import Sql
-from ledger.log.tables import hand_to_owner
 from ledger.maintenance.user_tables import check_table, unmakeable
 from projections import cursors
 from projections.base import Projection, Table
@@ -40,7 +39,7 @@ def checked(projection: object) -> Projection:
             )
     for table in projection.tables:
         check_table(table)
-    if any(projection.name == built_in.name for built_in in BUILT_IN):
+    if projection.name in ("search", *(built_in.name for built_in in BUILT_IN)):
         raise Invalid(f"{projection.name} is the name of a built-in projection", "projection")
     if unknown := sorted(projection.folded_types() - EVENT_TYPES.keys()):
         raise Invalid(f"{projection.name} folds {unknown[0]!r}, which is no type of event", "projection")
@@ -69,7 +68,7 @@ def enrol(sql: Sql, projection: Projection, kind: Kind) -> Cursor:
             raise unmakeable(f"a table of {projection.name}", error) from None
         raise
     for table in tables:
-        hand_to_owner(sql, table)
+        sql.catalog.adopt(table, holds_content=projection.holds_content)
     cursor = Cursor(kind, projection.name, tables, head, 0, projection.version, projection.holds_content)
     cursor.save(sql)
     return cursor

@@ -7,7 +7,6 @@ from ledger.engine.engine import Engine
 from ledger.engine.erasure.leftovers import drop_old_tables
 from ledger.engine.pacing import GAP_SECONDS
 from ledger.log.database import Database
-from ledger.log.tables import exclude_readers, keeping_dependants
 from ledger.maintenance.enrolment import enrol, require_version
 from ledger.maintenance.feed import Outage, watch_of
 from ledger.maintenance.folding import ProjectionCatchUp
@@ -55,9 +54,9 @@ def drop(database: Database, name: str) -> bool:
     with database.writing() as sql:
         own = [cursor for cursor in cursors.every(sql) if cursor.name == name and cursor.kind != "old"]
         tables = [table for cursor in own for table in cursor.tables]
-        if own and not exclude_readers(sql, tables):
+        if own and not sql.catalog.exclude_readers(tables):
             raise Unavailable(f"a long read may be using the tables of {name}; try again once it has ended")
-        with keeping_dependants(sql, tables, NEW_SUFFIX):
+        with sql.catalog.keeping_dependants(tables, NEW_SUFFIX):
             for cursor in own:
                 cursor.retire(sql)
     drop_old_tables(database)

@@ -13,7 +13,6 @@ from ledger.engine.operation import Result
 from ledger.log.database import Database
 from ledger.log.schema import put_setting
 from ledger.log.sql import Sql
-from ledger.log.tables import exclude_readers, gather_statistics, keeping_dependants, rename_table
 from ledger.maintenance.enrolment import checked, enrol, require_version
 from ledger.maintenance.folding import ProjectionCatchUp
 from ledger.maintenance.progress import Progress, silent
@@ -22,6 +21,7 @@ from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor
 from projections.registry import BUILT_IN, version_setting
 
+_SEARCH = "search"
 _READER_PATIENCE_SECONDS = 600
 _SWAP_RETRY_SECONDS = 0.6
 
@@ -36,10 +36,16 @@ def rebuild(
     engine: Engine, wanted: Sequence[str | Projection | type[Projection]] = (), progress: Progress = silent
 ) -> Rebuilt:
     """Rebuilds built-in projections, given by name, and users' own. With none given, every built-in one."""
-    chosen = {projection.name: projection for projection in map(_resolve, wanted)}
-    projections = list(chosen.values()) or BUILT_IN
-    position = _Rebuild(engine.database, projections).run(progress, afresh=True)
-    return Rebuilt(position=position, projections=[projection.name for projection in projections])
+    is_search = [isinstance(each, str) and each.lower() == _SEARCH for each in wanted]
+    others = (each for each, search in zip(wanted, is_search, strict=True) if not search)
+    chosen = {projection.name: projection for projection in (map(_resolve, others) if wanted else BUILT_IN)}
+    position, names = _Rebuild(engine.database, list(chosen.values())).run(progress, afresh=True), list(chosen)
+    if any(is_search) or not wanted:
+        from ledger.maintenance.search_index import rebuild_search
+
+        rebuild_search(engine.database)
+        names.append(_SEARCH)
+    return Rebuilt(position=position, projections=names)
 
 
 def bring_up_to_date(database: Database, projections: Sequence[Projection], progress: Progress = silent) -> None:
@@ -53,7 +59,7 @@ def _resolve(wanted: object) -> Projection:
     built_in = {projection.name: projection for projection in BUILT_IN}
     if wanted.lower() not in built_in:
         raise Invalid(
-            f"{wanted!r} is no built-in read model; there are {', '.join(built_in)}. "
+            f"{wanted!r} is no built-in read model; there are {', '.join(built_in)} and {_SEARCH}. "
             "Give one of your own as its class, or in a command as MODULE:CLASS",
             "names",
         )
@@ -77,7 +83,7 @@ class _Rebuild:
             if done or catching_up.position < catching_up.head:
                 continue
             if give_up_at is None:
-                gather_statistics(self._database, [table for _, cursor in work for table in cursor.tables])
+                self._database.gather_statistics([table for _, cursor in work for table in cursor.tables])
                 give_up_at = time.monotonic() + _READER_PATIENCE_SECONDS
             elif time.monotonic() < give_up_at:
                 time.sleep(_SWAP_RETRY_SECONDS)
@@ -117,16 +123,16 @@ def _swap(sql: Sql, work: Work) -> bool:
     replaced.update(
         table for projection, _ in work if projection.name in live for table in live[projection.name].tables
     )
-    if not exclude_readers(sql, sorted(replaced)):
+    if not sql.catalog.exclude_readers(sorted(replaced)):
         return False
-    with keeping_dependants(sql, sorted(replaced), NEW_SUFFIX):
+    with sql.catalog.keeping_dependants(sorted(replaced), NEW_SUFFIX):
         for projection, cursor in work:
             names = [table.name for table in projection.tables]
             if old := live.get(projection.name):
                 old.retire(sql)
             cursors.set_aside(sql, names, cursor.position)
             for name in names:
-                rename_table(sql, name + NEW_SUFFIX, name)
+                sql.catalog.rename(name + NEW_SUFFIX, name)
             cursor.remove(sql)
             if projection in BUILT_IN:
                 put_setting(sql, version_setting(projection), str(projection.version))

@@ -7,21 +7,15 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-import orjson
-
-from ledger.domain.errors import Conflict, LedgerError, Unavailable
+from ledger.domain.errors import Conflict, Unavailable
 from ledger.engine.batch import WriteBatch
 from ledger.engine.call import Services
 from ledger.engine.engine import Engine, time_ordered_id
 from ledger.log import reading
 from ledger.log.database import BUSY_SECONDS, Database
 from ledger.log.pseudonyms import Pseudonyms
-from ledger.log.recorder import Recorder
 from ledger.log.schema import create_log, locate, open_log, put_setting
 from ledger.log.sql import Sql
-from ledger.log.sqlite import SqliteDatabase
-from ledger.log.tree import leaf_hash
-from ledger.log.tree_head import encode_hash
 from ledger.maintenance.audit_files import StrPath, opened
 from ledger.maintenance.backup import CARRIED_SETTINGS, KIND, BackupHeader
 from ledger.maintenance.erasing_again import erase_again
@@ -30,11 +24,8 @@ from ledger.maintenance.integrity_results import Restored
 from ledger.maintenance.json_lines import JsonLines
 from ledger.maintenance.loading import Sealed, load
 from ledger.maintenance.progress import Progress, silent
-from ledger.maintenance.verify.events import replay
-from ledger.maintenance.verify.fault import Fault, suspecting
-from projections.registry import BUILT_IN, create_read_models
-from projections.runner import Runner
-
+from ledger.maintenance.verify.fault import Fault
+from projections.registry import create_read_models
 
 
 def restore(

@@ -1,15 +1,13 @@
 """Checks on the tables of users' projections, so that a mistake is refused, and alike on both databases."""
 
 import re
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import lru_cache
+from contextlib import contextmanager
 from typing import Any
 
 from ledger.domain.errors import Invalid
+from ledger.log.scratch import column_types, scratch_database
 from ledger.log.sql import Row, Sql
-from ledger.log.sqlite import SqliteSql
 from projections.base import Projection, Rows, Table
 
 _TAKES: dict[str, tuple[type, ...]] = {"INTEGER": (int,), "REAL": (float, int), "TEXT": (str,), "BLOB": (bytes,)}
@@ -18,12 +16,14 @@ _TAKES: dict[str, tuple[type, ...]] = {"INTEGER": (int,), "REAL": (float, int), 
 def check_table(table: Table) -> None:
     if isinstance(table.indexes, str):
         raise Invalid(f'the indexes of {table.name} should be a list, such as ["(scope)"]', "projection")
-    try:
-        with closing(SqliteSql("")) as scratch:
+    with scratch_database() as scratch:
+        try:
             table.create(scratch, table.name)
-    except sqlite3.Error as error:
-        raise unmakeable(table.name, error) from None
-    for column, kind in _columns(table.columns):
+        except Exception as error:
+            if scratch.is_mistake(error, may_write=True):
+                raise unmakeable(table.name, error) from None
+            raise
+    for column, kind in column_types(table.columns):
         if kind not in _TAKES:
             raise Invalid(f"{table.name}.{column} should be of the type INTEGER, REAL, TEXT or BLOB", "projection")
 
@@ -33,18 +33,10 @@ def unmakeable(what: str, error: Exception) -> Invalid:
     return Invalid(f"the name, columns or indexes of {what} are wrong: {cause}", "projection")
 
 
-@lru_cache(maxsize=256)
-def _columns(definitions: str) -> list[tuple[str, str]]:
-    """Each column's name and type, as SQLite reads them."""
-    with closing(SqliteSql("")) as scratch:
-        scratch.define(f"CREATE TABLE scratch ({definitions})")
-        return scratch.rows("SELECT name, upper(type) FROM pragma_table_info('scratch')")
-
-
 class CheckedRows(Rows):
     def __init__(self, sql: Sql, names: dict[str, str], projection: Projection) -> None:
         super().__init__(sql, names)
-        self._columns = {table.name: _columns(table.columns) for table in projection.tables}
+        self._columns = {table.name: column_types(table.columns) for table in projection.tables}
         self._unbraced = re.compile(rf"\b(?:INTO|UPDATE|FROM|JOIN)\s+\"?({'|'.join(names) or '(?!)'})\b", re.IGNORECASE)
         self._failure: Exception | None = None
 

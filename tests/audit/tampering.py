@@ -2,23 +2,20 @@
 
 from contextlib import contextmanager
 
-import orjson
-
 from ledger.domain.roles import Caller
-from ledger.engine.operation import Result, Write
-from ledger.log.recorder import event_row
-from ledger.log.sqlite import SqliteSql
-from ledger.log.tree import Frontier
+from ledger.engine.operation import Write
+from ledger.log import reading
+from ledger.log.recorder import Recorder
 
 
 @contextmanager
 def unguarded(ledger):
     with ledger.engine.database.writing() as sql:
-        if isinstance(sql, SqliteSql):
+        if ledger.engine.database.file:
             for name in sql.column("SELECT name FROM sqlite_master WHERE type = 'trigger'"):
                 sql.execute(f"DROP TRIGGER {name}")
         else:
-            for table in ("events", "content"):
+            for table in ("envelopes", "headers", "tree_nodes", "content_rows"):
                 sql.execute(f"ALTER TABLE {table} DISABLE TRIGGER USER")
         yield sql
 
@@ -34,29 +31,29 @@ def stored(ledger, query, *values):
 
 
 def rewrite(ledger, position, **changes):
-    """Changes one envelope, then mends its columns and every hash, as a careful forger would."""
+    """Changes one envelope, then mends every hash, as a careful forger would."""
     with unguarded(ledger) as sql:
-        events = [orjson.loads(each) for each in sql.column("SELECT envelope FROM events ORDER BY position")]
+        events = reading.envelopes_between(sql, 0, reading.head(sql))
         events[position - 1] |= changes
-        frontier = Frontier()
-        sql.execute("DELETE FROM events")
-        envelopes = [orjson.dumps(event) for event in events]
-        sql.insert(
-            "events",
-            [event_row(event, frontier.append(each), each) for event, each in zip(events, envelopes, strict=True)],
-        )
+        for table in ("envelopes", "headers", "tree_nodes"):
+            sql.execute(f"DELETE FROM {table}")
+        recorder = Recorder()
+        recorder.resume(sql, None)
+        for event in events:
+            recorder.append_sealed(event, None, None)
+        recorder.flush()
 
 
-def forge(ledger, actor, scope, kind, onto=None, **fields):
+def forge(ledger, actor, scope, kind, onto=None, content=None, **facts):
     """Appends an event that no rule or right was asked about. The read models follow it. Returns its position."""
 
     class Forgery(Write):
         def authorise(self, call):
             pass
 
-        def run(self, call):
-            call.record(kind, onto, **fields)
-            call.save()
-            return Result(position=call.head)
+        def decide(self, call):
+            decision = call.decision(stores=False)
+            decision.add(kind, facts, content, after=onto)
+            return decision
 
     return ledger.engine.perform(Caller(actor), Forgery(scope=scope)).position

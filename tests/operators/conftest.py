@@ -38,9 +38,9 @@ def stored_bytes():
 
     def read(ledger):
         database = ledger.engine.database
-        if database.keeps_erased_bytes:
+        if database.file:
             # Closing a file that SQLite has open in this process would drop its locks.
-            return subprocess.run(["cat", *database.path.parent.iterdir()], capture_output=True, check=True).stdout
+            return subprocess.run(["cat", *database.file.parent.iterdir()], capture_output=True, check=True).stdout
         with database.reading() as sql:
             return repr([sql.rows(f"SELECT * FROM {table}") for table in sql.tables()]).encode()
 

@@ -25,7 +25,9 @@ def verify(database: Database, checkpoint: TreeHead | None = None, progress: Pro
     with after_purges(database) as sql:
         size = reading.head(sql)
         try:
-            return Verified(position=size, ok=True, size=size, root=encode_hash(_check(sql, size, checkpoint, progress)))
+            return Verified(
+                position=size, ok=True, size=size, root=encode_hash(_check(sql, size, checkpoint, progress))
+            )
         except Fault as fault:
             where = {"bad_position": fault.position, "bad_read_model": fault.read_model}
             failed = Verified(position=size, ok=False, size=size, root=None, fault=str(fault), **where)

@@ -108,7 +108,8 @@ def _content(event: Event, row: Row | None, erasure: int) -> Any:
     if erasure:
         raise Fault(f"its content is there, though the event at {erasure} erased it")
     _, label, salt, body = row
-    if not (type(salt) is type(body) is bytes and len(salt) == SALT_SIZE) or commitment(salt, body) != event["commitment"]:
+    sealed = type(salt) is type(body) is bytes and len(salt) == SALT_SIZE
+    if not sealed or commitment(salt, body) != event["commitment"]:
         raise Fault("its content does not match its commitment, so it was edited")
     content = orjson.loads(body)
     if label != (content.get(_LABELS[event["type"]]) or ""):

@@ -70,7 +70,8 @@ class Streams:
         if self._sorts[stream] == "correction":
             self._roles.require(event, "steward")
         sort = "correction" if "correction" in facts else ""
-        if (sort and event["version"] == 1) or "staged" in facts or "author" in facts:
+        copied = "staged" not in facts and ("kept" in facts or "copies" in facts)
+        if not copied and ((sort and event["version"] == 1) or "staged" in facts or "author" in facts):
             copy = facts.get("staged", 0)
             found = (self._types[copy], self._scopes[copy], self._authors[copy], self._sorts[copy])
             if found != (_STAGED, event["scope"], facts.get("author"), sort):
