@@ -15,6 +15,7 @@ from ledger.log.sql import Row
 from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.rebuild import Rebuilt, rebuild
+from projections import names
 from projections.base import Projection
 
 if TYPE_CHECKING:
@@ -73,13 +74,20 @@ class UpkeepMethods:
 
     @Method
     def pseudonym(self: Any, *, scope: str | None = None, account: str | None = None) -> str:
-        """What stands for a scope, or for an account, in a projection's events and in an export."""
+        """Return what stands for a scope, or for the latest account of a name, in projections and exports.
+
+        ledger.pseudonym(scope="acme/alice")
+        """
         if (scope is None) == (account is None):
             raise Invalid("give either a scope or an account")
         pseudonyms = self.engine.pseudonyms
         if scope is not None:
             return str(pseudonyms.scope(confined_to(self.caller, scope).within))
-        return str(pseudonyms.account(acting_as(self.caller, account).account))
+        name = acting_as(self.caller, account).account
+        with self.engine.database.reading() as sql:
+            current, generation = names.current_account(sql, pseudonyms, name)
+            granted_again = names.naming_stream(sql, current) is not None
+        return current if granted_again or not generation else str(pseudonyms.account(name, generation - 1))
 
     @Method
     def export(

@@ -36,6 +36,7 @@ LOG_TABLES = (
         position INTEGER PRIMARY KEY, kept INTEGER NOT NULL, salt BLOB NOT NULL, label TEXT NOT NULL,
         body BLOB NOT NULL)""",
 )
+VIEW_NAMES = {"content", "events"}
 LOG_VIEWS = (
     "CREATE VIEW content AS SELECT position, salt, label, body FROM content_rows WHERE kept = 1",
     """CREATE VIEW events AS SELECT e.position, e.time, e.stream, e.version, h.type, h.actor, h.scope, e.run

@@ -7,6 +7,7 @@ from ledger.domain.errors import Conflict, Invalid
 from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.erasures import ERASURES
 from ledger.log import reading
+from ledger.log.schema import VIEW_NAMES
 from ledger.log.sql import Sql
 from ledger.maintenance.user_tables import check_table, unmakeable
 from projections import cursors
@@ -85,6 +86,8 @@ def _require_free(sql: Sql, projection: Projection, names: list[str]) -> None:
         table for cursor in every if (cursor.kind, cursor.name) == ("live", projection.name) for table in cursor.tables
     }
     others = {table for cursor in every if cursor.name != projection.name for table in cursor.tables}
-    taken = {table.lower() for table in sql.tables() - own} | {table.removesuffix(NEW_SUFFIX) for table in others}
+    taken = {table.lower() for table in {*sql.tables(), *VIEW_NAMES} - own} | {
+        table.removesuffix(NEW_SUFFIX) for table in others
+    }
     if clash := sorted(taken.intersection(names)):
         raise Conflict(f"the table {clash[0]} exists, and is not one of {projection.name}'s; choose another name")

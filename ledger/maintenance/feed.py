@@ -4,9 +4,11 @@ import time
 from typing import Any
 
 from ledger.engine.engine import Engine
-from ledger.log.schema import FORMAT_VERSION
 from ledger.log.watch import Watch
 from ledger.operations.audit.events import EventView
+
+SCHEMA_VERSION = 1
+"""Raised only by a change that would break a consumer. New types of event and new optional fields are none."""
 
 _OUTAGE_SECONDS = 60.0
 
@@ -38,7 +40,7 @@ def ledger_urn(engine: Engine) -> str:
 
 
 def schema_urn(event_type: str) -> str:
-    return f"urn:memory-ledger:schema:v{FORMAT_VERSION}:{event_type}"
+    return f"urn:memory-ledger:schema:v{SCHEMA_VERSION}:{event_type}"
 
 
 def cloud_event(event: EventView, source: str) -> dict[str, Any]:

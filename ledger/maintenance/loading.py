@@ -8,6 +8,7 @@ import orjson
 
 from ledger.engine.pacing import collector_paused
 from ledger.log.recorder import Recorder
+from ledger.log.scratch import is_mishap
 from ledger.log.sql import Sql
 from ledger.log.tree import leaf_hash
 from ledger.log.tree_head import encode_hash
@@ -48,7 +49,9 @@ def _store(sql: Sql, events: Iterable[Sealed], size: int, progress: Progress) ->
                 raise Fault(f"event {position} should stand here, so it is missing or moved", position=position)
             event["content"] = body and orjson.loads(body)
             recorder.append_sealed(event, salt, body)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except Exception as error:
+            if isinstance(error, Fault) or is_mishap(error):
+                raise
             raise Fault("it is not an event", position=position) from None
         weight += len(envelope) + len(body or b"")
         if len(recorder.unflushed) == _BATCH_EVENTS or weight > _BATCH_BYTES or position == size:

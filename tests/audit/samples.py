@@ -54,6 +54,19 @@ def every_event(ledger):
     ledger.forget_account("/", account="zoe")
 
 
+def answers(ledger):
+    views = items(ledger.inventory_page, "/", subtree=True)
+    return {
+        "memories": [[view.scope, view.id, view.revision, view.status, view.text, view.author] for view in views],
+        "grants": [[grant.scope, grant.account, grant.role] for grant in items(ledger.grants, "/")],
+        "transcript": [message.text for message in items(ledger.transcript, "shop/ann")],
+        "staged": [[batch.scope, batch.batch, batch.count] for batch in items(ledger.batches, "/")],
+        "evidence": [evidence.id for evidence in ledger.inspect("shop", id="e1").evidence],
+        "shown to": [receipt.actor for receipt in items(ledger.exposure, "shop", id="sys:old")],
+        "recalled": [view.id for view in ledger.recall("shop/ann", query="vegan", receipt=False).items],
+    }
+
+
 def position_of(ledger, kind, nth=0):
     return items(ledger.log, "/", types=[kind])[nth].position
 

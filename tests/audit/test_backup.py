@@ -44,7 +44,7 @@ def test_a_restored_ledger_keeps_its_rights_keys_and_fences(story):
     assert code(bot.remember, "shop", text="above me") == "forbidden"
     assert [view.id for view in bot.recall("shop/ann", query="train").items] == ["train"]
     with pytest.raises(Exception, match="append-only"), story.engine.database.writing() as sql:
-        sql.execute("DELETE FROM events")
+        sql.execute("DELETE FROM envelopes")
 
 
 def test_a_backup_carries_the_positions_of_feed_consumers(story, new_db, tmp_path):
@@ -105,7 +105,7 @@ def test_a_backup_clears_away_what_a_killed_one_left(sqlite_db, tmp_path):
 def test_a_damaged_ledger_does_not_replace_a_good_backup(story, tmp_path):
     story.backup(tmp_path / "backup")
     good = (tmp_path / "backup").read_bytes()
-    run(story, "DELETE FROM content WHERE position = ?", position := position_of(story, "claim.admitted"))
+    run(story, "DELETE FROM content_rows WHERE position = ?", position := position_of(story, "claim.admitted"))
     with pytest.raises(Conflict, match=f"position {position}"):
         story.backup(tmp_path / "backup")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [good]
@@ -136,7 +136,7 @@ DAMAGE = {
     "edited content": (lambda lines: changed(lines, 1, content='{"name":"shoe"}'), "line 2: .*commitment"),
     "lost content": (lambda lines: ["\n", *changed(lines, 1, content=None, salt=None)], "line 3: .*no event erased"),
     "an edited secret": (lambda lines: changed(lines, 0, secret="0" * 64), "line 1: .*checksum"),
-    "a newer format": (lambda lines: changed(lines, 0, format=2), "line 1: .*format 2"),
+    "a newer format": (lambda lines: changed(lines, 0, format=3), "line 1: .*format 3"),
     "old line ends": (lambda lines: [line.replace("\n", "\r") for line in lines], "line 1: .*carriage return"),
     "no header": (lambda lines: lines[1:], "line 1: .*not the first line of a backup"),
     "nothing": (lambda lines: [], "line 1: .*empty"),

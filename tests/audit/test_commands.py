@@ -57,7 +57,7 @@ def test_a_failed_verification_exits_with_1_and_says_where(command):
     with Ledger.open() as ledger:
         tampering.run(ledger, "DELETE FROM memories")
         assert "rebuild status" in command("verify", 1)
-        tampering.run(ledger, "DELETE FROM content WHERE position = 2")
+        tampering.run(ledger, "DELETE FROM content_rows WHERE position = 2")
     assert "position 2" in command("verify", 1)
     answer = json.loads(command("verify --json", 1))
     assert (answer["ok"], answer["size"], answer["bad_position"]) == (False, 2, 2)

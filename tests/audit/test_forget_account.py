@@ -65,8 +65,17 @@ def test_a_steward_can_still_refute_its_challenge(ledger, zoe):
 
 def test_a_late_retry_does_not_bring_its_words_back(ledger, zoe):
     ledger.forget_account("/", account=NAME)
+    assert code(dispute, zoe, "sys:disputed", idempotency_key="doubt") == "forbidden"
+
+
+def test_a_name_that_is_granted_again_has_a_new_pseudonym(ledger, zoe):
+    old = ledger.pseudonym(account=NAME)
+    ledger.forget_account("/", account=NAME)
+    assert ledger.pseudonym(account=NAME) == old
     ledger.grant("shop", account=NAME, role="reader")
-    assert code(dispute, zoe, "sys:disputed", idempotency_key="doubt") == "forgotten"
+    position = dispute(zoe, "sys:disputed").position
+    ((actor,),) = ledger.query("SELECT actor FROM events WHERE position = ?", [position])
+    assert ledger.pseudonym(account=NAME) == actor != old
 
 
 def test_it_can_be_repeated_and_mixed_with_other_erasures(ledger, zoe):

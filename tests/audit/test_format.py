@@ -9,18 +9,18 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.audit.make_format_1 import FOLDER, answers
 
 from ledger import Ledger, check_proof, restore
 from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.memories import MessageAppended
 from ledger.maintenance.verify.roles import NEEDS, UPWARD
 from projections.registry import BUILT_IN, version_setting
-from tests.audit.samples import every_event
+from tests.audit.samples import answers, every_event
 from tests.audit.tampering import forge, run, stored
 from tests.contract.helpers import code, entry, items, link, proof, record
 
 PAGE = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
+FOLDER = Path(__file__).with_name("format_1")
 KEY = FOLDER / "key.pub"
 
 

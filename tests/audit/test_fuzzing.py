@@ -112,8 +112,7 @@ def test_a_forged_backup_with_mended_hashes_crashes_nothing(story_backup, new_db
     line["envelope"] = json.dumps(envelope, separators=(",", ":"))
     line["leaf"] = leaf_hash(line["envelope"].encode()).hex()
     frontier = Frontier()
-    for each in lines:
-        frontier.append(each["envelope"].encode())
+    frontier.extend(bytes.fromhex(each["leaf"]) for each in lines)
     header = BackupHeader(**first | {"root": b64encode(frontier.root()).decode()})
     header.check = header.checksum()
     (tmp_path / "backup").write_text("\n".join(map(json.dumps, [header.model_dump(), *lines])))

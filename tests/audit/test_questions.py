@@ -185,17 +185,19 @@ def test_the_answers_agree_with_as_of_after_random_work(ledger, monkeypatch):
         assert found == expected
         changes += len(found)
     assert changes > 10
+    last_events = {(event.stream, event.time): event.position for event in items(ledger.log, "/")}
     for scope, id in state("/", head(ledger)):
         for step in items(ledger.history, scope, id=id):
-            assert get(ledger, scope, id, as_of=step.position).status == step.status
-            assert ledger.explain(scope, id=id, as_of=step.position).status == step.status
+            if last_events[step.stream, step.time] == step.position:
+                assert get(ledger, scope, id, as_of=step.time).status == step.status
+                assert ledger.explain(scope, id=id, as_of=step.time).status == step.status
 
 
 def test_exposure_lists_who_was_shown_each_revision_even_after_its_deletion(ledger):
     reader = account(ledger, "ann", "reader", "shop/ann")
     ledger.remember("shop", id="hours", text="Open at nine")
     first = reader.recall("shop/ann", query="open", receipt=True).position
-    reader.recall("shop/ann", query="open")
+    reader.recall("shop/ann", query="open", receipt=False)
     reader.recall("shop/ann", query="unrelated", receipt=True)
     ledger.remember("shop", id="hours", text="Open at ten")
     second = ledger.context("shop", query="open", receipt=True).position

@@ -57,7 +57,7 @@ def spoilt(proof):
 def test_every_proof_of_every_small_tree_is_the_standards_and_holds():
     frontier = Frontier()
     for size, leaf in enumerate(LEAVES, 1):
-        frontier.append(leaf)
+        frontier.extend([root([leaf])])
         assert frontier.root() == tree(size).root
         for index in range(size):
             inclusion, consistency = path(index, LEAVES[:size]), subproof(index + 1, LEAVES[:size])

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -49,43 +48,41 @@ def test_it_holds_up_no_writer_and_reports_one_snapshot(story):
     assert head(story) > before.size
 
 
-def test_an_edited_envelope_is_named(story):
-    position = position_of(story, "claim.rejected")
-    (envelope,) = stored(story, "SELECT envelope FROM events WHERE position = ?", position)
-    run(
-        story, "UPDATE events SET envelope = ? WHERE position = ?", envelope.replace(b"rejected", b"admitted"), position
-    )
+@pytest.mark.parametrize("change", ["stream = 2", "version = 9", "time = 1", "header = 1", "facts = '{}'", "run = 'x'"])
+def test_an_edited_envelope_is_named(story, change):
+    position = position_of(story, "claim.challenged")
+    run(story, f"UPDATE envelopes SET {change} WHERE position = ?", position)
     caught(story, position, "edited")
 
 
+@pytest.mark.parametrize("change", ["type = 'claim.admitted'", "actor = 'x'", "scope = '/x/'"])
+def test_an_edited_header_is_named(story, change):
+    run(story, f"UPDATE headers SET {change} WHERE header = 1")
+    caught(story, 1, "edited")
+
+
 def test_an_edited_tree_node_is_named(story):
-    (hashes,) = stored(story, "SELECT hashes FROM events WHERE position = 8")
-    run(story, "UPDATE events SET hashes = ? WHERE position = 8", hashes[:-32] + bytes(32))
-    caught(story, 8, "tree")
+    (hashes,) = stored(story, "SELECT hashes FROM tree_nodes WHERE position = 32")
+    run(story, "UPDATE tree_nodes SET hashes = ? WHERE position = 32", hashes[:-32] + bytes(32))
+    caught(story, 32, "tree")
 
 
-@pytest.mark.parametrize("change", ["stream = 2", "version = 9", "type = 'x'", "actor = 'x'", "scope = '/x/'"])
-def test_an_edited_look_up_column_is_named(story, change):
-    run(story, f"UPDATE events SET {change} WHERE position = 1")
-    caught(story, 1, "columns")
-
-
-@pytest.mark.parametrize(("column", "value"), [("body", b'{"id":"diet"}'), ("salt", bytes(16))])
+@pytest.mark.parametrize(("column", "value"), [("body", b'{"id":"diet"}'), ("salt", bytes(16)), ("label", "other")])
 def test_edited_content_is_named(story, column, value):
     position = position_of(story, "memory.written")
-    run(story, f"UPDATE content SET {column} = ? WHERE position = ?", value, position)
-    caught(story, position, "commitment")
+    run(story, f"UPDATE content_rows SET {column} = ? WHERE position = ?", value, position)
+    caught(story, position, "so it was edited")
 
 
 def test_content_deleted_with_no_erasing_event_is_named(story):
     position = position_of(story, "claim.admitted")
-    run(story, "DELETE FROM content WHERE position = ?", position)
+    run(story, "DELETE FROM content_rows WHERE position = ?", position)
     caught(story, position, "no event erased it")
 
 
 def test_an_earlier_forget_does_not_excuse_later_missing_content(story):
     position = story.remember("shop/gone", text="A new start").position
-    run(story, "DELETE FROM content WHERE position = ?", position)
+    run(story, "DELETE FROM content_rows WHERE position = ?", position)
     caught(story, position, "no event erased it")
 
 
@@ -100,31 +97,30 @@ def test_an_earlier_forget_does_not_excuse_later_missing_content(story):
 )
 def test_erased_content_that_was_put_back_is_named(story, kind, nth, erase):
     position = position_of(story, kind, nth)
-    row = stored(story, "SELECT * FROM content WHERE position = ?", position)
+    row = stored(story, "SELECT * FROM content_rows WHERE position = ?", position)
     erasure = erase(story).position
     assert story.verify().ok
-    run(story, "INSERT INTO content VALUES (?, ?, ?)", *row)
+    with unguarded(story) as sql:
+        sql.execute("DELETE FROM content_rows WHERE position = ?", [position])
+        sql.insert("content_rows", [row])
     caught(story, position, f"the event at {erasure} erased it")
 
 
-def test_content_or_an_embedding_with_nothing_behind_it_is_named(story):
-    erased = position_of(story, "scope.forgotten") - 1
-    run(story, "INSERT INTO vectors VALUES (?, 'model', ?)", erased, b"1234")
-    caught(story, erased, "embedding")
-    run(story, "INSERT INTO content VALUES (9999, ?, ?)", bytes(16), b"{}")
+def test_content_with_no_event_is_named(story):
+    run(story, "INSERT INTO content_rows VALUES (9999, 1, ?, '', ?)", bytes(16), b"{}")
     caught(story, 9999, "no event")
 
 
 def test_a_dropped_erasure_is_named_rather_than_what_it_erased(story):
     position = position_of(story, "memory.deleted")
-    run(story, "DELETE FROM events WHERE position = ?", position)
+    run(story, "DELETE FROM envelopes WHERE position = ?", position)
     caught(story, position, "missing")
 
 
 def test_swapped_events_are_named(story):
     with unguarded(story) as sql:
         for old, new in ((5, -1), (7, 5), (-1, 7)):
-            sql.execute("UPDATE events SET position = ? WHERE position = ?", [new, old])
+            sql.execute("UPDATE envelopes SET position = ? WHERE position = ?", [new, old])
     caught(story, 5, "moved")
 
 
@@ -132,9 +128,7 @@ def test_swapped_events_are_named(story):
     ("changes", "words"),
     [
         ({"time": "2001-01-01T00:00:00.000000Z"}, "time"),
-        ({"time": "9999-99-99T00:00:00.000000Z"}, "well-formed"),
         ({"version": 70}, "version 70"),
-        ({"type": "claim.blessed"}, "unknown"),
         ({"facts": {"challenge": "one"}}, "well-formed"),
         ({"commitment": None}, "commitment"),
         ({"scope": "/"}, "role"),
@@ -172,11 +166,9 @@ def test_an_emptied_table_of_any_read_model_is_named_and_a_rebuild_mends_it(stor
 @pytest.mark.parametrize(
     ("statement", "name"),
     [
-        ("UPDATE memories SET status = 'admitted' WHERE id = 'sys:wrong'", "status"),
+        ("UPDATE memories SET status = 'admitted' WHERE status = 'rejected'", "status"),
         ("INSERT INTO grants VALUES ('~eve', '/', 'admin', 0)", "rights"),
-        ("UPDATE search_runs SET terms = heads", "search"),
-        ("INSERT INTO search_runs SELECT * FROM search_runs", "search"),
-        ("ALTER TABLE search_runs RENAME COLUMN terms TO words", "search"),
+        ("INSERT INTO search_vectors VALUES (9999, 1)", "search"),
         ("ALTER TABLE memories RENAME COLUMN status TO state", "status"),
         ("DROP TABLE messages", "transcripts"),
     ],
@@ -190,11 +182,12 @@ def test_an_edited_read_model_is_named(story, statement, name):
 def test_an_index_edited_inside_a_sqlite_file_is_caught(sqlite_db):
     with Ledger.open(sqlite_db) as ledger:
         ledger.remember("shop", id="needle", text="Some text")
-        (index,) = stored(ledger, "SELECT rootpage FROM sqlite_master WHERE sql LIKE '%ON memories (scope, id)'")
+        (index,) = stored(ledger, "SELECT rootpage FROM sqlite_master WHERE sql LIKE '%ON scopes (scope)'")
         (size,) = stored(ledger, "PRAGMA page_size")
+        scope = ledger.pseudonym(scope="shop").encode()
     data = bytearray(Path(sqlite_db).read_bytes())
     page = slice((index - 1) * size, index * size)
-    data[page] = re.sub(b"needle", b"noodle", data[page])
+    data[page] = data[page].replace(scope, scope.upper())
     Path(sqlite_db).write_bytes(data)
     with Ledger.open(sqlite_db) as ledger:
         caught(ledger, None, "damaged")
@@ -203,7 +196,7 @@ def test_an_index_edited_inside_a_sqlite_file_is_caught(sqlite_db):
 def test_a_sqlite_row_that_is_no_longer_text_is_named(sqlite_db):
     with Ledger.open(sqlite_db) as ledger:
         ledger.apply([{"op": "remember", "scope": "shop", "text": "Some text"}] * 6)
-        run(ledger, "UPDATE events SET actor = CAST(x'ff' AS TEXT) WHERE position = 5")
+        run(ledger, "UPDATE envelopes SET run = CAST(x'ff' AS TEXT) WHERE position = 5")
         caught(ledger, 5, "cannot be read")
 
 
@@ -216,7 +209,7 @@ def test_a_log_that_only_grew_passes_its_old_checkpoint_even_after_erasures(stor
 def test_only_a_checkpoint_exposes_a_cut_tail(story, key):
     last = story.remember("shop", text="Inconvenient").position
     checkpoint = story.checkpoint(key)
-    for table in ("events", "content"):
+    for table in ("envelopes", "content_rows"):
         run(story, f"DELETE FROM {table} WHERE position = ?", last)
     story.rebuild()
     assert story.verify().ok

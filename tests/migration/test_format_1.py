@@ -62,7 +62,7 @@ def test_it_migrates_on_opening_with_the_same_root_and_says_so(db, old, caplog, 
     monkeypatch.setattr(migration, "_REPORT_SECONDS", 0)
     with caplog.at_level(logging.WARNING):
         assert_whole(db, old)
-    assert "to format 2: 50%" in caplog.text
+    assert "to format 2: 100%" in caplog.text
     assert "from format 1 to format 2" in caplog.text
     assert stored_format(db) == "2"
 
@@ -70,10 +70,11 @@ def test_it_migrates_on_opening_with_the_same_root_and_says_so(db, old, caplog, 
 def test_keys_tokens_vectors_and_consumers_still_work(db, old):
     with Ledger.open(db) as ledger:
         for first, again in zip(old["results"], ledger.apply(KEYED), strict=True):
-            assert again.model_dump(include=set(first)) == first | {"replayed": True}
+            members = {name: set(value) if isinstance(value, dict) else True for name, value in first.items()}
+            assert again.model_dump(include=members) == first | {"replayed": True}
         other = KEYED[1] | {"records": [{"text": "Ann cycles", "salience": 0.6}, {"id": "x", "text": "Hm"}]}
         assert ledger.apply([other])[0].code == "conflict"
-        assert authenticate(ledger.engine, old["token"]).within == ledger.pseudonym(scope="shop/ann")
+        assert authenticate(ledger.engine, old["token"]).within == "shop/ann"
         assert ledger.embed(model="by-topic", function=by_topic).embedded == 0
         assert ledger.recall("shop/ann", query="menu").items[0].id == "diet"
         assert [(each.name, each.position) for each in ledger.status().consumers] == [("warehouse", 12)]

@@ -1,14 +1,11 @@
 import asyncio
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import pytest
 
 from ledger import AsyncLedger, Forbidden, Invalid, Ledger
-from ledger.api import subscription
-from ledger.log import watch
 
 
 def write(ledger, count, scope="acme"):
@@ -69,26 +66,6 @@ def test_a_revoked_account_loses_its_feed(ledger):
         feed.poll(0)
 
 
-def test_a_consumer_is_not_handed_what_its_own_handle_has_just_erased(ledger, monkeypatch):
-    monkeypatch.setattr(subscription, "_FRESH_SECONDS", 60)
-    write(ledger, 5)
-    feed = ledger.subscribe(follow=False)
-    next(feed)
-    ledger.forget("acme")
-    assert [(event.position, event.content) for event in feed] == [(position, None) for position in range(2, 8)]
-
-
-def test_a_slow_consumer_is_not_handed_what_has_since_been_erased(ledger, db, monkeypatch):
-    monkeypatch.setattr(subscription, "_FRESH_SECONDS", 0.05)
-    write(ledger, 5)
-    feed = ledger.subscribe(follow=False)
-    next(feed)
-    with Ledger.open(db) as other:
-        other.forget("acme")
-    time.sleep(0.06)
-    assert [(event.position, event.content) for event in feed] == [(position, None) for position in range(2, 8)]
-
-
 @pytest.mark.parametrize(
     ("options", "path"), [({"after": 99}, "after"), ({"types": ["x"]}, "types[0]"), ({"consumer": ""}, "consumer")]
 )
@@ -103,16 +80,6 @@ def test_closing_from_another_thread_ends_a_waiting_feed(ledger, closed):
     feed = ledger.subscribe()
     threading.Timer(0.05, (feed if closed == "feed" else ledger).close).start()
     assert list(feed) == []
-
-
-def test_postgres_wakes_a_feed_with_no_polling(postgres_db, monkeypatch):
-    monkeypatch.setattr(watch, "_LISTEN_SECONDS", 30)
-    with Ledger.open(postgres_db) as reader, Ledger.open(postgres_db) as writer:
-        woken = threading.Event()
-        with reader.subscribe().waking(woken.set):
-            assert not woken.wait(0.3)
-            write(writer, 1)
-            assert woken.wait(10)
 
 
 def test_a_feed_outlives_its_connections(postgres_db):

@@ -7,7 +7,6 @@ import pytest
 
 from ledger import Invalid, Ledger
 from ledger.engine import pacing
-from ledger.log import tables
 from ledger.maintenance import folding
 from projections.registry import BUILT_IN
 from projections.status import MemoryStatus
@@ -18,7 +17,7 @@ def short_holds(monkeypatch):
     monkeypatch.setattr(pacing, "HOLD_SECONDS", 0.002)
     monkeypatch.setattr(folding, "_LARGEST_BATCH", 10)
     monkeypatch.setattr(folding, "_BUSY_GAP_SECONDS", 0)
-    monkeypatch.setattr(tables, "_ROWS_PER_PIECE", 3)
+    monkeypatch.setattr("ledger.log.sqlite_catalog._ROWS_PER_PIECE", 3)
 
 
 def answers(ledger):
@@ -57,7 +56,7 @@ def test_reads_writes_and_an_erasure_go_on_during_a_rebuild(ledger, story, short
         seen.append(len(ledger.claims("acme").items))
         if len(seen) == 1:
             ledger.remember("acme", id="late", text="Written meanwhile")
-            assert not ledger.forget("acme/canary").complete
+            assert ledger.forget("acme/canary").complete
 
     ledger.rebuild(progress=meanwhile)
     assert set(seen) == {5} and ledger.get_record("acme", id="late")
@@ -73,8 +72,9 @@ def test_an_interrupted_rebuild_harms_nothing_and_keeps_no_erased_bytes(ledger, 
     assert answers(ledger) == before
     time.sleep(1.05)
     assert "stalled" in {each.state for each in ledger.status().projections}
-    assert ledger.forget("acme/canary").complete
-    assert b"canary" not in stored_bytes(ledger) and table_names(ledger) == names
+    assert ledger.forget("acme/canary").complete and b"canary" not in stored_bytes(ledger)
+    ledger.rebuild()
+    assert table_names(ledger) == names
 
 
 def test_rebuilds_at_once_do_not_harm_each_other(ledger, db, story, short_holds):
@@ -116,10 +116,10 @@ def test_a_reader_from_before_the_swap_keeps_its_snapshot(ledger, story):
 
 def test_a_view_still_shows_the_live_table_after_a_rebuild(ledger):
     with ledger.engine.database.writing() as sql:
-        sql.execute("CREATE VIEW my_ids AS SELECT id FROM memories")
+        sql.execute("CREATE VIEW my_streams AS SELECT stream FROM memories")
     ledger.rebuild("status")
     ledger.remember("acme", id="new", text="x")
-    assert ledger.query("SELECT id FROM my_ids") == [("new",)]
+    assert ledger.query("SELECT stream FROM my_streams") == [(2,)]
 
 
 def test_postgres_grants_survive_a_rebuild(postgres_db):

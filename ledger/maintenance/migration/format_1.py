@@ -8,7 +8,16 @@ import orjson
 from ledger.domain.errors import Conflict
 from ledger.log import migrating, reading
 from ledger.log.database import Database
-from ledger.log.schema import LOG_TABLES, LOG_VIEWS, META_TABLE, create_tables, drop_setting, setting, settings_under
+from ledger.log.schema import (
+    LOG_TABLES,
+    LOG_VIEWS,
+    META_TABLE,
+    VIEW_NAMES,
+    create_tables,
+    drop_setting,
+    setting,
+    settings_under,
+)
 from ledger.log.scratch import scratch_database
 from ledger.log.sql import Sql
 from ledger.log.tree import HASH_SIZE, combine, complete_subtrees
@@ -65,7 +74,7 @@ def _new_names() -> tuple[set[str], set[str]]:
         for statement in (*LOG_TABLES, *LOG_VIEWS):
             scratch.define(statement)
         create_read_models(scratch)
-        return migrating.names_in_use(scratch) - present, scratch.tables() - present | {"events", "content"}
+        return migrating.names_in_use(scratch) - present, scratch.tables() - present | VIEW_NAMES
 
 
 def _require_free(taken: set[str], users: list[Cursor]) -> None:
