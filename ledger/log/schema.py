@@ -90,7 +90,7 @@ def open_log(database: Database, *, create: bool, create_read_models: Callable[[
 
 
 def require_known_format(database: Database, sql: Sql) -> None:
-    if (version := setting(sql, "format")) in map(str, range(1, FORMAT_VERSION)):
+    if (version := setting(sql, "format")) in [str(older) for older in range(1, FORMAT_VERSION)]:
         raise OlderFormat(f"{database.location} is in format {version}; open it once for writing, which migrates it")
     if version != str(FORMAT_VERSION) or setting(sql, "secret") is None:
         raise needs_upgrade(database, f"is in format {version}, and this release reads format {FORMAT_VERSION}")

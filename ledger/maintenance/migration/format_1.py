@@ -135,6 +135,6 @@ def _copy_vectors(sql: Sql) -> None:
     model = orjson.loads(setting(sql, "embedding") or "{}").get("model", "")
     query = f"SELECT position, vector FROM {_VECTORS} WHERE model = ? AND position > ? ORDER BY position LIMIT ?"
     after = 0
-    while vectors := dict(sql.rows(query, [model, after, _VECTORS_AT_ONCE])):
-        storage.add_vectors(sql, vectors)
-        after = max(vectors)
+    while rows := sql.rows(query, [model, after, _VECTORS_AT_ONCE]):
+        storage.add_vectors(sql, dict(rows))
+        after = rows[-1][0]

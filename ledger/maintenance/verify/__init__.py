@@ -29,8 +29,8 @@ def verify(database: Database, checkpoint: TreeHead | None = None, progress: Pro
                 position=size, ok=True, size=size, root=encode_hash(_check(sql, size, checkpoint, progress))
             )
         except Fault as fault:
-            where = {"bad_position": fault.position, "bad_read_model": fault.read_model}
-            failed = Verified(position=size, ok=False, size=size, root=None, fault=str(fault), **where)
+            failed = Verified(position=size, ok=False, size=size, root=None, fault=str(fault))
+            failed.bad_position, failed.bad_read_model = fault.position, fault.read_model
         with suppress(Fault):
             failed.root = encode_hash(check_seals(sql).root())
         return failed
