@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress, repeat
-from operator import itemgetter
+from itertools import compress
 from typing import Any, NamedTuple, get_args
 from zlib import adler32, crc32
 
 import numpy as np
-import orjson
 
 from ledger.domain.fields import LayerName
 from ledger.domain.memory import name_key
 from ledger.domain.times import parse_micros
 from projections.search.analyser import split_compound, tokens, unaccented
 from projections.search.arrays import Ints
+from projections.search.sources import Sources
 
 FULL_SALIENCE = 10_000
 EVIDENCE, DATED, QUESTION, SEQUENCED, HAS_METADATA, CLAIM, USER_BUCKET, IN_RUN = (1 << bit for bit in range(8))
@@ -22,7 +21,7 @@ LAYERS: tuple[str, ...] = get_args(LayerName)
 
 _LONGEST_HEADING = 32
 _CLOSING = " .!?…,;:。！？؟।"
-_QUESTION_MARKS = ("?", "？", "؟")
+_QUESTION_MARKS = {"?", "？", "؟"}
 
 
 class Entries(NamedTuple):
@@ -50,50 +49,48 @@ class Entries(NamedTuple):
     """Equal for repeats of one text, in one scope and at one `occurred_at`."""
 
 
-class Sources(NamedTuple):
-    """Events that hold text, as columns."""
-
-    positions: Sequence[int]
-    streams: Sequence[int]
-    times: Sequence[int]
-    scopes: Sequence[str]
-    runs: Sequence[str]
-    facts: Sequence[str]
-    """JSON, or empty for a first revision in the default layer and bucket."""
-    bodies: Sequence[bytes]
-
-
-def analyse(sources: Sources) -> tuple[Ints, list[str]]:
-    """Return a table with a row for each field of `Entries`, all filled but `length`, and the texts."""
-    contents: list[dict[str, Any]] = list(map(orjson.loads, sources.bodies))
-    texts: list[str] = list(map(itemgetter("text"), contents))
+def analyse(sources: Sources) -> Ints:
+    """Return a table with a row for each field of `Entries`, all filled but `length`."""
+    texts, every = sources.texts, range(len(sources.texts))
     table = np.zeros((len(Entries._fields), len(texts)), np.int64)
     entries = Entries(*table)
-    entries.position[:], entries.stream[:], entries.time[:] = sources.positions, sources.streams, sources.times
-    seeds = list(map(name_hash, sources.scopes))
+    entries.position[:], entries.stream[:], entries.time[:] = sources.positions, sources.streams, _micros(sources.times)
+    entries.salience[:] = FULL_SALIENCE // 2
+    seeds = list(map({scope: name_hash(scope) for scope in set(sources.scopes)}.__getitem__, sources.scopes))
     entries.thread[:] = seeds
     if any(sources.runs):
         entries.thread[:] = list(map(crc32, map(str.encode, sources.runs), seeds))
         entries.flags[:] = IN_RUN * np.array(list(map(bool, sources.runs)))
-    entries.salience[:] = np.rint(np.array([each.get("salience", 0.5) for each in contents]) * FULL_SALIENCE)
     # Most memories are plain, and only the others are looked at one by one.
-    for index, (content, text) in enumerate(zip(contents, texts, strict=True)):
-        if content.get("metadata"):
-            entries.flags[index] |= HAS_METADATA
-        if "occurred_at" in content or "coordinates" in content:
-            seeds[index] = _place(entries, index, content, seeds[index])
-        if ":" in text and ": " in text[:_LONGEST_HEADING]:
-            entries.heading[index] = _heading(text[:_LONGEST_HEADING].partition(": ")[0])
-    for index in compress(range(len(texts)), sources.facts):
-        _classify(entries, index, orjson.loads(sources.facts[index]))
-    spaced = [
-        text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in map(str.strip, texts)
-    ]
-    entries.flags[:] |= QUESTION * np.array(list(map(str.endswith, spaced, repeat(_QUESTION_MARKS))))
+    for index, details in zip(compress(every, sources.details), filter(None, sources.details), strict=True):
+        entries.salience[index] = round(details.get("salience", 0.5) * FULL_SALIENCE)
+        entries.flags[index] |= HAS_METADATA * details["metadata"]
+        seeds[index] = _place(entries, index, details, seeds[index])
+    for index, facts in zip(compress(every, sources.facts), filter(None, sources.facts), strict=True):
+        _classify(entries, index, facts)
+    for index in [index for index, text in enumerate(texts) if ":" in text and ": " in text[:_LONGEST_HEADING]]:
+        entries.heading[index] = _heading(texts[index][:_LONGEST_HEADING].partition(": ")[0])
+    spaced = _evenly_spaced(texts)
+    entries.flags[[index for index, text in enumerate(spaced) if text[-1:] in _QUESTION_MARKS]] |= QUESTION
     bare = [(text.rstrip(_CLOSING) or text).casefold().encode() for text in spaced]
-    entries.digest[:] = list(map(crc32, bare, seeds))
-    entries.digest[:] |= (np.array(list(map(adler32, bare))) & 0x7FFFFFFF) << 32
-    return table, texts
+    entries.digest[:] = np.fromiter(map(crc32, bare, seeds), np.int64)
+    entries.digest[:] |= (np.fromiter(map(adler32, bare), np.int64) & 0x7FFFFFFF) << 32
+    return table
+
+
+def _micros(times: Sequence[Any]) -> Sequence[int] | Ints:
+    """Take microseconds, or events' times, which are all of one width and end in Z."""
+    return times if isinstance(times[0], int) else np.array(times, "S26").astype("datetime64[us]").astype(np.int64)
+
+
+def _evenly_spaced(texts: Sequence[str]) -> Sequence[str]:
+    """Return the texts with single spaces between words, and none around them. Most batches are so already."""
+    joined = " ".join(["", *texts, ""])
+    if joined.isascii():
+        blank = np.frombuffer(joined.encode(), np.uint8)
+        if blank.min() >= ord(" ") and not ((blank[1:] | blank[:-1]) == ord(" ")).any():
+            return texts
+    return [" ".join(text.split()) for text in texts]
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,7 @@
 """Makes segments from the log's content, and stores and reads them."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +13,13 @@ from ledger.domain.scopes import pseudonym_lineage
 from ledger.log.sql import Sql
 from projections.search import storage
 from projections.search.arrays import Ints, locate
-from projections.search.entries import Sources
-from projections.search.postings import MAX_STORED_ENTRIES
 from projections.search.segment import Segment
+from projections.search.sources import Recent, batches
 from projections.search.visible import NEVER, Area, Visible, versions
 
 VERSION = 1
 """Raise it whenever terms, entries or their encoding change. Segments of another version are replaced."""
 
-_SEGMENT_CONTENT_BYTES = 256 * 1024
-# Longer content is read a few rows at a time, so that memory stays bounded however long the texts are.
-_SHORT_BYTES, _LONG_ROWS_AT_ONCE = 4096, 8
 # A stored segment of which less than this share is still wanted costs more to read than to replace.
 _WORTH_READING = 0.25
 # Texts with this many terms in all are stored, however few they are.
@@ -31,10 +27,6 @@ _TAIL_TERMS = 16_000
 _PAGE_BYTES, _BLOCKS_AT_ONCE = 4096, 32
 
 _HOLD_TEXT = [MemoryWritten.type, ClaimProposed.type, EvidenceRecorded.type]
-_SHORT_BODY = f"CASE WHEN length(c.body) <= {_SHORT_BYTES} THEN c.body END"
-_SOURCES = f"""SELECT e.position, e.stream, e.time, h.scope, e.run, e.facts, {_SHORT_BODY}
-    FROM envelopes e JOIN headers h ON h.header = e.header JOIN content c ON c.position = e.position
-    WHERE e.position IN [?] ORDER BY e.position"""
 
 
 class Unstored(NamedTuple):
@@ -52,54 +44,16 @@ class Unstored(NamedTuple):
         return cls(scope, segment.entries.position.tolist(), body + bytes(-len(body) % _PAGE_BYTES), replaces)
 
 
-def analysed(sql: Sql, positions: Sequence[int]) -> Iterator[Segment]:
-    """Yield segments for the texts at these positions, which are in order, leaving out any that is erased."""
-    for start in range(0, len(positions), MAX_STORED_ENTRIES):
-        rows = sql.rows(_SOURCES, [positions[start : start + MAX_STORED_ENTRIES]])
-        if not rows:
-            continue
-        sources = Sources(*zip(*rows, strict=True))
-        if all(sources.bodies) and sum(map(len, sources.bodies)) <= _SEGMENT_CONTENT_BYTES:
-            yield Segment.of(sources)
-            continue
-        bodies, size, done = [], 0, 0
-        for body in _whole_bodies(sql, sources):
-            bodies.append(body)
-            size += len(body)
-            if size >= _SEGMENT_CONTENT_BYTES or done + len(bodies) == len(rows):
-                yield Segment.of(Sources(*zip(*rows[done : done + len(bodies)], strict=True))._replace(bodies=bodies))
-                bodies, size, done = [], 0, done + len(bodies)
-
-
-def _whole_bodies(sql: Sql, sources: Sources) -> Iterator[bytes]:
-    long = _long_bodies(
-        sql, [position for position, body in zip(sources.positions, sources.bodies, strict=True) if not body]
-    )
-    return (body or next(long)[1] for body in sources.bodies)
-
-
-def _long_bodies(sql: Sql, positions: list[int]) -> Iterator[tuple[int, bytes]]:
-    for start in range(0, len(positions), _LONG_ROWS_AT_ONCE):
-        select = "SELECT position, body FROM content WHERE position IN [?] ORDER BY position"
-        yield from sql.rows(select, [positions[start : start + _LONG_ROWS_AT_ONCE]])
-
-
-def bodies_at(sql: Sql, positions: list[int]) -> Iterator[tuple[int, bytes]]:
-    """Yield each position that has content with that content's JSON, in no order and in bounded memory."""
-    for start in range(0, len(positions), MAX_STORED_ENTRIES):
-        select = f"SELECT position, {_SHORT_BODY} FROM content c WHERE position IN [?]"
-        rows = sql.rows(select, [positions[start : start + MAX_STORED_ENTRIES]])
-        yield from (row for row in rows if row[1])
-        yield from _long_bodies(sql, [position for position, body in rows if not body])
-
-
 class Gathering:
     """Gets the segments that hold some positions of an area: stored ones where it can, and new ones for the rest.
 
     `visible` has all the area's positions to search, in order. New segments that are worth storing join `unstored`.
     """
 
-    def __init__(self, sql: Sql, area: Area, visible: Ints, unstored: list[Unstored]) -> None:
+    def __init__(
+        self, sql: Sql, area: Area, visible: Ints, unstored: list[Unstored], recent: Recent | None = None
+    ) -> None:
+        self._recent = recent
         self._sql, self._area, self._visible, self._unstored = sql, area, visible, unstored
         self._worn: dict[str, list[tuple[int, bytes]]] = {}
         self.tail: list[int] = []
@@ -118,7 +72,7 @@ class Gathering:
             new, tail = every[~locate(self.stored(every)[1], every)[1]].tolist() if len(every) else [], []
         self.tail = list(tail)
         for scope, positions in self._by_scope(new):
-            for segment in analysed(self._sql, positions):
+            for segment in map(Segment.of, batches(self._sql, positions, self._recent)):
                 if scope and (len(segment) >= storage.FEWEST_STORED or segment.entries.length.sum() >= _TAIL_TERMS):
                     self._unstored.append(Unstored.of(scope, segment, self._worn.pop(scope, [])))
                 else:
@@ -165,9 +119,9 @@ def unindexed(sql: Sql, scope: str, after: int) -> tuple[Ints, Ints]:
     ) else later
 
 
-def storable(sql: Sql, scope: str, visible: Ints, missing: Ints) -> list[Unstored]:
+def storable(sql: Sql, scope: str, visible: Ints, missing: Ints, recent: Recent | None) -> list[Unstored]:
     unstored: list[Unstored] = []
-    deque(Gathering(sql, Area(scope), visible, unstored).segments(missing, []), maxlen=0)
+    deque(Gathering(sql, Area(scope), visible, unstored, recent).segments(missing, []), maxlen=0)
     return unstored
 
 
@@ -181,13 +135,16 @@ def is_sound(sql: Sql, block: int) -> bool:
     )
     if not positions or positions[-1] != last or sql.value(texts, [positions, scope, _HOLD_TEXT]) != len(positions):
         return False
-    return version != VERSION or [each.encode().ljust(len(body), b"\0") for each in analysed(sql, positions)] == [body]
+    return version != VERSION or [
+        each.encode().ljust(len(body), b"\0") for each in map(Segment.of, batches(sql, positions))
+    ] == [body]
 
 
-def store(sql: Sql, segment: Unstored) -> None:
+def store(sql: Sql, segment: Unstored, *, maybe_erased: bool) -> None:
     """Store a segment under the write lock, unless some of it was erased or stored since it was made."""
     first, last = segment.positions[0], segment.positions[-1]
-    if sql.value("SELECT count(*) FROM content WHERE position IN [?]", [segment.positions]) < len(segment.positions):
+    kept = "SELECT count(*) FROM content WHERE position IN [?]"
+    if maybe_erased and sql.value(kept, [segment.positions]) < len(segment.positions):
         return
     select = """SELECT block, first, members FROM search_segments
         WHERE scope = ? AND ((last >= ? AND first <= ?) OR block IN [?])"""

@@ -12,6 +12,7 @@ from projections.search.cache import Cache
 from projections.search.corpus import Corpus
 from projections.search.indexing import Gathering, Unstored
 from projections.search.segment import Piece, Segment
+from projections.search.sources import Recent
 from projections.search.visible import Area, Version, Visible, versions
 
 # Merging takes several times its result in memory.
@@ -24,7 +25,8 @@ class Snapshot(NamedTuple):
     head: int
     now: int
     """The time, in microseconds, at which expiry is judged."""
-    as_of: int | None = None
+    as_of: int | None
+    recent: Recent | None
 
 
 class AreaIndex(NamedTuple):
@@ -82,7 +84,7 @@ def corpus_of(snapshot: Snapshot, cache: Cache, areas: Sequence[Area], unstored:
 def _index_of(
     snapshot: Snapshot, known: AreaIndex | None, area: Area, version: Version, unstored: list[Unstored]
 ) -> AreaIndex:
-    sql, _, now, as_of = snapshot
+    sql, _, now, as_of, recent = snapshot
     if known is None or as_of is not None:
         visible = Visible.read(sql, area, version, as_of)
     elif known.version != version:
@@ -95,7 +97,7 @@ def _index_of(
     pieces = [wanted.take_from(piece.segment) for piece in (known.pieces if known else ())]
     tail = known.tail if known and not area.below else []
     if len(missing := wanted.missing()):
-        gathering = Gathering(sql, area, wanted.positions, unstored if as_of is None else [])
+        gathering = Gathering(sql, area, wanted.positions, unstored if as_of is None else [], recent)
         pieces += _merged_in_turn(map(wanted.take_from, gathering.segments(missing, tail if as_of is None else [])))
         tail = gathering.tail
     pieces = [piece for piece in pieces if piece.current.any()]

@@ -10,8 +10,8 @@ from ledger.domain.filters import matcher
 from ledger.log.sql import Sql
 from projections.search.arrays import Mask
 from projections.search.entries import HAS_METADATA
-from projections.search.indexing import bodies_at
 from projections.search.segment import Segment
+from projections.search.sources import contents_at
 
 _REMEMBERED_FILTERS = 8
 
@@ -24,9 +24,9 @@ class _Metadata:
         entry_at = dict(zip(segment.entries.position[holders].tolist(), holders.tolist(), strict=True))
         numbers = {b"{}": 0}
         self._numbers = np.zeros(len(segment), np.int32)
-        for position, body in bodies_at(sql, list(entry_at)):
+        for position, content in contents_at(sql, list(entry_at)):
             # Copy it out of the much larger buffer that orjson wrote it to.
-            value = bytes(memoryview(orjson.dumps(orjson.loads(body)["metadata"])))
+            value = bytes(memoryview(orjson.dumps(content["metadata"])))
             self._numbers[entry_at[position]] = numbers.setdefault(value, len(numbers))
         self._values = list(numbers)
         self._answers: dict[bytes, Mask] = {}

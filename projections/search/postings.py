@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from projections.search.arrays import Array, Ints, opens_group, spans
+from projections.search.sources import MAX_BATCH
 from projections.search.splitting import Split, split
 from projections.search.vocabulary import Vocabulary, keys_of
 
 # A stored posting has 16 bits: its entry, how often the term occurs there, and whether it is its term's first.
-_ENTRY_BITS, _COUNT_BITS = 10, 5
-MAX_STORED_ENTRIES = 1 << _ENTRY_BITS
+_ENTRY_BITS, _COUNT_BITS = (MAX_BATCH - 1).bit_length(), 5
 _MAX_COUNT = (1 << _COUNT_BITS) - 1
 _FIRST = 1 << (_ENTRY_BITS + _COUNT_BITS)
 
@@ -61,7 +61,7 @@ class Postings(NamedTuple):
     def decode(cls, text: bytes, packed: Array) -> Self:
         bounds = np.append((packed >= _FIRST).nonzero()[0], len(packed)).astype(np.int32)
         counts = (packed >> _ENTRY_BITS & _MAX_COUNT).astype(np.uint8)
-        return cls(Vocabulary(text), bounds, packed & MAX_STORED_ENTRIES - 1, counts)
+        return cls(Vocabulary(text), bounds, packed & MAX_BATCH - 1, counts)
 
     def encode(self) -> tuple[bytes, Array]:
         packed = self.entries.astype(np.uint16) | self.counts.astype(np.uint16) << _ENTRY_BITS

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from projections.search.arrays import Ints, Mask
-from projections.search.entries import Entries, Sources, analyse
+from projections.search.entries import Entries, analyse
 from projections.search.postings import Postings
+from projections.search.sources import Sources
 
 # The counts of entries, vocabulary bytes and postings; then each field's least value, and its width in bytes.
 _HEADER = struct.Struct(f"<3I{len(Entries._fields)}q{len(Entries._fields)}B")
@@ -34,8 +35,8 @@ class Segment:
 
     @classmethod
     def of(cls, sources: Sources) -> Self:
-        table, texts = analyse(sources)
-        postings, Entries(*table).length[:] = Postings.of(texts)
+        table = analyse(sources)
+        postings, Entries(*table).length[:] = Postings.of(sources.texts)
         return cls(table, postings)
 
     def encode(self) -> bytes:

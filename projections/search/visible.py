@@ -29,6 +29,8 @@ _LINKING = {
 _RESTATING = sorted(STATE_EVENTS | CLAIM_EVENTS | {memories.MemoryWritten.type})
 _CHANGING = sorted({*_ERASING, *_LINKING, *_RESTATING})
 _SUPERSEDES = [name_key("", rel) for rel in ("supersedes", "Supersedes", "SUPERSEDES")]
+# The condition of a partial index on `memories`.
+_CHANGED = "written <> stream OR status <> 'published' OR expires IS NOT NULL"
 _LAST_EVENTS = """SELECT scope, type, (SELECT max(position) FROM envelopes e WHERE e.header = h.header)
     FROM headers h WHERE {} AND type || '' IN [?]"""
 
@@ -84,7 +86,8 @@ class Visible(NamedTuple):
     @classmethod
     def read(cls, sql: Sql, area: Area, version: Version, as_of: int | None = None) -> "Visible":
         condition, values = area.condition()
-        return cls(_memories(sql, condition, values, as_of), _links(sql, area, version, as_of))
+        found = _current_memories(sql, condition, values) if as_of is None else _memories(sql, condition, values, as_of)
+        return cls(found, _links(sql, area, version, as_of))
 
     def updated(self, sql: Sql, area: Area, known: Version, version: Version) -> "Visible":
         """Catch up from an earlier version, reading only the memories that changed if they are few."""
@@ -116,9 +119,18 @@ class Visible(NamedTuple):
 
 def _memories(sql: Sql, condition: str, values: list[Any], as_of: int | None) -> Ints:
     columns = f"written, stream, coalesce(expires, {NEVER})"
-    return _table(
-        sql.rows(f"SELECT {columns} FROM {memories_at(as_of)} m WHERE {condition} AND {IS_VISIBLE}", values), 3
-    )
+    select = f"SELECT {columns} FROM {memories_at(as_of)} m WHERE {condition} AND {IS_VISIBLE}"
+    return _table(sql.rows(select, values), 3)
+
+
+def _current_memories(sql: Sql, condition: str, values: list[Any]) -> Ints:
+    """As `_memories`. Indexes alone give the streams, and only the rows that are not as first written are read."""
+    streams = _table(sql.rows(f"SELECT stream FROM memories WHERE {condition}", values), 1)[:, 0]
+    columns = f"written, stream, CASE WHEN {IS_VISIBLE} THEN coalesce(expires, {NEVER}) ELSE {-NEVER} END"
+    changed = _table(sql.rows(f"SELECT {columns} FROM memories WHERE {condition} AND ({_CHANGED})", values), 3)
+    usual = streams[~np.isin(streams, changed[:, 1])] if len(changed) else streams
+    rows = np.column_stack((usual, usual, np.full(len(usual), NEVER)))
+    return np.concatenate((rows, changed[changed[:, 2] != -NEVER]))
 
 
 def _links(sql: Sql, area: Area, version: Version, as_of: int | None) -> Links:

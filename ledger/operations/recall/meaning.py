@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
-import orjson
 
 from ledger.domain.errors import Unavailable
 from ledger.engine.call import Call
@@ -17,7 +16,7 @@ from projections.search.analyser import fold
 from projections.search.arrays import Floats, Ints
 from projections.search.corpus import Corpus
 from projections.search.entries import name_hash
-from projections.search.indexing import bodies_at
+from projections.search.sources import contents_at
 
 T = TypeVar("T")
 
@@ -60,7 +59,7 @@ def reranked(call: Call, source: str, query: str, positions: Ints, scores: Float
 
 
 def texts_at(call: Call, positions: list[int]) -> dict[int, str]:
-    return {position: orjson.loads(body)["text"] for position, body in bodies_at(call.sql, positions)}
+    return {position: content["text"] for position, content in contents_at(call.sql, positions)}
 
 
 def _is_mostly_latin(query: str) -> bool:

@@ -58,7 +58,7 @@ class Embedding(NamedTuple):
 
     def store(self, database: Database, packed: Mapping[int, bytes], *, wait: bool = True) -> int:
         """Store vectors by position, unless the ledger has changed its model meanwhile. Return how many."""
-        with database.writing() as sql:
+        with database.writing(wait=wait) as sql:
             now = Embedding.of(sql)
             return storage.add_vectors(sql, packed) if now and now.epoch == self.epoch else 0
 

@@ -49,9 +49,11 @@ class Search:
         scope = scope or call.scope
         areas = [Area(scope, subtree), *map(Area, pseudonym_lineage(scope)[1:] if ancestors else ())]
         unstored: list[Unstored] = []
-        self._corpus = corpus_of(Snapshot(call.sql, call.head, call.now, call.as_of), cache, areas, unstored)
+        self._corpus = corpus_of(
+            Snapshot(call.sql, call.head, call.now, call.as_of, shared.get("recent")), cache, areas, unstored
+        )
         if unstored:
-            store_segments(call.services.database, unstored, wait=False)
+            store_segments(call.services.database, unstored, call.head, wait=False)
         self._call, self._text = call, query or ""
         self._offset = offset_minutes(now) if now else 0
         day = ((parse_micros(now) if now else call.now) + self._offset * 60_000_000) // DAY + ranking.EPOCH_DAY
