@@ -45,7 +45,7 @@ class _Lexicon(NamedTuple):
 def phrases(folded: str, languages: Collection[str]) -> list[Phrase]:
     """Return the longest phrases about dates, from left to right.
 
-    A single word for a day counts only in English or in one of `languages`, if any are given: hier is also German.
+    A short word for a day counts only in English or in one of `languages`, if any are given: hier is also German.
     """
     lexicon = _lexicon(_LATIN if folded.isascii() else f"{_LATIN} {_OTHER}")
     pieces = _PIECE.findall(folded)
@@ -59,7 +59,7 @@ def phrases(folded: str, languages: Collection[str]) -> list[Phrase]:
             (len(key), meaning.replace(r"\1", count))
             for key, count in _keys(lexicon, pieces, first, (), "")
             for language, meaning in lexicon.meanings.get(key, {}).items()
-            if len(key) > 1 or meaning in MONTHS or language == "en" or language in languages or not languages
+            if len(key) > 1 or len(piece) > 5 or meaning in MONTHS or language in ("en", *languages) or not languages
         ]
         if readings:
             size, meaning = max(readings, key=lambda reading: reading[0])

@@ -40,7 +40,14 @@ _IRREGULAR = """
     bus:buses child:children foot:feet goose:geese half:halves knife:knives man:men mouse:mice person:people
     shelf:shelves tooth:teeth wife:wives wolf:wolves woman:women
 """
-_FAMILIES = [re.split("[:,]", entry) for entry in _IRREGULAR.split()]
+_ENDINGS_OF_SHORT_VERBS = (("y", "ying", "ies", "ied"), ("e", "es", "ed", "ing"))
+# The first letter may double the root's last.
+_ENDINGS = re.compile(
+    r"(?:[eidgmnptl]?(?:e|ed|ing|er|or|ure|ment|al|[ae]n(?:t|ce|cy)|ion|ation|ness|ful|less|y|ies|ist|ic"
+    r"|ive|able|age|ery|ity|ship))?s?"
+)
+_ENDINGS_OF_SHORT_ROOTS = re.compile(r"(?:ment|ness|(?<=y)er|(?<=n)ner|[dgmnpt]?ing|ed)?s?")
+_FAMILIES = [entry.replace(":", ",").split(",") for entry in _IRREGULAR.split()]
 BASE_FORMS = {form: family[0] for family in _FAMILIES for form in family[1:]}
 _FAMILY_OF = {form: family for family in _FAMILIES for form in (family[0] + "s", family[0] + "ing", *family)}
 
@@ -51,8 +58,12 @@ def distant_forms(word: str) -> list[str]:
     if word in BASE_FORMS:
         base = forms[0]
         forms = [*forms, base + "s", base + "ing", base.removesuffix("e") + "ing", base + base[-1] + "ing"]
-    if short := re.fullmatch(r"([^aeiou]{2})(?:y|ying|ie[sd])", word):
-        return [*forms, *(short[1] + ending for ending in ("y", "ying", "ies", "ied"))]
-    if short := re.fullmatch(r"([aeiou][^aeiou])(?:e[sd]?|ing)", word):
-        return [*forms, *(short[1] + ending for ending in ("e", "es", "ed", "ing"))]
+    for endings in _ENDINGS_OF_SHORT_VERBS:
+        if word[2:] in endings and word[1] not in "aeiou":
+            return [*forms, *(word[:2] + ending for ending in endings)]
     return forms
+
+
+def is_derived(word: str, root: int) -> bool:
+    """Whether the letters of a word after its first `root` are only endings, as in fail-ure or run-ner."""
+    return root >= 3 and bool((_ENDINGS if root > 3 else _ENDINGS_OF_SHORT_ROOTS).fullmatch(word, root))

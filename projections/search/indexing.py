@@ -61,11 +61,14 @@ class Gathering:
 
     def segments(self, missing: Ints, tail: list[int]) -> Iterator[Segment]:
         """`tail` is what an earlier gathering left. It is analysed again with the missing ones, once they are many."""
-        blocks, stored = self.stored(missing)
+        blocks, stored = self.stored(missing)[0], [missing[:0]]
         for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
             select = "SELECT body FROM search_blocks WHERE block IN [?] AND kept = 1"
-            yield from map(Segment.decode, self._sql.column(select, [blocks[start : start + _BLOCKS_AT_ONCE]]))
-        new: list[int] = missing[~locate(stored, missing)[1]].tolist()
+            for body in self._sql.column(select, [blocks[start : start + _BLOCKS_AT_ONCE]]):
+                if segment := Segment.decode(body):
+                    stored.append(segment.entries.position)
+                    yield segment
+        new: list[int] = missing[~locate(np.sort(np.concatenate(stored)), missing)[1]].tolist()
         if tail and len(tail) + len(new) >= storage.FEWEST_STORED:
             every = np.union1d(tail, np.array(new, np.int64))
             every = every[locate(self._visible, every)[1]]

@@ -1,10 +1,11 @@
 """How nearly a word of a memory stands for a word of a query: as another form, a slip of spelling or a compound."""
 
+import re
 import threading
 from functools import lru_cache
 from typing import Any
 
-from projections.search.english import BASE_FORMS, STOP_WORDS
+from projections.search.english import BASE_FORMS, STOP_WORDS, is_derived
 
 EXACT, INFLECTED, RELATED, MISSPELT, COMPOUNDED = 1.0, 0.9, 0.7, 0.6, 0.55
 CLEAR = 0.5
@@ -21,54 +22,78 @@ _STEMMERS = (
     (0x0370, ("greek",)),
     (0, ("german", "spanish", "french", "italian", "turkish", "finnish", "romanian")),
 )
+_ROMANCE_ENDINGS = ("a", "o", "as", "os")
+_ARTICLE = re.compile("^(?:[وبكف]?ال|لل|ו?ה)(?=...)")
 _local = threading.local()
 
 
 def likeness(asked: str, found: str, foreign: bool) -> float:
     """Return from 0, for no likeness, to 1. `foreign` says that the query shows signs of not being English."""
-    if found in STOP_WORDS or found.isupper() or not found[0].isalpha() or found[-1].isdigit():
+    if found in STOP_WORDS or not found[0].isalpha() or found[-1].isdigit():
         return 0
+    if foreign and (asked := without_article(asked)) == (found := without_article(found)):
+        return INFLECTED
     shorter, longer = (asked, found) if len(asked) <= len(found) else (found, asked)
-    shared = 0
-    for one, other in zip(shorter, longer, strict=False):
-        if one != other:
-            break
+    size, shared = len(shorter), 0
+    while shared < size and shorter[shared] == longer[shared]:
         shared += 1
-    if shared >= 2 and (weight := _as_form(shorter, longer, shared, foreign)):
+    if shared >= 2 and size - shared <= 4 and (weight := _as_form(shorter, longer, shared, foreign)):
         return weight
-    if shared and _is_slip(shorter[shared:], longer[shared:], len(longer)):
+    if shared and len(longer) - size <= 1 and _is_slip(shorter, longer, shared):
         return MISSPELT
-    if len(shorter) >= (3 if foreign else 4) and shorter in longer:
-        at_an_end = longer.startswith(shorter) or longer.endswith(shorter)
-        # Without a real word's worth of letters on the other side, station would stand for nation.
-        rest = len(longer) - len(shorter)
-        if not shorter.isascii() or (at_an_end and rest >= (3 if foreign else 4)) or len(shorter) >= 7:
-            return COMPOUNDED if len(shorter) >= 4 or shorter >= "\u0590" else _FAINT
-        return _FAINT * len(shorter) / len(longer)
-    return _FAINT * shared / len(shorter) if shared >= 4 or (foreign and shared == 3) else 0
+    if size >= (3 if foreign else 4) and shorter in longer:
+        return COMPOUNDED if _is_compound(shorter, longer, foreign) else _FAINT * size / len(longer)
+    return _FAINT * shared / size if shared >= 4 or (foreign and shared == 3) else 0
+
+
+def without_article(word: str) -> str:
+    """Arabic and Hebrew write "the", and some prepositions, as part of the next word."""
+    return _ARTICLE.sub("", word) if "\u05d0" <= word < "\u0700" else word
+
+
+def transpositions(word: str) -> list[str]:
+    """Return the slips of a short word that swap two letters, which leaves too few trigrams to find it by."""
+    places = range(1, len(word) - 1) if 5 <= len(word) <= 7 else ()
+    return [
+        word[:place] + word[place + 1] + word[place] + word[place + 2 :]
+        for place in places
+        if word[place] != word[place + 1]
+    ]
 
 
 def _as_form(shorter: str, longer: str, shared: int, foreign: bool) -> float:
-    if longer.isascii() and shorter.isascii():
+    """Weigh two words that begin with the same `shared` letters as forms of one."""
+    if longer.isascii():
         one, other = english_stem(shorter), english_stem(longer)
         if one == other:
             return INFLECTED
-        if shared >= 4 and shared >= min(len(one), len(other)) >= 4 and len(longer) - shared <= 4:
+        root = min(len(one), len(other))
+        if shared >= root and is_derived(shorter, root) and is_derived(longer, root):
             return RELATED
     left = len(shorter) - shared
     if (shared >= 6 and left <= 2) or (foreign and shared >= 4 and left <= 1):
         return RELATED
-    if left <= 3 and shared >= (2 if foreign and not left else 3 if foreign else 4):
-        return RELATED if any(map(str.__eq__, _stems(shorter), _stems(longer))) else 0
-    return 0
+    # Some language's stemmer joins almost any two short words, so English asks for more letters in common.
+    fewest = (2 if not left else 3) if foreign else 3 if shorter.endswith(_ROMANCE_ENDINGS) else 4
+    return RELATED if left <= 3 and shared >= fewest and any(map(str.__eq__, _stems(shorter), _stems(longer))) else 0
 
 
-def _is_slip(shorter_rest: str, longer_rest: str, size: int) -> bool:
-    """Whether two words, from their first difference on, are one edit apart. Short words differ by as little."""
-    if len(shorter_rest) != len(longer_rest):
-        return size >= 6 and shorter_rest == longer_rest[1:]
-    swapped = shorter_rest[:2] == longer_rest[1::-1] and shorter_rest[2:] == longer_rest[2:]
-    return (size >= 5 and swapped) or (size >= 7 and shorter_rest[1:] == longer_rest[1:])
+def _is_slip(shorter: str, longer: str, shared: int) -> bool:
+    """Whether two words are one edit apart. Short words that differ by so little are mostly different words."""
+    one, other, size = shorter[shared:], longer[shared:], len(longer)
+    if len(one) != len(other):
+        return size >= 6 and one == other[1:]
+    if one[1:] == other[1:]:
+        return size >= 7 or (size == 6 and shared >= 3 and one[0] in "aeiou" and other[0] in "aeiou")
+    return size >= 5 and one[:2] == other[1::-1] and one[2:] == other[2:]
+
+
+def _is_compound(part: str, whole: str, foreign: bool) -> bool:
+    """Without a word's worth of letters on either side, support would stand for port."""
+    if len(part) >= 7 or not part.isascii():
+        return len(part) >= 4 or part >= "\u0590"
+    rest = len(whole) - len(part)
+    return len(part) >= 4 and rest >= (3 if foreign or len(part) > 4 else 4) and part in (whole[:-rest], whole[rest:])
 
 
 @lru_cache(maxsize=50_000)

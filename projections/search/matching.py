@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from projections.search.arrays import Floats, Ints, Mask, locate
-from projections.search.english import distant_forms
-from projections.search.likeness import CLEAR, EXACT, INFLECTED, likeness
+from projections.search.english import STOP_WORDS, distant_forms
+from projections.search.likeness import CLEAR, EXACT, INFLECTED, MISSPELT, likeness, transpositions, without_article
 from projections.search.postings import Postings
 from projections.search.query import Query
 from projections.search.vocabulary import Probe, Vocabulary
@@ -32,9 +32,12 @@ def occurrences(query: Query, parts: Sequence[Postings], first_entries: Sequence
     near = [number for number, term in enumerate(query.terms.values()) if term.near and len(words[number]) > 1]
     spellings = [(word, number, EXACT) for number, word in enumerate(words)]
     spellings += [(form, n, INFLECTED) for n in near for form in distant_forms(words[n]) if form != words[n]]
-    keys = Vocabulary.of([spelling for spelling, _, _ in spellings]).keys
     near = sorted(near, key=lambda number: -len(words[number]))[:_MOST_NEAR_WORDS]
-    probe = Probe.of([words[number] for number in near])
+    spellings = [
+        (slip, n, MISSPELT) for n in near for slip in transpositions(words[n]) if slip not in STOP_WORDS
+    ] + spellings
+    keys = Vocabulary.of([spelling for spelling, _, _ in spellings]).keys
+    probe = Probe.of([without_article(words[number]) for number in near])
     finds = np.array([term.finds for term in query.terms.values()], np.bool_)
     columns = []
     for part, first in zip(parts, first_entries, strict=True):

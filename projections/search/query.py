@@ -42,6 +42,9 @@ class Term(NamedTuple):
     """Whether other forms and spellings of it match too."""
 
 
+_WORD_TERM, _JOINED_PAIR = Term(near=True), Term(0.9)
+
+
 class Query(NamedTuple):
     terms: dict[str, Term]
     periods: list[Period]
@@ -61,7 +64,7 @@ class Query(NamedTuple):
         lesser = dict.fromkeys(dates.relative_words, Term(_DATE_WORD))
         function_word = Term(_FUNCTION_WORD, finds=False) if guess.languages else Term(_DOUBTFUL_FUNCTION_WORD)
         lesser |= dict.fromkeys(map(analyser.fold, guess.function_words), function_word)
-        subjects = {word for word, term in terms.items() if term.finds} - lesser.keys()
+        subjects = {word for word, term in terms.items() if term.finds and term is not _JOINED_PAIR} - lesser.keys()
         if subjects:
             terms |= {word: term for word, term in lesser.items() if word in terms}
         if labels := _terms(analyser.unaccented(text[:start])) if start else {}:
@@ -78,33 +81,29 @@ def is_identifier(word: str) -> bool:
 
 
 def _terms(plain: str) -> dict[str, Term]:
-    terms: dict[str, Term] = {}
-
-    def add(word: str, term: Term) -> None:
-        word = analyser.shortened(word)
-        terms[word] = max(term, terms.get(word, term))
-
+    found: list[tuple[str, Term]] = []
     tokens = list(analyser.tokens(plain))
     shouted = plain.isupper() and len(tokens) > 2
-    for place, (token, gram) in enumerate(tokens):
+    for token, gram in dict.fromkeys(tokens):
         if gram:
-            for word, term in _gram_terms(token, gram):
-                add(word, term)
+            found += _gram_terms(token, gram)
+        elif token.isalpha() and token.isascii() and token.islower():
+            found += () if token in STOP_WORDS else [(token, _WORD_TERM)]
         elif not analyser.is_name(token):
-            for word, term in _compound_terms(token):
-                add(word, term)
-        elif not shouted and (token.isupper() or (place and f"{tokens[place - 1].text} {token}" in plain[:1000])):
-            add(token.upper(), Term())
-    for number in analyser.numbers(plain):
-        add(number, Term())
+            found += _compound_terms(token)
+        elif not shouted and (token.isupper() or re.search(rf"[^\W\d] {token}\b", plain)):
+            found.append((token.upper(), Term()))
+    if _DIGIT.search(plain):
+        found += [(number, Term(_IDENTIFIER / 3 if len(number) >= 7 else 1)) for number in analyser.numbers(plain)]
     if len(tokens) <= _LONGEST_WITH_PAIRS:
         # What is two words here may be one in a memory, as "wi fi" or "check in".
         for one, other in pairwise(token.lower() for token, gram in tokens if not gram):
-            if one not in STOP_WORDS and one.isalpha() and other.isalnum():
-                add(analyser.fold(one + other), Term(finds=len(other) > 1))
-        if not terms and len(tokens) <= 3:
-            terms = {token.upper(): Term() for token, _ in tokens if analyser.is_name(token.upper())}
-    return terms
+            if one not in STOP_WORDS and one.isalpha() and len(other) > 1 and other.isalnum():
+                found.append((analyser.fold(one + other), _JOINED_PAIR))
+    if not found and len(tokens) <= 3:
+        found = [(token.upper(), Term()) for token, _ in tokens if analyser.is_name(token.upper())]
+    # Of a term's several weights, the greatest stays.
+    return {analyser.shortened(word): term for word, term in sorted(found)}
 
 
 def _compound_terms(token: str) -> list[tuple[str, Term]]:

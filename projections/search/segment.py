@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from projections.search.entries import Entries, analyse
 from projections.search.postings import Postings
 from projections.search.sources import Sources
 
+# The length and checksum of the rest, which padding may follow.
+_FRAME = struct.Struct("<2I")
 # The counts of entries, vocabulary bytes and postings; then each field's least value, and its width in bytes.
 _HEADER = struct.Struct(f"<3I{len(Entries._fields)}q{len(Entries._fields)}B")
 
@@ -47,10 +50,16 @@ class Segment:
         widths = [np.min_scalar_type(most).itemsize if most else 0 for most in distances.max(axis=1).tolist()]
         fields = [row.astype(f"<u{width}").tobytes() for row, width in zip(distances, widths, strict=True) if width]
         header = _HEADER.pack(len(self), len(vocabulary), len(packed), *least.tolist(), *widths)
-        return b"".join([header, packed.astype("<u2").tobytes(), *fields, vocabulary])
+        body = b"".join([header, packed.astype("<u2").tobytes(), *fields, vocabulary])
+        return _FRAME.pack(len(body), crc32(body)) + body
 
     @classmethod
-    def decode(cls, body: bytes) -> Self:
+    def decode(cls, stored: bytes) -> Self | None:
+        """Return None for a damaged one."""
+        size, checksum = _FRAME.unpack(stored[: _FRAME.size].ljust(_FRAME.size))
+        body = stored[_FRAME.size : _FRAME.size + size]
+        if not size or crc32(body) != checksum:
+            return None
         count, vocabulary_size, posting_count, *fields = _HEADER.unpack_from(body)
         least, widths = fields[: len(fields) // 2], fields[len(fields) // 2 :]
         packed = np.frombuffer(body, "<u2", posting_count, _HEADER.size)

@@ -79,7 +79,7 @@ class Recent:
 
 
 def batches(sql: Sql, positions: Sequence[int], recent: Recent | None = None) -> Iterator[Sources]:
-    """Yield the sources at these positions, which are in order, a segment's worth at a time. Erased ones are left out."""
+    """Yield the unerased sources at these positions, which are in order, a segment's worth at a time."""
     for start in range(0, len(positions), MAX_BATCH):
         some = positions[start : start + MAX_BATCH]
         batch, size = [], 0

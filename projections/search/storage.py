@@ -103,6 +103,7 @@ def _allocate(sql: Sql, bodies: list[bytes]) -> list[int]:
 
 def free(sql: Sql, blocks: list[int]) -> None:
     """Erase blocks, and list them for use again."""
+    sql.execute("DELETE FROM search_free_blocks WHERE block IN [?]", [blocks])
     sql.insert(
         "search_free_blocks", sql.rows("SELECT block, length(body) FROM search_blocks WHERE block IN [?]", [blocks])
     )

@@ -1,4 +1,4 @@
-import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -9,15 +9,58 @@ EVIDENCE = [{"kind": "url", "ref": "r", "digest": "d"}]
 
 
 def receipts(ledger):
-    with ledger.engine.database.reading() as sql:
-        stored = sql.column("SELECT envelope FROM events WHERE type = 'receipt.issued' ORDER BY position")
-    return [json.loads(envelope) for envelope in stored]
+    return [event.model_dump() for event in ledger.log("/", types=["receipt.issued"]).items]
 
 
 def test_a_scope_finds_its_own_and_its_ancestors_memories_alone(ledger, found):
     for scope in ("acme", "acme/ann", "acme/ann/chat", "acme/bob", "acme-corp"):
         ledger.remember(scope, id=scope, text="tea")
     assert found("acme/ann", "tea") == ["acme/ann", "acme"]
+
+
+def test_a_subtree_adds_what_lies_below_and_follows_its_changes(ledger, found):
+    for scope in ("acme", "acme/ann", "acme/ann/chat", "acme/ann/mail", "acme/anna"):
+        ledger.remember(scope, id=scope, text="tea")
+    assert sorted(found("acme/ann", "tea", subtree=True)) == ["acme", "acme/ann", "acme/ann/chat", "acme/ann/mail"]
+    ledger.forget("acme/ann/chat")
+    ledger.remember("acme/ann/mail", id="acme/ann/mail", text="coffee")
+    assert sorted(found("acme/ann", "tea", subtree=True)) == ["acme", "acme/ann"]
+
+
+def test_a_result_says_whether_the_scope_holds_anything(ledger):
+    ledger.remember("acme", text="tea")
+    ledger.remember("acme/ann/chat", text="steps", layer="procedural")
+    empty = [ledger.recall(scope, query="tea").scope_is_empty for scope in ("acme", "acme/ann", "acme/anne")]
+    assert (empty, ledger.context("acme/anne").scope_is_empty) == ([False, False, True], True)
+
+
+def test_a_memory_leaves_recall_when_it_expires_with_no_write_between(db):
+    now = datetime(2025, 1, 1, tzinfo=UTC)
+    with Ledger.open(db, clock=lambda: now) as ledger:
+        ledger.remember("a", id="lasting", text="gate code")
+        alone = ledger.recall("a", query="code").items
+        written = ledger.remember("a", id="brief", text="door code", expires_at="2025-01-02T00:00:00Z").position
+        assert len(ledger.recall("a", query="code").items) == 2
+        now += timedelta(days=1)
+        assert ledger.recall("a", query="code").items == alone
+        assert len(ledger.recall("a", query="code", as_of=written).items) == 2
+
+
+def test_a_stale_or_superseded_memory_leaves_recall_at_once(ledger, found):
+    ledger.remember("a", id="source", text="tea at four")
+    ledger.remember("a/b", id="derived", text="tea is daily", derived_from=[{"id": "source", "scope": "a"}])
+    assert len(found("a/b", "tea")) == 2
+    ledger.remember("a", id="successor", text="coffee at four", supersedes=["source"])
+    assert found("a/b", "tea") == []
+
+
+def test_a_forget_above_empties_a_scope_that_another_handle_has_searched(db, ledger, found):
+    ledger.remember("a/b/c", id="m", text="tea")
+    assert found("a/b/c", "tea") == ["m"]
+    with Ledger.open(db) as other:
+        other.forget("a")
+        other.remember("a/b/c", id="new", text="tea time")
+    assert [(item.id, item.score) for item in ledger.recall("a/b/c", query="tea").items] == [("new", 0.287682)]
 
 
 def test_what_a_scope_cannot_see_moves_no_score(ledger):
