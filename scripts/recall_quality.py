@@ -1,4 +1,4 @@
-"""Measures recall: the mean share of each question's evidence that is among its ten results.
+"""Measures recall: the mean share of each question's evidence that is among its first results.
 
 FOLDER holds history.jsonl (operations, as `apply` takes them) and questions.jsonl (`scope`, `query`, and `evidence`,
 the ids that answer it).
@@ -40,10 +40,10 @@ def standing_alone(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             yield {"op": "remember", "scope": request["scope"], "id": entry["id"], "text": entry["text"]}
 
 
-def report(title: str, ledger: Ledger, questions: list[dict[str, Any]]) -> None:
+def report(title: str, ledger: Ledger, questions: list[dict[str, Any]], top: int) -> None:
     shares = defaultdict(list)
     for question in questions:
-        found = {item.id for item in ledger.recall(question["scope"], query=question["query"]).items}
+        found = {item.id for item in ledger.recall(question["scope"], query=question["query"], limit=top).items}
         shares[question["scope"]].append(fmean(id in found for id in set(question["evidence"])))
     print(f"{title}: {fmean(share for each in shares.values() for share in each):.3f} on {len(questions)} questions")
     for scope, each in sorted(shares.items()):
@@ -54,7 +54,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--db", help="an empty ledger to load; by default a temporary SQLite file")
-    parser.add_argument("--semantic", action="store_true", help="also measure with the default embedding model")
+    parser.add_argument("--top", type=int, default=10, help="how many results count (10)")
+    parser.add_argument("--semantic", nargs="?", const="english", metavar="MODEL", help="also measure with a model")
+    parser.add_argument("--rerank", nargs="?", const=True, metavar="MODEL", help="and then with a reranker too")
     parser.add_argument("--alone", action="store_true", help="store entries as plain memories, with no order or time")
     arguments = parser.parse_args()
     try:
@@ -64,9 +66,11 @@ def main() -> None:
             for outcome in ledger.apply(standing_alone(history) if arguments.alone else history):
                 if isinstance(outcome, LedgerError):
                     raise outcome
-            report("words", ledger, questions)
+            report("words", ledger, questions, arguments.top)
             if arguments.semantic:
-                report(f"words and {ledger.embed().model}", ledger, questions)
+                report(f"words and {ledger.embed(arguments.semantic).model}", ledger, questions, arguments.top)
+            if arguments.rerank:
+                report(f"and {ledger.embed(reranker=arguments.rerank).reranker}", ledger, questions, arguments.top)
     except (OSError, ValueError, LedgerError) as error:
         parser.exit(1, f"{parser.prog}: {error}\n")
 

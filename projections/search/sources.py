@@ -1,5 +1,6 @@
 """The texts to index, read from the log or kept from this process's own large commits. It needs no numpy."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -67,6 +68,12 @@ class Recent:
                 rows[position] = position, event["stream"], event["time"], event["scope"], run, unusual, text, details
                 size += len(text) + (_BYTES_PER_DETAIL * (1 + len(details.get("coordinates", ()))) if details else 0)
         self._size += size + _BYTES_PER_RECENT * len(events)
+
+    def by_scope(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for row in [*self._rows.values()]:
+            positions[row[3]].append(row[0])
+        return positions
 
     def clear(self) -> None:
         self._rows, self._size = {}, 0

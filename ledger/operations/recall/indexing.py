@@ -1,4 +1,4 @@
-"""When the search index is stored: after a recall that found much unindexed, and during a very large load."""
+"""When the search index is stored: after a recall that found much to index, during a very large load, and on closing."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +10,10 @@ from ledger.domain.events import Event
 from ledger.domain.events.erasures import ERASURES
 from ledger.domain.events.memories import MemoryWritten
 from ledger.engine.call import Services
+from ledger.engine.erasure import purges
 from ledger.log import reading
 from ledger.log.database import Database
+from projections.search import storage
 from projections.search.sources import Recent
 
 if TYPE_CHECKING:
@@ -39,16 +41,19 @@ def store_segments(database: Database, segments: list["Unstored"], head: int | N
                     store(sql, segment, maybe_erased=maybe_erased)
 
 
-def index_scope(database: Database, scope: str, after: int = 0, recent: Recent | None = None) -> None:
+def index_scope(
+    database: Database, scope: str, after: int = 0, recent: Recent | None = None, *, wait: bool = True
+) -> None:
     """Store segments for a scope's visible texts after a position, a bounded batch at a time."""
     from projections.search import indexing
 
     with database.reading() as sql:
         visible, missing = indexing.unindexed(sql, scope, after)
+        head, forgetting = purges.head_and_under_way(sql)
     for start in range(0, len(missing), _TEXTS_PER_SNAPSHOT):
         with database.reading() as sql:
             segments = indexing.storable(sql, scope, visible, missing[start : start + _TEXTS_PER_SNAPSHOT], recent)
-        store_segments(database, segments, None, wait=True)
+        store_segments(database, segments, None if forgetting else head, wait=wait)
 
 
 def after_commit(services: Services, events: Sequence[Event]) -> None:
@@ -77,3 +82,12 @@ def after_commit(services: Services, events: Sequence[Event]) -> None:
             indexed[scope] = position
     if len(owed) > _MOST_COUNTED_SCOPES:
         shared["unindexed"] = dict(Counter(owed).most_common(_MOST_COUNTED_SCOPES // 2))
+
+
+def before_close(services: Services) -> None:
+    """Index what a load left at hand, which costs a third of what the next process would pay to read it back."""
+    if recent := services.shared.pop("recent", None):
+        with suppress(Unavailable):
+            for scope, positions in recent.by_scope().items():
+                if len(positions) >= storage.FEWEST_STORED:
+                    index_scope(services.database, scope, positions[0] - 1, recent, wait=False)
