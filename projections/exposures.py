@@ -1,9 +1,13 @@
 """Which receipts name each memory. They hold only envelope facts, so they outlive the memory's erasure."""
 
+from typing import NamedTuple
+
 from ledger.domain.events import Event
 from ledger.domain.events.memories import ReceiptIssued
 from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
+
+_RECEIPTS = "exposures x JOIN events e ON e.position = x.position + 0"
 
 
 class Exposures(Projection):
@@ -23,10 +27,36 @@ class Exposures(Projection):
             rows.add("exposures", (stream, event["position"], revision))
 
 
-def receipts(sql: Sql, stream: int, after: int, before: int, limit: int, *, newest_first: bool) -> list[Row]:
-    """(position, revision) of the receipts that name a stream."""
+class Audience(NamedTuple):
+    """The showings to one account, in one scope and run, and the positions of the first and the last."""
+
+    scope: str
+    actor: str
+    run: str
+    showings: int
+    first: int
+    last: int
+
+
+def audiences(sql: Sql, streams: list[int]) -> list[Audience]:
+    query = f"""SELECT e.scope, e.actor, e.run, count(*), min(x.position), max(x.position) FROM {_RECEIPTS}
+        WHERE x.stream IN [?] GROUP BY e.scope, e.actor, e.run"""
+    return list(map(Audience._make, sql.rows(query, [streams])))
+
+
+def count(sql: Sql, streams: list[int]) -> int:
+    return int(sql.value("SELECT count(*) FROM exposures WHERE stream IN [?]", [streams]))
+
+
+def receipts(
+    sql: Sql, streams: list[int], scopes: list[str], beyond: tuple[int, int], limit: int, *, newest_first: bool
+) -> list[Row]:
+    """(position, stream, revision) for each time that a receipt in one of the scopes names one of the streams."""
+    onward, direction = ("<", "DESC") if newest_first else (">", "ASC")
     return sql.rows(
-        "SELECT position, revision FROM exposures WHERE stream = ? AND position > ? AND position < ? "
-        f"ORDER BY position {'DESC' if newest_first else 'ASC'} LIMIT ?",
-        [stream, after, before, limit],
+        f"""SELECT x.position, x.stream, x.revision FROM {_RECEIPTS}
+            WHERE x.stream IN [?] AND e.scope || '' IN [?]
+            AND x.position {onward}= ? AND (x.position, x.stream) {onward} (?, ?)
+            ORDER BY x.position {direction}, x.stream {direction} LIMIT ?""",
+        [streams, scopes, beyond[0], *beyond, limit],
     )

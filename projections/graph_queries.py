@@ -76,15 +76,6 @@ def evidence_for(sql: Sql, entry: int, at: int = NOW) -> list[Node]:
     return nodes(sql, "since IN (SELECT evidence FROM supports WHERE entry = ?)", [entry], at)
 
 
-def sole_evidence_for(sql: Sql, entry: int) -> list[Row]:
-    """(since, until, stream) of each version of evidence, current or replaced, that supports the entry and no other."""
-    return sql.rows(
-        """SELECT n.since, n.until, n.stream FROM supports s JOIN nodes n ON n.since = s.evidence WHERE s.entry = ?
-           AND NOT EXISTS (SELECT 1 FROM supports o WHERE o.evidence = s.evidence AND o.entry <> s.entry)""",
-        [entry],
-    )
-
-
 def timeline(
     sql: Sql,
     dimension: int,

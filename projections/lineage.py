@@ -1,14 +1,13 @@
-"""Which revisions and staged copies name which sources, and which claims cite which memories."""
+"""Which revisions and staged copies name which sources."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ledger.domain.events import Event
-from ledger.domain.events.claims import ClaimProposed
 from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.scopes import subtree
-from ledger.log.sql import Sql
+from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
 from projections.memories import memories_at
 
@@ -37,12 +36,6 @@ class Lineage(Projection):
         ),
         # One row for each event that has sources, so that an erasure finds the event by stream or scope.
         Table("ledger_derived", "position INTEGER PRIMARY KEY, stream INTEGER, scope TEXT", ("(stream)", "(scope)")),
-        Table(
-            "ledger_cited",
-            "stream INTEGER, memory INTEGER, scope TEXT, PRIMARY KEY (stream, memory)",
-            ("(scope)",),
-            clustered=True,
-        ),
     )
 
     def fold(self, events: Sequence[Event], rows: Rows) -> None:
@@ -56,16 +49,10 @@ class Lineage(Projection):
             elif handler := handlers.get(event["type"]):
                 handler(self, event, rows)
 
-    @on(ClaimProposed)
-    def cite(self, event: Event, rows: Rows) -> None:
-        for memory in event["facts"].get("evidence", ()):
-            rows.add("ledger_cited", (event["stream"], memory, event["scope"]))
-
     @on(*STREAM_ERASURES)
     def erase_streams(self, event: Event, rows: Rows) -> None:
         facts = event["facts"]
         _delete(rows, "stream IN [?]", [facts["streams"]])
-        rows.execute("DELETE FROM {ledger_cited} WHERE stream IN [?]", [facts["streams"]])
         if "revised" in facts:
             _delete(rows, "position IN [?]", [facts["positions"]])
         if "released" in facts:
@@ -75,7 +62,6 @@ class Lineage(Projection):
     @on(ScopeForgotten)
     def forget(self, event: Event, rows: Rows) -> None:
         _delete(rows, "scope >= ? AND scope < ?", subtree(event["scope"]))
-        rows.execute("DELETE FROM {ledger_cited} WHERE scope >= ? AND scope < ?", subtree(event["scope"]))
 
 
 def _delete(rows: Rows, where: str, values: Sequence[object]) -> None:
@@ -103,8 +89,12 @@ def naming(sql: Sql, sources: Collection[int]) -> list[Edge]:
 
 
 def naming_from_outside(sql: Sql, scope: str) -> list[Edge]:
-    """As `naming`, for the edges that lead into a subtree from outside it."""
-    inside = "SELECT stream FROM memories WHERE scope >= ? AND scope < ?"
+    """As `naming`, for the edges that lead into a subtree from outside it, even to a memory already deleted."""
+    if sql.row("SELECT 1 FROM ledger_derived WHERE scope < ? OR scope >= ? LIMIT 1", subtree(scope)) is None:
+        return []
+    inside = (
+        "SELECT position FROM envelopes WHERE header IN (SELECT header FROM headers WHERE scope >= ? AND scope < ?)"
+    )
     return _edges(sql, f"source IN ({inside}) AND NOT (scope >= ? AND scope < ?)", *subtree(scope) * 2)
 
 
@@ -114,23 +104,38 @@ def children(sql: Sql, sources: Collection[int], as_of: int | None = None) -> li
     return _edges(sql, f"source IN [?] AND {current}", list(sources))
 
 
-def staged_children(sql: Sql, sources: Collection[int]) -> dict[int, int | None]:
-    """The waiting copies that name these sources, each with the stream of the memory that it would revise."""
-    revised = "(SELECT m.stream FROM memories m WHERE m.scope = w.scope AND m.key = w.key)"
-    naming_them = "SELECT position FROM ledger_sources WHERE source IN [?]"
-    query = f"SELECT stream, {revised} FROM staged w WHERE stream IN ({naming_them}) AND published + 0 = 0"
-    return dict(sql.rows(query, [list(sources)]))
+def _staged_children(sql: Sql, sources: Collection[int]) -> list[Row]:
+    """(source, stream) for each waiting copy that names one: its memory's stream, or else its id's first copy."""
+    same_id = "o.scope = w.scope AND o.key = w.key"
+    stream = (
+        f"coalesce((SELECT stream FROM memories o WHERE {same_id}), (SELECT min(stream) FROM staged o WHERE {same_id}))"
+    )
+    waiting = f"(SELECT {stream} FROM staged w WHERE w.stream = s.position AND w.published + 0 = 0)"
+    found = sql.rows(f"SELECT source, {waiting} FROM ledger_sources s WHERE source IN [?]", [list(sources)])
+    return [row for row in found if row[1]]
 
 
-def descendants(sql: Sql, stream: int, as_of: int | None = None) -> Iterator[tuple[set[int], set[int]]]:
-    """Level by level, each once: the memories that descend from one, and the staged copies of ids not yet written."""
-    seen, level = {stream}, {stream}
-    while level:
-        staged = staged_children(sql, level) if as_of is None else {}
-        level = ({edge.stream for edge in children(sql, level, as_of)} | set(filter(None, staged.values()))) - seen
-        unwritten = {copy for copy, memory in staged.items() if memory is None} - seen
-        seen |= level | unwritten
-        yield level, unwritten
+def descendants(sql: Sql, streams: Collection[int], as_of: int | None = None) -> Iterator[dict[int, set[int]]]:
+    """Level by level and each once, the streams that descend from these, each with its sources on the level before."""
+    seen, nearer = set(streams), streams
+    while nearer:
+        links = [(edge.source, edge.stream) for edge in children(sql, nearer, as_of)]
+        level = defaultdict(set)
+        for source, stream in links + (_staged_children(sql, nearer) if as_of is None else []):
+            if stream not in seen:
+                level[stream].add(source)
+        seen.update(level)
+        yield level
+        nearer = level
+
+
+def count_descendants(sql: Sql, streams: Collection[int], outside: str | None = None) -> int:
+    """How many descend from these memories: all, or those outside a subtree."""
+    found = list(set[int]().union(*descendants(sql, streams)))
+    if outside is None or not found:
+        return len(found)
+    query = "SELECT count(*) FROM events WHERE position IN [?] AND NOT (scope >= ? AND scope < ?)"
+    return int(sql.value(query, [found, *subtree(outside)]))
 
 
 def is_involved(sql: Sql, streams: list[int]) -> bool:

@@ -10,6 +10,8 @@ from projections.graph import Graph
 from projections.idempotency import Idempotency
 from projections.lineage import Lineage
 from projections.names import Names
+from projections.policies import Policies
+from projections.proposals import Proposals
 from projections.rights import Rights
 from projections.runner import Runner
 from projections.search import storage
@@ -26,6 +28,8 @@ BUILT_IN: tuple[Projection, ...] = (
     Transcripts(),
     Graph(),
     Lineage(),
+    Proposals(),
+    Policies(),
     Erasures(),
     Exposures(),
 )

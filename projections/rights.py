@@ -108,3 +108,10 @@ def holdings(sql: Sql, account: str) -> tuple[int, int]:
         sql.value(f"SELECT count(*) FROM {table} WHERE account = ?", [account]) for table in ("grants", "tokens")
     )
     return grants, tokens
+
+
+def accounts_only_under(sql: Sql, scope: str) -> list[str]:
+    """The accounts that have a grant in a subtree, and none outside it."""
+    outside = "SELECT 1 FROM grants o WHERE o.account = g.account AND NOT (o.scope >= ? AND o.scope < ?)"
+    query = f"SELECT DISTINCT account FROM grants g WHERE scope >= ? AND scope < ? AND NOT EXISTS ({outside})"
+    return sql.column(query, subtree(scope) * 2)

@@ -39,6 +39,8 @@ class MemoryStatus(Projection):
                 "(scope) WHERE layer = 'procedural'",
                 "(scope, written) WHERE sort = 'correction'",
                 "(about, written) WHERE about IS NOT NULL",
+                "(layer, written) WHERE layer <> 'semantic'",
+                "(scope) WHERE written <> stream OR status <> 'published' OR expires IS NOT NULL",
                 "(expires) WHERE expires IS NOT NULL",
                 f"(status, since, scope) {_UNUSUAL}",
             ),

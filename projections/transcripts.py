@@ -17,6 +17,7 @@ class Transcripts(Projection):
         Table(
             "messages",
             "scope TEXT, position INTEGER, since INTEGER, until INTEGER, PRIMARY KEY (scope, position, since)",
+            ("(position)",),
             clustered=True,
         ),
     )

@@ -48,10 +48,11 @@ class AsyncLedger(Methods, Awaited):
         db: str | os.PathLike[str] | None = None,
         *,
         create: bool = True,
+        auto_sweep: bool = True,
         clock: Callable[[], datetime] | None = None,
         new_id: Callable[[], str] | None = None,
     ) -> Opening:
-        return Opening(partial(Ledger.open, db, create=create, clock=clock, new_id=new_id))
+        return Opening(partial(Ledger.open, db, create=create, auto_sweep=auto_sweep, clock=clock, new_id=new_id))
 
     @staticmethod
     def connect(url: str, *, token: str) -> Opening:

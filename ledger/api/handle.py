@@ -9,6 +9,9 @@ from ledger.domain.roles import OWNER, Caller
 from ledger.engine.commit_queue import Request
 from ledger.engine.engine import Engine
 from ledger.engine.operation import Operation, Result
+from ledger.log.schema import OlderFormat
+from ledger.maintenance.sweeping import start_sweeping
+from ledger.operations.recall import indexing
 from projections.registry import outdated, require_known_read_models
 
 
@@ -22,9 +25,16 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-def open_engine(db: str | os.PathLike[str] | None, **how: Any) -> Engine:
-    """With every read model up to date."""
-    engine = Engine(db, **how)
+def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, **how: Any) -> Engine:
+    """Opens a ledger with every read model up to date, and starts what it does by itself."""
+    how["after_commit"] = indexing.after_commit
+    try:
+        engine = Engine(db, **how)
+    except OlderFormat:
+        from ledger.maintenance.migration import migrate
+
+        migrate(db)
+        engine = Engine(db, **how)
     try:
         with engine.database.reading() as sql:
             require_known_read_models(engine.database, sql)
@@ -33,6 +43,8 @@ def open_engine(db: str | os.PathLike[str] | None, **how: Any) -> Engine:
             from ledger.maintenance.rebuild import bring_up_to_date
 
             bring_up_to_date(engine.database, stale)
+        if auto_sweep:
+            start_sweeping(engine, at_once=how.get("create", True))
     except BaseException:
         engine.database.close()
         raise

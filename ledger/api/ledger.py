@@ -34,11 +34,12 @@ class Ledger(Handle, Methods):
         db: str | os.PathLike[str] | None = None,
         *,
         create: bool = True,
+        auto_sweep: bool = True,
         clock: Callable[[], datetime] | None = None,
         new_id: Callable[[], str] | None = None,
     ) -> Self:
         """Opens a SQLite path or PostgreSQL URL as `owner`: by default `MEMORY_LEDGER_DB`, else `memory-ledger.db`."""
-        return cls(open_engine(db, create=create, clock=clock, new_id=new_id), Caller())
+        return cls(open_engine(db, create=create, auto_sweep=auto_sweep, clock=clock, new_id=new_id), Caller())
 
     @classmethod
     def connect(cls, url: str, *, token: str) -> Self:

@@ -90,14 +90,14 @@ class Claim(Aggregate):
     def withdraw(self, challenge: int, ground: str, confinement: str = ROOT) -> None:
         if not self._is_actors(*self._challenger(challenge), confinement):
             raise Forbidden(f"challenge {challenge} is another account's; a steward may refute it", "challenge")
-        self._close(claims.ChallengeWithdrawn, challenge, ground)
+        self._close(claims.ChallengeWithdrawn, challenge, ground, **self._within(confinement))
 
     def retract(self, ground: str, *, steward: bool, confinement: str = ROOT) -> None:
         own = self._is_actors(self.author, self.within, confinement)
         if not steward and (not own or (self.verdict and not self.ending)):
             raise Forbidden("only a steward may retract anything but their own candidate")
         self.require_open()
-        self.emit(claims.ClaimRetracted, content={"ground": ground})
+        self.emit(claims.ClaimRetracted, {"ground": ground}, **self._within(confinement))
 
     def promote(self, stance: str, ground: str) -> None:
         if self.status != "admitted":
@@ -109,6 +109,9 @@ class Claim(Aggregate):
         if self.ending:
             raise Conflict(f"the claim is {self.ending}, which is final")
 
+    def _within(self, confinement: str) -> dict[str, str]:
+        return {} if self.scope.startswith(confinement) else {"within": confinement}
+
     def _is_actors(self, account: str, within: str | None, confinement: str) -> bool:
         """What a confined account did above its confinement is its own only within that confinement."""
         return account == self.decision.actor and (within or self.scope).startswith(confinement)
@@ -118,8 +121,8 @@ class Claim(Aggregate):
             raise NotFound(f"the claim has no challenge {challenge}", "challenge")
         return self.challengers[challenge - 1]
 
-    def _close(self, kind: type[claims.Review], challenge: int, ground: str) -> None:
+    def _close(self, kind: type[claims.Review], challenge: int, ground: str, **facts: Any) -> None:
         self.require_open()
         if challenge not in self.open_challenges:
             raise Conflict(f"challenge {challenge} is already closed", "challenge")
-        self.emit(kind, challenge=challenge, content={"ground": ground})
+        self.emit(kind, {"ground": ground}, challenge=challenge, **facts)

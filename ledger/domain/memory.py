@@ -57,10 +57,6 @@ class MemoryRow(NamedTuple):
         return self.status in VISIBLE and (self.expires is None or self.expires > now)
 
     @property
-    def visible(self) -> bool:
-        return self.status in VISIBLE
-
-    @property
     def text(self) -> int:
         """Names its text. Revisions that leave the text unchanged, or copy it, share the number."""
         return self.text_of or self.written
@@ -72,6 +68,10 @@ class MemoryRow(NamedTuple):
             return self.status in ("admitted", "promoted")
         mark = None if self.mark == SUMMARISED else self.mark
         return memory_status(self.layer, self.review, mark, stale=False, reverted=self.status == "reverted") in VISIBLE
+
+    def stands_for(self, text: int) -> bool:
+        """Whether it stands as a source for a memory that named it when it had this text."""
+        return self.sound and not self.stale and self.text == text
 
 
 STATE_EVENTS = {

@@ -10,7 +10,7 @@ from eventsourcing.application import LRUCache
 from ledger.domain.claim import Claim
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Unavailable
-from ledger.domain.events import EVENT_TYPES, graph, memories
+from ledger.domain.events import EVENT_TYPES, Event, graph, memories
 from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.events.rights import RunNamed, ScopeNamed
 from ledger.domain.roles import Caller
@@ -58,6 +58,7 @@ class WriteBatch:
     def __init__(self, services: Services, *, may_purge: bool = True) -> None:
         """Unless it `may_purge`, even a large forget is carried out whole, in the transaction that logs it."""
         self.head = 0
+        self.folded: list[Event] = []
         self.purges: list[purges.Purge] = []
         self._services = services
         self._may_purge = may_purge
@@ -189,6 +190,7 @@ class WriteBatch:
         sql = self._recorder.sql
         with sql.gathering_inserts():
             events = self._recorder.flush()
+            self.folded += events
             if any(event["type"] in ERASURES for event in events):
                 self.purges += fold_and_erase(sql, self._runner, events, may_purge=self._may_purge)
             else:

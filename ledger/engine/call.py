@@ -11,14 +11,16 @@ from ledger.domain.claim import Claim
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Forbidden, Invalid, NotFound
 from ledger.domain.events.rights import RunNamed, ScopeNamed
+from ledger.domain.fields import MAX_POSITION
 from ledger.domain.memory import MemoryRow
+from ledger.domain.policy import Policy, in_force
 from ledger.domain.roles import OWNER, RANK, Caller, Role
 from ledger.domain.times import micros, parse_micros, stamp_of
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.sql import Sql
-from projections import memories, names, rights
+from projections import memories, names, policies, rights
 
 T = TypeVar("T")
 
@@ -151,6 +153,20 @@ class Call:
                 raise Forbidden(f"this token or session is confined to a subtree that does not hold {self.path!r}")
             lack = "has only a read-only grant" if write and self.holds(role) else f"needs the role {role}"
             raise Forbidden(f"{self.caller.account!r} {lack} on {self.path!r}")
+
+    def policy(self, scope: str | None = None) -> Policy:
+        """The policy in force in the call's scope, or in `scope`, which is a pseudonym."""
+        where, at = scope or self.scope, MAX_POSITION if self.as_of is None else self.as_of
+        return self.memo(("policy", where, at), lambda sql: in_force(where, policies.settings_over(sql, where, at)))
+
+    def require_unguarded(self, scope: str | None = None) -> None:
+        if not self.holds("steward", scope, write=True) and self.policy(scope).guarded:
+            path = names.scope_names(self.sql, [scope])[scope] if scope else self.path
+            raise Forbidden(f"{path!r} is guarded, so only a steward changes its memories; `propose` a claim instead")
+
+    def may_read(self, row: MemoryRow) -> bool:
+        """As `may_see`, for a memory of any scope, another tenant's included."""
+        return self.holds("reader", row.scope) or (self.scope.startswith(row.scope) and self.may_see(row))
 
     def may_see(self, row: MemoryRow) -> bool:
         """Above its own subtree, an account sees only what is visible, and the claims that it has a part in."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ledger.domain.errors import Unavailable
+from ledger.domain.events import Event
 from ledger.domain.roles import Caller
 from ledger.engine.erasure.purges import Purge
 from ledger.engine.operation import Operation, Result
@@ -27,6 +28,8 @@ class Job:
     paused: bool = False
     """Whether its other requests need a later commit: to let others write, or because they wait for a purge."""
     awaits: Purge | None = None
+    committed: Sequence[Event] = ()
+    """On one job of each commit, all the commit's events."""
 
     def restart(self) -> None:
         self.outcomes, self.began, self.paused, self.awaits = [], [], False, None

@@ -1,6 +1,7 @@
 """One open ledger. It runs reads on a snapshot, and hands writes to its writer."""
 
 import os
+import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
+from typing import TypeVar, cast
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
@@ -18,13 +20,15 @@ from ledger.engine.commit_queue import Outcome, Request
 from ledger.engine.erasure import purges
 from ledger.engine.erasure.purging import PurgeInProgress, raise_if_purging
 from ledger.engine.erasure.scrub import Scrubber
-from ledger.engine.operation import Operation, Read, Result, Write
-from ledger.engine.writer import Writer
+from ledger.engine.operation import Operation, Read, Result, Stepwise, Write
+from ledger.engine.writer import AfterCommit, Writer
 from ledger.log import reading
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import locate, open_log, setting
 from ledger.log.sql import Sql
 from projections.registry import create_read_models
+
+T = TypeVar("T")
 
 _REPLICA_WAIT_SECONDS = 10
 
@@ -44,7 +48,9 @@ class Engine:
         create: bool = True,
         clock: Callable[[], datetime] | None = None,
         new_id: Callable[[], str] | None = None,
+        after_commit: AfterCommit = lambda services, events: None,
     ) -> None:
+        self._after_commit = after_commit
         self.database = locate(db)
         try:
             secret = open_log(self.database, create=create, create_read_models=create_read_models)
@@ -58,13 +64,15 @@ class Engine:
         self.scrubber = Scrubber(self.database)
         if create:
             self.scrubber.watch()
+        self.closing = threading.Event()
         self._reset()
         _ENGINES.add(self)
 
     def _reset(self) -> None:
-        self.writer = Writer(self.services, self.scrubber)
+        self.writer = Writer(self.services, self.scrubber, self._after_commit)
 
     def close(self) -> None:
+        self.closing.set()
         if not self.database.closed:
             with closing(self.database):
                 self.scrubber.close()
@@ -75,6 +83,8 @@ class Engine:
     def _perform(self, caller: Caller, operation: Operation) -> Result:
         if not operation.writes:
             return self._read(caller, operation)
+        if operation.stepwise:
+            return self._in_steps(caller, cast(Stepwise, operation))
         (outcome,) = self.writer.write([(caller, operation)], keep_going=False)
         if isinstance(outcome, Exception):
             raise outcome
@@ -90,42 +100,47 @@ class Engine:
         self, requests: Sequence[Request], keep_going: bool, together: bool
     ) -> Iterator[Result | LedgerError]:
         write = partial(self.writer.write, keep_going=keep_going, together=together)
-        for writes, run in groupby(requests, lambda request: request[1].writes):
-            for outcome in write(list(run)) if writes else map(self._attempt_read, run):
+        for writes, run in groupby(requests, lambda request: request[1].writes and not request[1].stepwise):
+            for outcome in write(list(run)) if writes else map(self._attempt, run):
                 if isinstance(outcome, Exception) and not isinstance(outcome, LedgerError):
                     raise outcome
                 yield outcome
                 if not keep_going and isinstance(outcome, LedgerError):
                     return
 
-    def _attempt_read(self, request: Request) -> Outcome:
+    def _attempt(self, request: Request) -> Outcome:
         try:
-            return self._read(*request)
+            return self._perform(*request)
         except LedgerError as error:
             return error
 
     def _read(self, caller: Caller, operation: Operation) -> Result:
         if isinstance(operation, Read) and operation.min_position:
             self._await_position(operation.min_position)
-        while True:
-            try:
-                result, receipt = self._answer(caller, operation)
-                break
-            except PurgeInProgress as obstacle:
-                wait_for(self.database, obstacle.purge)
+        result, receipt = self._on_snapshot(caller, operation, partial(_answer, operation))
         if receipt:
             result.position = self._perform(caller, receipt).position
         return result
 
-    def _answer(self, caller: Caller, operation: Operation) -> tuple[Result, Write | None]:
-        with self.database.reading() as sql:
-            head, under_way = purges.head_and_under_way(sql)
-            call = Call(self.services, caller, operation.scope, sql, head)
-            self._confirm_secret(sql, head)
-            operation.authorise(call)
-            raise_if_purging(under_way, call.scope, below=operation.reads_subtree)
-            result = operation.read(call)
-            return result, operation.follow_up(call, result)
+    def _in_steps(self, caller: Caller, operation: Stepwise) -> Result:
+        head, steps = self._on_snapshot(caller, operation, lambda call: (call.head, operation.plan(call)))
+        outcomes = self.writer.write([(caller, step) for step in steps], keep_going=False)
+        if outcomes and isinstance(outcomes[-1], Exception):
+            raise outcomes[-1]
+        return operation.total(head, outcomes)
+
+    def _on_snapshot(self, caller: Caller, operation: Operation, work: Callable[[Call], T]) -> T:
+        while True:
+            try:
+                with self.database.reading() as sql:
+                    head, under_way = purges.head_and_under_way(sql)
+                    call = Call(self.services, caller, operation.scope, sql, head)
+                    self._confirm_secret(sql, head)
+                    operation.authorise(call)
+                    raise_if_purging(under_way, call.scope, below=operation.reads_subtree)
+                    return work(call)
+            except PurgeInProgress as obstacle:
+                wait_for(self.database, obstacle.purge)
 
     def _confirm_secret(self, sql: Sql, head: int) -> None:
         """Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong."""
@@ -147,6 +162,11 @@ class Engine:
             if time.monotonic() > deadline:
                 raise Unavailable(f"this replica has reached position {head}, not yet {position}", "min_position")
             time.sleep(0.002)
+
+
+def _answer(operation: Operation, call: Call) -> tuple[Result, Write | None]:
+    result = operation.read(call)
+    return result, operation.follow_up(call, result)
 
 
 _ENGINES: weakref.WeakSet[Engine] = weakref.WeakSet()

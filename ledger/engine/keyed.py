@@ -1,6 +1,7 @@
 """Writes that can be fenced, and retried under an idempotency key."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 from pydantic import Field
@@ -64,18 +65,24 @@ class KeyedWrite(FencedWrite):
     def key(self, call: Call) -> str | None:
         if self.idempotency_key is None:
             return None
-        account = call.actor if self.key_per_account else ""
+        # Two confinements of one account are two tenants, whose keys must not meet.
+        account = call.actor + (call.confined_below or "") if self.key_per_account else ""
         return call.services.pseudonyms.key(call.scope, account, self.idempotency_key)
 
     def keyed(self, key: str, decision: Decision) -> Keyed:
         return Keyed(key, canonical(self), decision.outcome)
 
     def replay(self, call: Call, key: str) -> KeyedResult | None:
-        if key in call.unused:
-            return None
-        last = idempotency.position_of(call.sql, key)
-        if last is None:
-            return None
+        if key not in call.unused and (last := idempotency.position_of(call.sql, key)):
+            return self._first_result(call, last)
+        if self.key_per_account and call.confined_below:
+            # Format 1 stored the key without the confinement. Only the very same call is a retry of that one.
+            key = call.services.pseudonyms.key(call.scope, call.actor, self.idempotency_key or "")
+            with suppress(Conflict):
+                return self._first_result(call, last) if (last := idempotency.position_of(call.sql, key)) else None
+        return None
+
+    def _first_result(self, call: Call, last: int) -> KeyedResult:
         first_time = reading.envelopes_at(call.sql, [last])[last]["idempotency"]
         before = last - first_time["events"]
         decision = Decision(last, "", call.actor, call.scope)

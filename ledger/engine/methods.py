@@ -24,6 +24,10 @@ class _Reads(Protocol[R_co]):
     def read(self, call: Any) -> R_co: ...
 
 
+class _Totals(Protocol[R_co]):
+    def total(self, position: int, results: Any) -> R_co: ...
+
+
 class _Answers(Protocol[R_co]):
     def answer(self, call: Any, decision: Any) -> R_co: ...
 
@@ -111,6 +115,8 @@ class _OperationMethod(RestartableMethod[P, R]):
         )
 
 
+@overload
+def method(operation: Callable[P, _Totals[R]]) -> Method[P, R]: ...
 @overload
 def method(operation: Callable[P, _Answers[R]]) -> Method[P, R]: ...
 @overload

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Invalid, first_fault
-from ledger.domain.fields import Count, Moment, Name, Scope, without_nulls
+from ledger.domain.fields import Count, Flag, Moment, Name, Scope, without_nulls
 from ledger.domain.roles import Role
 from ledger.domain.scopes import ROOT
 from ledger.engine.call import Call
@@ -64,6 +64,8 @@ class Operation(Model):
     at_root: ClassVar[bool] = True
     reads_subtree: ClassVar[bool] = True
     """Whether the scopes below its own can bear on it. If so, it waits for a large forget among them."""
+    stepwise: ClassVar[bool] = False
+    """Whether it is carried out as many short writes. If so, it is a `Stepwise`."""
     bulky: ClassVar[bool] = False
     """Whether its fields' own limits let it pass the limit on a whole operation."""
 
@@ -87,7 +89,7 @@ class Operation(Model):
     @classmethod
     @cache
     def result_type(cls) -> type[Result]:
-        answering = getattr(cls, "answer", cls.read)
+        answering = cls.read if cls.stepwise else getattr(cls, "answer", cls.read)
         result: type[Result] = get_type_hints(answering)["return"]
         return result
 
@@ -145,6 +147,9 @@ class Write(Operation):
     needs: ClassVar[Role] = "writer"
     reads_subtree: ClassVar[bool] = False
 
+    changes_memories: ClassVar[bool] = False
+    """Whether a guarded scope keeps it from anyone below a steward."""
+
     run: Name | None = Field(default=None, description=RUN_HELP)
 
     @property
@@ -154,18 +159,14 @@ class Write(Operation):
     def authorise(self, call: Call) -> None:
         call.require(self.required_role(), write=self.writes, upward=self.upward)
         call.label_run(self.run)
+        if self.changes_memories:
+            call.require_unguarded()
 
     def decide(self, call: Call) -> Decision:
         raise NotImplementedError
 
     def answer(self, call: Call, decision: Decision) -> Result:
         return Result(position=decision.position)
-
-    def read(self, call: Call) -> Result:
-        """A dry run: decides, and appends nothing."""
-        decision = self.decide(call)
-        decision.position = call.head
-        return self.answer(call, decision)
 
     def written_ids(self) -> Sequence[str]:
         """The ids that it writes in its own scope, as far as its fields tell."""
@@ -187,4 +188,35 @@ class Write(Operation):
         raise NotImplementedError
 
     def keyed(self, key: str, decision: Decision) -> Keyed:
+        raise NotImplementedError
+
+
+class Rehearsable(Write):
+    """A write over a subtree that has a dry run, which is a read."""
+
+    reads_subtree = True
+
+    dry_run: Flag = Field(default=False, description="Give the same answer, and change nothing.")
+
+    @property
+    def writes(self) -> bool:
+        return not self.dry_run
+
+    def read(self, call: Call) -> Result:
+        decision = self.decide(call)
+        decision.position = call.head
+        return self.answer(call, decision)
+
+
+class Stepwise(Rehearsable):
+    """Work too long for one hold of the write lock. It is planned on a snapshot, and each step is atomic."""
+
+    stepwise = True
+
+    def plan(self, call: Call) -> list[Write]:
+        """Each step must check again that its work is due."""
+        raise NotImplementedError
+
+    def total(self, position: int, results: Sequence[Any]) -> Result:
+        """The result, from those of the steps and the position of the snapshot."""
         raise NotImplementedError

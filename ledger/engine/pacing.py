@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-HOLD_SECONDS = 0.25
+HOLD_SECONDS = 0.125
 """The longest that a hold goes on working. Its commit may take half as long again."""
 GAP_SECONDS = 0.01
 """Long enough for a waiting writer to take the lock."""

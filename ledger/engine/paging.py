@@ -45,8 +45,10 @@ class Listing(Read):
         """The page and its next cursor, from up to `limit + 1` items."""
         if len(found) <= self.limit:
             return found, None
-        cursor = urlsafe_b64encode(orjson.dumps([self.op, *key(found[self.limit - 1])]))
-        return found[: self.limit], cursor.decode().rstrip("=")
+        return found[: self.limit], self.cursor_after(key(found[self.limit - 1]))
+
+    def cursor_after(self, key: Sequence[Any]) -> str:
+        return urlsafe_b64encode(orjson.dumps([self.op, *key])).decode().rstrip("=")
 
 
 def _fits_sql(value: int | str) -> bool:

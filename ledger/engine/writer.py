@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import TypeGuard, cast
 
 from ledger.domain.errors import Conflict, LedgerError, Unavailable
+from ledger.domain.events import Event
 from ledger.domain.roles import Caller
 from ledger.engine.awaiting import note_written, wait_for
 from ledger.engine.batch import WriteBatch
@@ -16,6 +17,9 @@ from ledger.engine.erasure.purging import PurgeInProgress, finish_purge, raise_i
 from ledger.engine.erasure.scrub import Scrubber
 from ledger.engine.operation import ErasureResult, Write
 from ledger.engine.pacing import GAP_SECONDS, Pace, collector_paused
+
+AfterCommit = Callable[[Services, Sequence[Event]], None]
+"""Is given the events of each commit, once the write lock is free."""
 
 _LOOK_AHEAD_FROM = 4
 
@@ -29,7 +33,8 @@ def _is_erasure(outcome: Outcome) -> TypeGuard[ErasureResult]:
 
 
 class Writer:
-    def __init__(self, services: Services, scrubber: Scrubber) -> None:
+    def __init__(self, services: Services, scrubber: Scrubber, after_commit: AfterCommit) -> None:
+        self._after_commit = after_commit
         self._services = services
         self._scrubber = scrubber
         self._batch = WriteBatch(services)
@@ -48,6 +53,8 @@ class Writer:
             self.queue.submit(job, self._commit)
             if job.outcomes:
                 note_written()
+            if job.committed:
+                self._after_commit(self._services, job.committed)
             self._complete_erasures(job)
             outcomes += job.outcomes
             if not job.paused:
@@ -88,6 +95,7 @@ class Writer:
                     self._run(batch, job, deadline)
                 batch.flush()
             self._pace.end()
+            jobs[-1].committed, batch.folded = batch.folded, []
         except BaseException as error:
             self._batch = WriteBatch(self._services)
             if not isinstance(error, Exception):

@@ -13,8 +13,8 @@ from ledger.domain.scopes import ROOT
 from ledger.engine.batch import WriteBatch
 from ledger.engine.call import Call
 from ledger.log import reading
-from ledger.operations.deletion import delete_memory
-from ledger.operations.erasing import forget_account, forget_scope
+from ledger.operations.deletion import Deletion
+from ledger.operations.forgetting import forget_account, forget_scope
 from projections import erasures, memories
 
 
@@ -60,7 +60,9 @@ def _delete(call: Call, decision: Decision, event: Event, size: int) -> None:
     ids += [copy["content"]["memory"]["id"] for copy in standing.values() if copy["type"] == MemoryStaged.type]
     # A deletion is of one id, whether the backup has it as a memory or only as a staged copy.
     if ids:
-        delete_memory(call, decision, event["scope"], ids[0])
+        deletion = Deletion(call, decision)
+        deletion.memory(event["scope"], ids[0], call.memory(ids[0], event["scope"]))
+        deletion.log()
 
 
 def _delete_what_is_left(call: Call, decision: Decision, event: Event, size: int) -> None:

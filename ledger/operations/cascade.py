@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ledger.domain.claim import Claim
 from ledger.domain.decision import Decision
-from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
+from ledger.domain.events.erasures import STREAM_ERASURES
 from ledger.domain.events.memories import MemoryWritten
 from ledger.domain.events.repairs import MemoryReleased, MemoryWithheld
 from ledger.domain.memory import STATE_EVENTS, MemoryRow, changed_state, state_after
@@ -17,9 +17,9 @@ from projections import lineage, memories
 Named = tuple[int, int]
 
 
-def cascade(call: Call, decision: Decision) -> None:
-    """Adds the events that withhold or release descendants. Call it after the decision's own events."""
-    aftermath = Aftermath(call, decision)
+def cascade(call: Call, decision: Decision, forgotten: tuple[str, ...] = ()) -> None:
+    """Adds the events that withhold or release descendants, but for those in scopes about to be `forgotten`."""
+    aftermath = Aftermath(call, decision, forgotten)
     if aftermath.concerns_lineage():
         aftermath.settle()
 
@@ -27,7 +27,7 @@ def cascade(call: Call, decision: Decision) -> None:
 class Aftermath:
     """The state of each memory that a decision reaches, `before` and `after` it. None stands for no memory."""
 
-    def __init__(self, call: Call, decision: Decision) -> None:
+    def __init__(self, call: Call, decision: Decision, forgotten: tuple[str, ...] = ()) -> None:
         self._sql, self._decision = call.sql, decision
         self.before: dict[int, MemoryRow] = {}
         self.after: dict[int, MemoryRow | None] = {}
@@ -35,7 +35,7 @@ class Aftermath:
         self._released: set[tuple[int, int]] = set()
         self._claims = {each.id: each.status for each in decision.aggregates if isinstance(each, Claim)}
         self._erased: set[int] = set()
-        self._forgotten: tuple[str, ...] = ()
+        self._forgotten = forgotten
         self._changed = set(self._claims)
         self._publishes_sources = False
         for event in decision.events:
@@ -46,8 +46,6 @@ class Aftermath:
             elif event["type"] in STREAM_ERASURES:
                 self._erased.update(facts["streams"])
                 self._released.update((position, facts["memory"]) for position in facts.get("released", ()))
-            elif event["type"] == ScopeForgotten.type:
-                self._forgotten += (event["scope"],)
         self._older = [stream for stream in self._changed | self._erased if stream <= call.head]
 
     def concerns_lineage(self) -> bool:

@@ -9,14 +9,20 @@ from ledger.engine.operation import Operation
 from ledger.operations.audit.events import EventMethods
 from ledger.operations.audit.methods import AuditMethods
 from ledger.operations.claims import ClaimMethods
+from ledger.operations.dump import DumpMethods
 from ledger.operations.erasing import ErasingMethods
 from ledger.operations.families import each_operation
+from ledger.operations.forgetting import ForgettingMethods
+from ledger.operations.hiding import HidingMethods
 from ledger.operations.inventory import InventoryMethods
 from ledger.operations.memories import MemoryMethods
+from ledger.operations.policy import PolicyMethods
 from ledger.operations.procedures import ProcedureMethods
 from ledger.operations.recall.retrieval import RecallMethods
 from ledger.operations.records.graph import GraphMethods
 from ledger.operations.records.record import RecordMethods
+from ledger.operations.repair.revert import RepairMethods
+from ledger.operations.retention.sweep import RetentionMethods
 from ledger.operations.reviews import ReviewMethods
 from ledger.operations.rights.grants import GrantMethods
 from ledger.operations.staging import StagingMethods
@@ -37,7 +43,13 @@ class Catalogue(
     RecordMethods,
     GraphMethods,
     GrantMethods,
+    HidingMethods,
+    RepairMethods,
+    PolicyMethods,
+    RetentionMethods,
     ErasingMethods,
+    ForgettingMethods,
+    DumpMethods,
     EventMethods,
     AuditMethods,
     StewardshipMethods,

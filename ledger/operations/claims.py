@@ -25,6 +25,7 @@ from ledger.engine.methods import method
 from ledger.engine.operation import UNCHANGED_HELP
 from ledger.log import reading
 from ledger.operations.cascade import cascade
+from ledger.operations.policy import require_second_pair_of_eyes
 from ledger.operations.reviews import REVIEW_ROLES, find_claim, require_unchanged, slug
 from projections import memories
 from projections.memories import MemoryRow
@@ -181,6 +182,7 @@ class Admit(_SluggedReview):
         _refuse_own_id(self.id, self.supersedes)
 
     def review(self, call: Call, claim: Claim) -> None:
+        require_second_pair_of_eyes(call, claim.author, "claim")
         replaced = _replaceable(call, self.supersedes or [])
         admission = claim.decision.position + 1
         claim.admit(self.ground, replacing=bool(replaced))

@@ -1,61 +1,183 @@
-"""Working out all that goes with a deleted memory."""
+"""Working out all that an erasure takes: memories, single revisions, staged copies, and what was built on them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 
 from ledger.domain.decision import Decision, present
 from ledger.domain.events.erasures import MemoryDeleted
+from ledger.domain.events.memories import StateFacts
+from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
+from ledger.engine.erasure import purges
+from ledger.engine.erasure.purging import raise_if_purging
 from ledger.log import reading
-from ledger.log.sql import Sql
-from projections import graph_queries, memories, staging
-from projections.base import OPEN
-from projections.memories import MemoryRow
+from ledger.operations.histories import Histories
+from ledger.operations.records.remnants import graph_remnants
+from projections import lineage, memories, staging
+from projections.lineage import Edge
+
+# Says whether a descendant may be erased, or lose a source, given its scope, its id and its memory if it has one.
+Reach = Callable[[str, str, MemoryRow | None], bool]
 
 
-def delete_memory(call: Call, decision: Decision, scope: str, id: str) -> bool:
-    """Decides the event that erases an id and its staged copies. False if the scope holds neither."""
-    row = call.memory(id, scope)
-    streams: set[int] = set(staging.copies(call.sql, scope, id))
-    positions: set[int] = set()
-    if row:
-        streams.add(row.stream)
-        if row.about:
-            _add_graph(call.sql, row, row.about, streams, positions)
-    if streams:
-        facts = present(memory=row and row.stream) | {"streams": sorted(streams), "positions": sorted(positions)}
-        decision.add(MemoryDeleted, facts | {"id": call.services.pseudonyms.id(scope, id)}, None, scope)
-    return bool(streams)
+@dataclass
+class _Part:
+    """What one `memory.deleted` event erases."""
+
+    scope: str
+    id: str | None = None
+    memory: MemoryRow | None = None
+    streams: set[int] = field(default_factory=set)
+    positions: set[int] = field(default_factory=set)
+    revised: set[int] = field(default_factory=set)
+    derived: str | None = None
+    released: list[int] = field(default_factory=list)
 
 
-def _add_graph(sql: Sql, entry: MemoryRow, about: int, streams: set[int], positions: set[int]) -> None:
-    for since, until, stream in graph_queries.sole_evidence_for(sql, entry.stream):
-        if until == OPEN:
-            streams.add(stream)
-        else:
-            # The evidence has moved on to other entries, but this version of it spoke of this entry alone.
-            positions.add(since)
-    last_entry = not memories.select(sql, "about = ? AND stream <> ? LIMIT 1", [about, entry.stream])
-    nodes = graph_queries.nodes(sql, "scope = ? AND about = ?", [entry.scope, about]) if last_entry else []
-    streams.update(node.stream for node in nodes if node.sort == "dimension")
-    streams.update(link.stream for link in graph_queries.links_touching(sql, list(streams)))
-    if last_entry:
-        left = {each.stream for each in nodes} | {
-            each.stream for each in graph_queries.links(sql, "about = ?", [about])
-        }
-        if left <= streams:
-            streams.add(about)
-    streams.update(_emptied_requests(sql, positions | set(reading.positions_of_streams(sql, list(streams)))))
+class Deletion:
+    """Collects what is to be erased. `log` then adds the events to the decision."""
+
+    def __init__(self, call: Call, decision: Decision) -> None:
+        self._call, self._decision = call, decision
+        self._histories = Histories(call, decision)
+        self._own: list[_Part] = []
+        self._following: list[_Part] = []
+        self._revisions: dict[int, set[int]] = defaultdict(set)
+        self._staged: dict[int, str] = {}
+        self._deleted: set[int] = set()
+        self._stand_ins: list[tuple[int, StateFacts]] = []
+
+    @property
+    def scopes(self) -> set[str]:
+        """Every scope that it reaches."""
+        return {part.scope for part in (*self._own, *self._following)}
+
+    def memory(self, scope: str, id: str, row: MemoryRow | None, derived: str | None = None) -> bool:
+        """Takes an id with every revision and staged copy. False if the scope holds neither."""
+        streams = {*staging.copies(self._call.sql, scope, id), *([row.stream] if row else ())}
+        if streams:
+            self._own.append(_Part(scope, id, row, streams, derived=derived))
+            self._deleted |= streams
+        return bool(streams)
+
+    def events(
+        self, scope: str, streams: Iterable[int] = (), positions: Iterable[int] = (), *, own: bool = True
+    ) -> None:
+        """Takes streams or single events on which no memory's state depends."""
+        (self._own if own else self._following).append(_Part(scope, None, None, set(streams), set(positions)))
+
+    def earlier_revision(self, row: MemoryRow, position: int) -> bool:
+        """Takes a revision with all that copied it or kept its text, unless that includes the current one."""
+        taken = self._histories.load([row.stream])[row.stream].with_same_words([position], retyped_too=False)
+        if row.written not in taken:
+            self._own.append(self._some_revisions(row, taken))
+        return row.written not in taken
+
+    def release_descendants(self, reach: Reach) -> None:
+        """Has the descendants of the memories taken so far lose them as sources, where they stood."""
+        parts = {part.memory.stream: part for part in self._own if part.memory}
+        for edge in self._within(reach, lineage.naming(self._call.sql, parts)):
+            part = parts[edge.source]
+            if part.memory and part.memory.stands_for(edge.text):
+                part.released.append(edge.position)
+
+    def erase_descendants(self, edges: list[Edge], reach: Reach) -> None:
+        """Takes the revisions and staged copies that these edges lead from, and all that was built on those."""
+        sql, histories, rows = self._call.sql, self._histories, dict[int, MemoryRow]()
+        while edges := [edge for edge in self._within(reach, edges) if edge.stream not in self._deleted]:
+            rows |= memories.by_streams(sql, {edge.stream for edge in edges} - rows.keys())
+            self._staged |= {edge.stream: edge.scope for edge in edges if edge.stream not in rows}
+            grown = {
+                edge.stream
+                for edge in edges
+                if edge.stream in rows and edge.position not in self._revisions[edge.stream]
+            }
+            for edge in edges:
+                if edge.stream in grown:
+                    self._revisions[edge.stream].add(edge.position)
+            for stream in histories.load(grown).keys() & grown:
+                self._revisions[stream] = histories[stream].with_same_words(self._revisions[stream], retyped_too=True)
+            gone = {stream for stream in grown if not self._left(stream)}
+            numbers = {
+                (stream, histories[stream].versions[at].number) for stream in grown for at in self._revisions[stream]
+            }
+            edges = [
+                edge
+                for edge in lineage.naming(sql, grown)
+                if edge.source in gone or (edge.source, edge.revision) in numbers
+            ]
+        for stream in sorted(self._revisions):
+            self._take_revisions(rows[stream])
+        taken = set[int]().union(*(part.streams for part in self._following))
+        by_scope = defaultdict(list)
+        for copy in self._staged.keys() - taken:
+            by_scope[self._staged[copy]].append(copy)
+        for scope, copies in by_scope.items():
+            self.events(scope, copies, own=False)
+
+    def _within(self, reach: Reach, edges: list[Edge]) -> list[Edge]:
+        sql, scopes = self._call.sql, {edge.stream: edge.scope for edge in edges}
+        rows = memories.by_streams(sql, scopes)
+        allowed = {stream for stream, row in rows.items() if reach(row.scope, row.id, row)}
+        for copy, content in reading.content_at(sql, scopes.keys() - rows.keys()).items():
+            id = content["memory"]["id"]
+            if reach(scopes[copy], id, memories.by_id(sql, scopes[copy], id)):
+                allowed.add(copy)
+        return [edge for edge in edges if edge.stream in allowed]
+
+    def _left(self, stream: int) -> list[int]:
+        """The revisions of a memory that stay, in order."""
+        histories, taken = self._histories, self._revisions[stream]
+        return [at for at in histories[stream].versions if at in histories.unerased and at not in taken]
+
+    def _take_revisions(self, row: MemoryRow) -> None:
+        part, left = self._some_revisions(row, self._revisions[row.stream]), self._left(row.stream)
+        if not left:
+            part = _Part(row.scope, row.id, row, part.streams | {row.stream})
+        elif row.written not in left:
+            history = self._histories[row.stream]
+            standing, state = history.standing(set(left))
+            self._stand_ins.append((standing or history.versions[left[-1]].original, state))
+        self._following.append(part)
+
+    def _some_revisions(self, row: MemoryRow, positions: Collection[int]) -> _Part:
+        histories = self._histories
+        kept = {position for position in positions if position in histories.unerased}
+        copies = {copy for position in kept if (copy := histories.envelopes[position]["facts"].get("staged"))}
+        return _Part(row.scope, streams=copies, positions=kept, revised={row.stream})
+
+    def log(self) -> None:
+        """Adds the events. Those that follow from the rules are the ledger's own, since they may be in any scope."""
+        sql = self._call.sql
+        if self._following and (under_way := purges.under_way(sql)):
+            for scope in self.scopes:
+                raise_if_purging(under_way, scope, below=False)
+        by_scope = defaultdict(list)
+        for part in (*self._own, *self._following):
+            by_scope[part.scope].append(part)
+        for scope, parts in by_scope.items():
+            deleted = [part.memory.stream for part in parts if part.memory and part.memory.sort != "claim"]
+            streams, positions = graph_remnants(
+                sql, scope, deleted, {at for part in parts if part.revised for at in part.positions}
+            )
+            parts[0].streams |= streams
+            parts[0].positions |= positions
+        for part in self._own:
+            self._log(part)
+        if self._following:
+            self._decision.continue_as_ledger()
+        self._histories.add_stand_ins(self._stand_ins)
+        for part in self._following:
+            self._log(part)
+
+    def _log(self, part: _Part) -> None:
+        facts = present(memory=part.memory and part.memory.stream)
+        facts |= {"streams": sorted(part.streams), "positions": sorted(part.positions)}
+        id = part.id and self._call.services.pseudonyms.id(part.scope, part.id)
+        facts |= present(id=id, derived=part.derived, revised=sorted(part.revised), released=sorted(part.released))
+        self._decision.add(MemoryDeleted, facts, None, part.scope)
 
 
-def _emptied_requests(sql: Sql, erased: set[int]) -> list[int]:
-    """The requests that have no item left once these positions are erased."""
-    items = reading.envelopes_at(sql, erased).values()
-    requests = reading.envelopes_at(sql, {item["facts"]["request"] for item in items if "request" in item["facts"]})
-    emptied = []
-    for request, event in requests.items():
-        counts = event["facts"]
-        before = request + counts["dimensions"]
-        last = before + counts["entries"] + counts["relations"] + counts["evidence"]
-        query = "SELECT position FROM content WHERE position > ? AND position <= ? LIMIT ?"
-        kept = sql.column(query, [before, last, len(erased) + 1])
-        if kept and erased.issuperset(kept):
-            emptied.append(request)
-    return emptied
+def anywhere(scope: str, id: str, row: MemoryRow | None) -> bool:
+    return True

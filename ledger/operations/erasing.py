@@ -1,144 +1,115 @@
-"""Erasing a memory, a scope or an account."""
+"""Erasing one memory, or one event."""
+
+from functools import partial
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ledger.domain.decision import Decision
-from ledger.domain.errors import Invalid
-from ledger.domain.events.claims import ClaimProposed, ClaimSuperseded
-from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
-from ledger.domain.events.memories import ProcedureExplained
-from ledger.domain.fields import CLAIM_PREFIX, Flag, Name
+from ledger.domain.errors import Conflict, Forbidden, NotFound
+from ledger.domain.events import GROUND_EVENTS
+from ledger.domain.events.erasures import ContentRedacted
+from ledger.domain.events.memories import MemoryWritten, MessageAppended
+from ledger.domain.fields import ANY_CASE, CLAIM_PREFIX, Count, Name, Statement
 from ledger.domain.roles import Role
-from ledger.domain.scopes import ROOT
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import ErasureResult, Write
-from ledger.log import finding
-from ledger.operations.deletion import delete_memory
-from ledger.operations.reviews import REVIEW_ROLES
-from ledger.operations.revisions import require_right_to_replace
-from ledger.operations.rights.grants import AccountWrite
-from projections import memories, names, rights, staging, transcripts
+from ledger.log import reading
+from ledger.operations.authorship import may_delete
+from ledger.operations.cascade import cascade
+from ledger.operations.deletion import Deletion
+from ledger.operations.policy import require_no_hold
+from projections import lineage, memories
 
 
 class Deleted(ErasureResult):
     deleted: bool
+    derived: int = Field(default=0, description="How many descendants it had.")
 
 
 class DeleteRecord(Write):
     """Erase one memory of this exact scope: every revision, its staged copies, and what was only about it."""
 
+    changes_memories = True
     example = {"scope": "acme/alice", "id": "diet"}
 
     id: Name = Field(description="The memory's id. It is free again afterwards.")
+    derived: Annotated[Literal["erase", "withhold", "keep"], ANY_CASE] | None = Field(
+        default=None,
+        description="Required if it has descendants: erase what was built on it, make that stale, or keep it visible.",
+    )
 
     def required_role(self) -> Role:
         return "steward" if self.id.startswith(CLAIM_PREFIX) else "writer"
 
     def decide(self, call: Call) -> Decision:
-        require_right_to_replace(call, call.memory(self.id), "procedural")
-        decision = call.decision(stores=False)
-        delete_memory(call, decision, call.scope, self.id)
+        row, decision = call.memory(self.id), call.decision(stores=False)
+        if not may_delete(call, call.scope, self.id, row):
+            raise Forbidden(
+                f"{self.id!r} is a correction or holds another account's work, so only a steward may delete it; "
+                "`retire` hides a memory, and can be undone"
+            )
+        deletion = Deletion(call, decision)
+        if not deletion.memory(call.scope, self.id, row, self.derived):
+            return decision
+        descendants = lineage.count_descendants(call.sql, [row.stream]) if row else 0
+        if row and self.derived == "erase":
+            deletion.erase_descendants(lineage.naming(call.sql, [row.stream]), partial(may_delete, call))
+        elif self.derived == "keep":
+            deletion.release_descendants(partial(may_delete, call))
+        require_no_hold(call, deletion.scopes)
+        if descendants and not self.derived:
+            raise Conflict(f"{self.id!r} has {descendants:,} descendants; choose erase, withhold or keep", "derived")
+        deletion.log()
+        cascade(call, decision)
+        decision.outcome["derived"] = descendants
         return decision
 
     def answer(self, call: Call, decision: Decision) -> Deleted:
-        return Deleted(position=decision.position, deleted=bool(decision.events))
+        return Deleted(position=decision.position, deleted=bool(decision.events), **decision.outcome)
 
 
-class _Rehearsable(Write):
-    """A dry run is a read, so `run` gets a `WriteCall` only when it is meant."""
+class Redact(Write):
+    """Erase one event that no current state needs: a message, a review's words, or an earlier revision."""
 
-    needs = "admin"
-    reads_subtree = True
+    needs = "steward"
+    example = {"scope": "acme/alice", "position": 12, "ground": "It holds a password"}
 
-    dry_run: Flag = Field(default=False, description="Only count what would be erased.")
-
-    @property
-    def writes(self) -> bool:
-        return not self.dry_run
-
-
-class Forgot(ErasureResult):
-    memories: int
-    claims: int
-    staged: int
-    messages: int
-
-
-def forget_scope(call: Call, decision: Decision, scope: str) -> dict[str, int]:
-    """Counts what a subtree holds and, in a write, decides the event that erases it."""
-    memory_count, claim_count = memories.count_under(call.sql, scope)
-    counts = {
-        "memories": memory_count,
-        "claims": claim_count,
-        "staged": len(staging.waiting(call.sql, scope)),
-        "messages": transcripts.count_under(call.sql, scope),
-    }
-    decision.add(ScopeForgotten, dict(counts), None, scope)
-    return counts
-
-
-class Forget(_Rehearsable):
-    """Erase a scope and all below it, names included. Grants stay, and late writes are fenced out."""
-
-    at_root = False
-    example = {"scope": "acme/alice", "dry_run": True}
+    position: Count = Field(description="The event's position, as `log`, `history` or `transcript` gives it.")
+    ground: Statement = Field(description="Why. It stays in the log, so it should not quote what is erased.")
 
     def decide(self, call: Call) -> Decision:
-        decision = call.decision(stores=False)
-        decision.outcome = forget_scope(call, decision, call.scope)
+        event = reading.events_at(call.sql, [self.position]).get(self.position)
+        if event is None or event["scope"] != call.scope:
+            raise NotFound(f"{call.path!r} has no event at position {self.position}", "position")
+        kind, decision = event["type"], call.decision(stores=False)
+        if kind not in (MemoryWritten.type, MessageAppended.type, *GROUND_EVENTS):
+            raise Conflict(
+                f"a {kind} cannot be redacted: only a message, a ground or an earlier revision can", "position"
+            )
+        if event["content"] is None:
+            return decision
+        deletion = Deletion(call, decision)
+        if kind == MessageAppended.type:
+            deletion.events(call.scope, streams=[self.position])
+        elif kind in GROUND_EVENTS:
+            deletion.events(call.scope, positions=[self.position])
+        elif not deletion.earlier_revision(
+            memories.by_streams(call.sql, [event["stream"]])[event["stream"]], self.position
+        ):
+            raise Conflict(
+                "the memory's current revision has this text; change the text first, or delete it", "position"
+            )
+        require_no_hold(call, [call.scope])
+        decision.add(ContentRedacted, {"redacted": self.position}, {"ground": self.ground})
+        deletion.log()
         return decision
 
-    def answer(self, call: Call, decision: Decision) -> Forgot:
-        return Forgot(position=decision.position, **decision.outcome)
-
-
-class ForgotAccount(ErasureResult):
-    grants: int
-    tokens: int
-    claims: int
-    reviews: int
-
-
-def forget_account(call: Call, decision: Decision, account: str) -> dict[str, int]:
-    """Counts what an account holds and, in a write, decides the event that erases it."""
-
-    def done_by_it(*types: str) -> list[int]:
-        return finding.find(call.sql, finding.Selection(ROOT, types, [account]), 0, call.head)
-
-    proposed = memories.by_streams(call.sql, done_by_it(ClaimProposed.type)).values()
-    streams = sorted(row.stream for row in proposed if row.status == "candidate")
-    reviews = done_by_it(*REVIEW_ROLES.keys() - {ClaimSuperseded.type}, ProcedureExplained.type)
-    positions = call.sql.column("SELECT position FROM content WHERE position IN [?] ORDER BY position", [reviews])
-    grants, tokens = rights.holdings(call.sql, account)
-    counts = {"grants": grants, "tokens": tokens, "claims": len(streams), "reviews": len(positions)}
-    name = names.naming_stream(call.sql, account)
-    decision.add(
-        AccountForgotten, {"account": account, "streams": [name, *streams] if name else streams, "positions": positions}
-    )
-    return counts
-
-
-class ForgetAccount(_Rehearsable, AccountWrite):
-    """Erase an account's name, its candidates and the words of its reviews, and end its grants and tokens."""
-
-    example = {"scope": "/", "account": "support-bot", "dry_run": True}
-
-    def check(self) -> None:
-        super().check()
-        if self.scope != ROOT:
-            raise Invalid("should be /, since an account belongs to the whole ledger", "scope")
-
-    def decide(self, call: Call) -> Decision:
-        decision = call.decision(stores=False)
-        decision.outcome = forget_account(call, decision, call.account(self.account))
-        return decision
-
-    def answer(self, call: Call, decision: Decision) -> ForgotAccount:
-        return ForgotAccount(position=decision.position, **decision.outcome)
+    def answer(self, call: Call, decision: Decision) -> ErasureResult:
+        return ErasureResult(position=decision.position)
 
 
 class ErasingMethods:
     delete_record = method(DeleteRecord)
-    forget = method(Forget)
-    forget_account = method(ForgetAccount)
+    redact = method(Redact)

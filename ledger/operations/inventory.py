@@ -1,6 +1,6 @@
 """Reading memories by id, and listing them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
@@ -8,8 +8,9 @@ from ledger.domain.fields import ANY_CASE, ClaimStatus, Flag, Layer, MemoryStatu
 from ledger.domain.filters import WHERE_HELP, Where, matcher
 from ledger.engine.call import Call
 from ledger.engine.methods import method
-from ledger.engine.operation import HistoricalRead
+from ledger.engine.operation import HistoricalRead, Write
 from ledger.operations.listings import MemoryListing
+from ledger.operations.receipts import ReceiptedRead, receipt_for
 from ledger.operations.views import MemoryPage, RecordResult, views
 from projections.memories import STATUS_AT, VISIBLE_AT
 from projections.visibility import Filter
@@ -17,14 +18,21 @@ from projections.visibility import Filter
 LAYER_FILTER_HELP = "Only this layer."
 
 
-class GetRecord(HistoricalRead):
-    """Read one memory of this exact scope, whatever its status."""
-
+class ReadById(HistoricalRead):
     upward = True
-    reads_subtree = False
-    example = {"scope": "acme/alice", "id": "diet"}
 
     id: Name = Field(description="The memory's id.")
+    receipt: Flag = Field(default=False, description="Log that it was shown, as a recall would.")
+
+    def follow_up(self, call: Call, result: RecordResult) -> Write | None:
+        return receipt_for(call, cast(ReceiptedRead, self.op), [result.record], True) if self.receipt else None
+
+
+class GetRecord(ReadById):
+    """Read one memory of this exact scope, whatever its status."""
+
+    reads_subtree = False
+    example = {"scope": "acme/alice", "id": "diet"}
 
     def read(self, call: Call) -> RecordResult:
         return RecordResult(position=call.position, record=views(call, [call.find(self.id)])[0])

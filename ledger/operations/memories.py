@@ -1,6 +1,7 @@
 """Writing a memory."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -10,7 +11,7 @@ from ledger.domain.errors import Conflict, Forbidden, Invalid
 from ledger.domain.events import Event
 from ledger.domain.events.memories import MemoryContent, MemorySuperseded, MemoryWritten
 from ledger.domain.fields import Count, MemoryId, Names
-from ledger.domain.memory import revision_state
+from ledger.domain.memory import changed_state, revision_state
 from ledger.domain.memory_fields import CONTENT_FIELDS, MemoryChanges, MemoryFields, content_of
 from ledger.domain.status import ABOVE_EXPIRY, written_status
 from ledger.engine.call import Call
@@ -38,13 +39,14 @@ def remembered(decision: Decision) -> Remembered:
 
 
 def note_status(call: Call, decision: Decision, written: Event) -> None:
-    """Keeps the revision's status for the answer, unless the layer alone gives it."""
-    if "expires_at" in written["content"] or "state" in written["facts"]:
-        decision.outcome["status"] = revision_state(written).status_at(call.now)
+    """Keeps the revision's status for the answer, for when the layer alone does not give it."""
+    later = [event for event in decision.events if event["stream"] == written["stream"] and event is not written]
+    decision.outcome["status"] = reduce(changed_state, later, revision_state(written)).status_at(call.now)
 
 
 class _RevisionWrite(KeyedWrite):
     at_root = False
+    changes_memories = True
 
     expected_revision: Count | None = Field(
         default=None, description="Write only if it is at this revision; 0 if it must be new."
@@ -76,11 +78,12 @@ class _RevisionWrite(KeyedWrite):
         return remembered(decision)
 
     def finish(self, call: Call, decision: Decision, written: Event) -> Decision:
-        note_status(call, decision, written)
         if self.supersedes:
             _supersede(call, decision, written, self.supersedes)
         if self.supersedes or written["version"] > 1:
             cascade(call, decision)
+        if "expires_at" in written["content"] or written is not decision.events[-1] or "state" in written["facts"]:
+            note_status(call, decision, written)
         return decision
 
 
@@ -124,7 +127,9 @@ class Remember(_RevisionWrite, _Fields):
         if self.derived_from:
             facts["sources"] = resolve_sources(call, row, self.derived_from)
         decision = call.decision()
-        written = add_revision(decision, call.scope, row and current_revision(call, row), facts, self.content(call))
+        written = add_revision(
+            call, decision, call.scope, row and current_revision(call, row), facts, self.content(call)
+        )
         return self.finish(call, decision, written)
 
 
@@ -160,10 +165,10 @@ class Amend(_RevisionWrite, _Changes):
             facts["kept"] = row.written
         if self.derived_from:
             facts["sources"] = resolve_sources(call, row, self.derived_from)
-        elif sources := sources_kept(call, {row.written: before["facts"].get("sources", [])})[row.written]:
+        elif sources := sources_kept(call, [before]).get(row.written):
             facts |= {"sources": sources} | ({"state": {"stale": True}} if row.stale else {})
         decision = call.decision()
-        return self.finish(call, decision, add_revision(decision, call.scope, current, facts, content))
+        return self.finish(call, decision, add_revision(call, decision, call.scope, current, facts, content))
 
 
 class MemoryMethods:

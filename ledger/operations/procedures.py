@@ -14,6 +14,7 @@ from ledger.engine.methods import method
 from ledger.engine.operation import UNCHANGED_HELP, Write
 from ledger.operations.cascade import cascade
 from ledger.operations.listings import MemoryListing
+from ledger.operations.policy import require_second_pair_of_eyes
 from ledger.operations.reviews import require_unchanged
 from ledger.operations.revisions import expect_revision
 from ledger.operations.views import MemoryPage, RecordResult, views
@@ -38,6 +39,8 @@ class _Review(Write):
 
     def judge(self, call: Call, row: MemoryRow, bindings: Bindings | None) -> Decision:
         """Approves the current revision with these bindings, or with none rejects it."""
+        if bindings:
+            require_second_pair_of_eyes(call, row.author, "revision")
         expect_revision(row, self.expected_revision)
         decision = call.decision(stores=False)
         verdict = ProcedureApproved if bindings else ProcedureRejected

@@ -10,6 +10,7 @@ from ledger.domain.events.memories import MemoryWritten
 from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
 from ledger.log import reading
+from ledger.operations.authorship import may_delete, wrote_alone
 
 # The fields that only `record` changes, which any other write carries over.
 _PLACE_FACTS = ("about", "dimensions")
@@ -53,7 +54,9 @@ def expect_revision(row: MemoryRow | None, expected: int | None) -> None:
         raise Conflict(f"expected revision {expected}, but {found}", "expected_revision")
 
 
-def add_revision(decision: Decision, scope: str, current: Current | None, facts: dict[str, Any], content: Any) -> Event:
+def add_revision(
+    call: Call, decision: Decision, scope: str, current: Current | None, facts: dict[str, Any], content: Any
+) -> Event:
     """Adds the next revision. `facts` holds `layer`, `bucket` and whatever else this write knows."""
     if current is None:
         return decision.add(MemoryWritten, {"revision": 1, **facts}, content, scope)
@@ -64,4 +67,16 @@ def add_revision(decision: Decision, scope: str, current: Current | None, facts:
         content = content | {name: before["content"][name] for name in _PLACE_CONTENT}
     if content["text"] == before["content"]["text"]:
         facts["text_of"] = row.text
+    expires = content.get("expires_at")
+    nearer_a_sweep = facts["layer"] != row.layer or expires not in (None, before["content"].get("expires_at"))
+    if nearer_a_sweep and not _author_may_delete(call, facts.get("author"), row):
+        facts["grace"] = True
     return decision.add(MemoryWritten, facts, content, scope, (row.stream, row.version))
+
+
+def _author_may_delete(call: Call, staged_by: str | None, row: MemoryRow) -> bool:
+    if staged_by is None:
+        return may_delete(call, row.scope, row.id, row)
+    return call.granted(staged_by, "steward", row.scope, write=True) or wrote_alone(
+        call, staged_by, row.scope, row.id, row
+    )

@@ -1,9 +1,10 @@
 """Checking the sources that a write names."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ledger.domain.errors import Conflict, Invalid, NotFound
+from ledger.domain.events import Event
 from ledger.domain.memory import MemoryRow
 from ledger.domain.scopes import lineage as ancestry
 from ledger.domain.shapes import Source
@@ -39,7 +40,7 @@ def resolve_sources(
     for scope, id in named:
         ids[scope].append(id)
     found = {scope: memories.by_ids(call.sql, scope, wanted) for scope, wanted in ids.items()}
-    below = set[int]().union(*(level for level, _ in lineage.descendants(call.sql, target.stream))) if target else ()
+    below = _descendants(call, target)
     resolved = []
     for index, ((scope, id), source) in enumerate(zip(named, sources, strict=True)):
         row, path = found[scope].get(id), f"{field}[{index}]"
@@ -62,8 +63,20 @@ def _text_of(call: Call, row: MemoryRow, revision: int) -> int | None:
     return text
 
 
-def sources_kept(call: Call, positions: dict[int, list[list[int]]]) -> dict[int, list[list[int]]]:
-    """Given the `sources` facts of events by position, the same less the sources that each has since lost."""
-    edges = lineage.sources_at(call.sql, positions)
-    kept = {(edge.position, edge.source) for each in edges.values() for edge in each}
-    return {at: [source for source in sources if (at, source[0]) in kept] for at, sources in positions.items()}
+def sources_kept(call: Call, events: Iterable[Event]) -> dict[int, list[list[int]]]:
+    """By position, the `sources` of the revisions or staged copies that have any, less those that each has lost."""
+    named = {event["position"]: event["facts"]["sources"] for event in events if "sources" in event["facts"]}
+    kept = {edge[:2] for edges in lineage.sources_at(call.sql, named).values() for edge in edges}
+    return {at: [source for source in sources if (at, source[0]) in kept] for at, sources in named.items()}
+
+
+def standing_sources(call: Call, target: MemoryRow, sources: list[list[int]]) -> list[list[int]]:
+    """Those that would stand as sources of the memory's next revision."""
+    rows, below = memories.by_streams(call.sql, [source for source, *_ in sources]), _descendants(call, target)
+    return [
+        each for each in sources if (row := rows.get(each[0])) and row.stands_for(each[2]) and row.stream not in below
+    ]
+
+
+def _descendants(call: Call, target: MemoryRow | None) -> set[int]:
+    return set[int]().union(*lineage.descendants(call.sql, [target.stream] if target else []))

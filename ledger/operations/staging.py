@@ -58,6 +58,7 @@ class Stage(KeyedWrite):
 
     at_root = False
     bulky = True
+    changes_memories = True
     default_since = 0
     example = {"scope": "acme/alice", "batch": "turn-1", "records": [{"text": "Alice asked about trains"}]}
 
@@ -176,17 +177,17 @@ class Publish(_Resolve, FencedWrite):
         held = current_revisions(
             call, [row for scope in ids for row in memories.by_ids(call.sql, scope, ids[scope]).values()]
         )
-        sources = sources_kept(
-            call, {at: copy["facts"].pop("sources") for at, copy in copies.items() if "sources" in copy["facts"]}
-        )
+        sources = sources_kept(call, copies.values())
         decision = call.decision(stores=False)
         revised: dict[tuple[str, str], Event] = {}
         for target, (position, copy) in zip(targets, copies.items(), strict=True):
             current = Current(revision_state(last), last) if (last := revised.get(target)) else held.get(target)
             if _author_may_stage(call, copy, current):
+                call.require_unguarded(copy["scope"])
+                copy["facts"].pop("sources", None)
                 require_right_to_replace(call, current and current.row, copy["facts"]["layer"])
                 facts = copy["facts"] | present(staged=position, author=copy["actor"], sources=sources.get(position))
-                revised[target] = add_revision(decision, copy["scope"], current, facts, copy["content"]["memory"])
+                revised[target] = add_revision(call, decision, copy["scope"], current, facts, copy["content"]["memory"])
         published = len(decision.events) - decision.names
         decision.outcome = {"published": published, "skipped": len(copies) - published}
         if held or sources:
@@ -199,8 +200,9 @@ class Publish(_Resolve, FencedWrite):
 
 def _author_may_stage(call: Call, copy: Event, current: Current | None) -> bool:
     facts = copy["facts"]
-    needs_steward = "correction" in facts or reserved_for_stewards(current and current.row, facts["layer"])
-    return call.granted(copy["actor"], "steward" if needs_steward else "writer", copy["scope"], write=True)
+    reserved = "correction" in facts or reserved_for_stewards(current and current.row, facts["layer"])
+    role: Role = "steward" if reserved or call.policy(copy["scope"]).guarded else "writer"
+    return call.granted(copy["actor"], role, copy["scope"], write=True)
 
 
 class Discarded(Result):

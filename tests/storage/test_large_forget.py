@@ -83,9 +83,9 @@ def half_forgotten(ledger, cut_short):
 def test_it_counts_all_and_answers_once_every_row_has_gone(ledger):
     fill(ledger, GONE)
     ledger.remember("shop/kept", id="m", text="kept")
-    expected = ledger.forget(GONE, dry_run=True).model_dump(exclude={"position", "complete"})
+    expected = ledger.forget(GONE, dry_run=True).model_dump(exclude={"position", "complete", "remains"})
     forgot = ledger.forget(GONE)
-    assert (forgot.model_dump(exclude={"position", "complete"}), forgot.complete) == (expected, True)
+    assert (forgot.model_dump(exclude={"position", "complete", "remains"}), forgot.complete) == (expected, True)
     assert "canary" not in str(every_row(ledger))
     assert (ids(ledger.record_page("shop/kept")), under_way(ledger), ledger.verify().ok) == (["m"], [], True)
 
@@ -236,7 +236,7 @@ def test_it_also_empties_the_copies_that_a_rebuild_is_filling(ledger, monkeypatc
 
     def forget_once_the_copies_are_full(folder):
         if folder.position and not seen:
-            monkeypatch.setattr(ledger.engine.scrubber, "settle", lambda position: False)
+            monkeypatch.setattr(ledger.engine.scrubber, "settle", lambda position, at_once: False)
             ledger.forget(GONE)
             seen.append(every_row(ledger))
         return hold(folder)
@@ -331,4 +331,4 @@ def test_a_token_does_not_give_away_the_name_of_its_scope(ledger, cut_short):
 
 
 def test_an_erasure_elsewhere_in_a_small_ledger_is_complete(half_forgotten):
-    assert half_forgotten.delete_record("shop", id="hours").complete
+    assert half_forgotten.forget("shop/elsewhere").complete

@@ -6,6 +6,7 @@ from ledger.domain.events.base import EVENT_TYPES, DomainEvent, Event, domain_ev
 __all__ = [
     "CLAIM_EVENTS",
     "EVENT_TYPES",
+    "GROUND_EVENTS",
     "DomainEvent",
     "Event",
     "claims",
@@ -18,3 +19,5 @@ __all__ = [
 ]
 
 CLAIM_EVENTS = {name for name, kind in EVENT_TYPES.items() if kind.__module__ == claims.__name__}
+GROUND_EVENTS = {name for name, kind in EVENT_TYPES.items() if issubclass(kind, claims.Review | memories.MemoryRetired)}
+"""The types of event whose content is only an account's reasons, on which no state depends."""

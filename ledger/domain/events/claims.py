@@ -76,12 +76,14 @@ class ChallengeWithdrawn(Review):
 
     type = "challenge.withdrawn"
     challenge: int
+    within: str | None = None
 
 
 class ClaimRetracted(Review):
     """The claim was taken back, for good."""
 
     type = "claim.retracted"
+    within: str | None = None
 
 
 class StanceNamed(DomainEvent):

@@ -1,14 +1,18 @@
 """Events that erase. Each names what it erased, so that replay never works that out again."""
 
+from typing import Literal
+
 from ledger.domain.events.base import DomainEvent
+from ledger.domain.events.claims import Review
 
 
 class MemoryDeleted(DomainEvent):
     """The content of these `streams`, and at these `positions`, was erased.
 
     `memory` is the deleted memory's stream; it is absent when the id had only staged copies, or only parts of streams
-    went. `id` is the pseudonym of the deleted id. `revised` holds the memories that lost only some revisions. The
-    revisions and staged copies at the positions in `released` no longer count the deleted memory among their sources.
+    went. `id` is the pseudonym of the deleted id, and `derived` what was to become of its descendants. `revised`
+    holds the memories that lost only some revisions. The revisions and staged copies at the positions in `released`
+    no longer count the deleted memory among their sources.
     """
 
     type = "memory.deleted"
@@ -16,6 +20,7 @@ class MemoryDeleted(DomainEvent):
     streams: list[int]
     positions: list[int]
     id: str | None = None
+    derived: Literal["erase", "withhold", "keep"] | None = None
     revised: list[int] | None = None
     released: list[int] | None = None
 
@@ -45,6 +50,13 @@ class AccountForgotten(DomainEvent):
     account: str
     streams: list[int]
     positions: list[int]
+
+
+class ContentRedacted(Review):
+    """A steward's ground for redacting the event at the position `redacted`. The `memory.deleted` after it erases."""
+
+    type = "content.redacted"
+    redacted: int
 
 
 STREAM_ERASURES = (MemoryDeleted.type, StagingDiscarded.type, AccountForgotten.type)

@@ -66,6 +66,7 @@ class MemoryWritten(DomainEvent):
     `text_of` is the position of an earlier revision that began the same text. An amendment names the revision whose
     text it `kept`. A reinstatement `copies` a revision, and so does a `stand_in`, which a revert or an erasure makes.
     Each of `sources` is [stream, revision, position at which that revision's text began].
+    `grace` marks a change of layer or expiry by an account that could not have deleted the memory.
     """
 
     type = "memory.written"
@@ -85,6 +86,7 @@ class MemoryWritten(DomainEvent):
     stand_in: Literal[True] | None = None
     sources: list[list[int]] | None = None
     state: StateFacts | None = None
+    grace: Literal[True] | None = None
     content: SkipValidation[MemoryContent | None] = None
 
 
@@ -101,9 +103,10 @@ class MemoryStaged(DomainEvent):
 
 
 class MemoryRetired(DomainEvent):
-    """The memory was hidden, until its next revision."""
+    """The memory was hidden, until its next revision. With `grace`, by an account that could not have deleted it."""
 
     type = "memory.retired"
+    grace: Literal[True] | None = None
     content: SkipValidation[Ground | None] = None
 
 
@@ -150,9 +153,9 @@ class MessageAppended(DomainEvent):
 
 
 class ReceiptIssued(DomainEvent):
-    """A recall that read the ledger as of `seen_at` returned these memories, each as [stream, revision]."""
+    """A call that read the ledger as of `seen_at` returned these memories, each as [stream, revision]."""
 
     type = "receipt.issued"
-    operation: Literal["recall", "context"]
+    operation: Literal["recall", "context", "get_record", "inspect"]
     seen_at: int
     items: list[list[int]]

@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-from pydantic import SkipValidation
-
 from ledger.domain.events.base import DomainEvent
-from ledger.domain.events.claims import ReviewContent
+from ledger.domain.events.claims import Review
 from ledger.domain.events.memories import StateFacts
 
 StreamSort = Literal["memory", "relation", "evidence", "message"]
@@ -23,7 +21,7 @@ class MemoryReleased(DomainEvent):
     type = "memory.released"
 
 
-class RevertMade(DomainEvent):
+class RevertMade(Review):
     """A steward took back the writes that these facts select. The events that carry that out follow."""
 
     type = "revert.made"
@@ -31,14 +29,12 @@ class RevertMade(DomainEvent):
     runs: list[str] | None = None
     after: int
     through: int
-    content: SkipValidation[ReviewContent | None] = None
 
 
-class RevertUndone(DomainEvent):
+class RevertUndone(Review):
     """The revert that began this stream counts no more. The events that carry that out follow."""
 
     type = "revert.undone"
-    content: SkipValidation[ReviewContent | None] = None
 
 
 class _Reassessment(DomainEvent):

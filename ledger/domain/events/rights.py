@@ -1,9 +1,12 @@
-"""Events about names, grants and tokens."""
+"""Events about names, grants, tokens and policy."""
+
+from typing import Literal
 
 from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
 from ledger.domain.events.base import DomainEvent
+from ledger.domain.policy import KeepKey, Receipts
 from ledger.domain.roles import Role
 
 
@@ -69,3 +72,15 @@ class TokenRevoked(DomainEvent):
     """The token that this stream issued stopped working."""
 
     type = "token.revoked"
+
+
+class PolicySet(DomainEvent):
+    """The scope's settings became these. `from_above` marks a hold that only an admin of a higher scope can lift."""
+
+    type = "policy.set"
+    guarded: bool | None = None
+    four_eyes: bool | None = None
+    receipts: Receipts | None = None
+    hold: bool | None = None
+    keep_days: dict[KeepKey, int] | None = None
+    from_above: Literal[True] | None = None

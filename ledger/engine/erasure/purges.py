@@ -14,6 +14,8 @@ _HEAD_AND_PURGES = f"SELECT max(position), (SELECT value FROM ledger_meta WHERE 
 
 MOST_EVENTS_AT_ONCE = 3_000
 _MOST_BYTES_AT_ONCE = 16 * 2**20
+# Every page that an erasure changes is first written to the write-ahead log, and one event can change several.
+_ROOM_PER_EVENT = 16 * 2**10
 
 # The tables that grow with a scope. Whatever a piece leaves, the fold of the forget deletes at the end.
 _BY_POSITION = {
@@ -21,7 +23,6 @@ _BY_POSITION = {
     "ledger_runs": "stream",
     "ledger_sources": "position",
     "ledger_derived": "position",
-    "ledger_cited": "stream",
     "memories": "stream",
     "past_memories": "until",
     "challenges": "stream",
@@ -84,7 +85,10 @@ def positions_left(sql: Sql, purge: Purge, limit: int) -> list[int]:
 def light_enough(sql: Sql, positions: list[int]) -> list[int]:
     """The first of these events whose content can be deleted at once; at least one."""
     size = "SELECT coalesce(sum(length(body)), 0) FROM content WHERE position IN [?]"
-    while len(positions) > 1 and sql.value(size, [positions]) > _MOST_BYTES_AT_ONCE:
+    most_bytes = _MOST_BYTES_AT_ONCE
+    if (room := sql.scarce_room()) is not None:
+        positions, most_bytes = positions[: max(room // _ROOM_PER_EVENT, 1)], min(room // 4, most_bytes)
+    while len(positions) > 1 and sql.value(size, [positions]) > most_bytes:
         positions = positions[: len(positions) // 2]
     return positions
 

@@ -116,7 +116,7 @@ def _delete_until(deadline: float, sql: Sql, left: list[int]) -> int:
         del left[: len(piece)]
         erase_content(sql, piece)
         purges.delete_piece(sql, piece, tables)
-        if not left or time.monotonic() > deadline:
+        if not left or time.monotonic() > deadline or sql.scarce_room() is not None:
             return piece[-1]
 
 

@@ -1,5 +1,6 @@
 """Reading the log itself."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
@@ -14,8 +15,10 @@ from ledger.engine.operation import Model, Read, Result
 from ledger.engine.paging import Listing, Page
 from ledger.log import finding, reading
 from ledger.log.sql import Sql
-from projections import staging
+from projections import names, staging
 from projections.event_names import EventNames
+
+_ACCOUNT, _RUN = re.compile("~[a-z2-7]{24}"), re.compile("~[a-z2-7]{16}")
 
 
 class EventView(Model):
@@ -52,13 +55,17 @@ def event_fields(sql: Sql, events: Collection[Event]) -> list[dict[str, Any]]:
 
 
 def accounts_called(call: Call, name: str) -> list[str]:
-    """The pseudonyms that a caller's word for an account may mean: reads show a pseudonym once a name is erased."""
-    return [name, call.account(name)]
+    """The pseudonym of the account that a caller means, by its name or, as reads may show it, its pseudonym."""
+    return [
+        name
+        if _ACCOUNT.fullmatch(name) and not names.naming_stream(call.sql, call.account(name))
+        else call.account(name)
+    ]
 
 
 def runs_called(call: Call, labels: Sequence[str]) -> list[str]:
-    """As `accounts_called`, for runs."""
-    return [*labels, *map(call.services.pseudonyms.run, labels)]
+    """As `accounts_called`, for runs. A label that only looks like a pseudonym is taken both ways."""
+    return [*map(call.services.pseudonyms.run, labels), *filter(_RUN.fullmatch, labels)]
 
 
 def _event_type(name: str) -> str:

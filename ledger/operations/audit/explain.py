@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from ledger.domain.events import Event, claims
+from ledger.domain.events import Event, claims, repairs
+from ledger.domain.events.memories import MemoryRetired, MemorySuperseded, ProcedureApproved, ProcedureRejected
 from ledger.domain.fields import Name, Scope
 from ledger.domain.scopes import lineage
 from ledger.domain.status import FINAL
@@ -12,6 +13,8 @@ from ledger.log import reading
 from ledger.operations.audit import story
 from ledger.operations.reviews import VERDICTS
 from projections import memories, names, staging
+from projections.event_names import EventNames
+from projections.lineage import sources_at
 from projections.memories import MemoryRow
 
 _MOST_EVENTS_TOLD = 5
@@ -20,7 +23,23 @@ _LEADS = {
     "draft": "It is a draft, and awaits a steward's review",
     "candidate": "It is a candidate, and awaits a steward's verdict",
     "suspended": "It is suspended while a challenge with evidence is open",
-    **{status: f"It is {status}, which is final" for status in FINAL},
+    "retired": "It is retired, until its next revision",
+    "reverted": "It is reverted: every revision is void",
+    "expired": "It has passed its expires_at",
+    "stale": "It is stale, since a source that it was derived from has fallen",
+}
+
+
+_REASSESSMENTS = (repairs.WritesVoided.type, repairs.WritesRestored.type)
+# Beside the revision itself, the last event of these types decides each status of a memory.
+_DECIDED_BY = {
+    "published": _REASSESSMENTS,
+    "approved": (ProcedureApproved.type,),
+    "rejected": (ProcedureRejected.type,),
+    "retired": (MemoryRetired.type, *_REASSESSMENTS),
+    "superseded": (MemorySuperseded.type, *_REASSESSMENTS),
+    "reverted": _REASSESSMENTS,
+    "stale": (repairs.MemoryWithheld.type,),
 }
 
 
@@ -44,13 +63,15 @@ class Explain(HistoricalRead):
         if (row := call.memory(self.id)) is None:
             return self._unwritten(call)
         events = _deciding(call, row)
-        reason = f"{_LEADS.get(row.status, f'It is {row.status}')}: {_tell(call, events)}."
+        status, fallen = row.status_at(call.now), _fallen_sources(call, row)
+        final = ", which is final" if row.sort == "claim" and status in FINAL else ""
+        reason = f"{_LEADS.get(status, f'It is {status}{final}')}: {_tell(call, events)}.{_tell_sources(call, fallen)}"
         inherited = call.path in lineage(self.seen_from or call.path)
         if not inherited:
             reason = f"{self.seen_from!r} is not {call.path!r} or below it, so it sees nothing of that scope. {reason}"
-        because = [event["position"] for event in events]
-        visible = row.visible and inherited
-        return Explanation(position=call.position, visible=visible, status=row.status, reason=reason, because=because)
+        because = sorted({event["position"] for event in events} | {source.since for source in fallen})
+        visible = row.visible_at(call.now) and inherited
+        return Explanation(position=call.position, visible=visible, status=status, reason=reason, because=because)
 
     def _unwritten(self, call: Call) -> Explanation:
         copies = sorted(staging.copies(call.sql, call.scope, self.id))
@@ -68,7 +89,14 @@ class Explain(HistoricalRead):
 
 def _deciding(call: Call, row: MemoryRow) -> list[Event]:
     if row.sort != "claim":
-        return list(reading.envelopes_at(call.sql, {row.written, row.since}).values())
+        since_revision = reading.stream_positions(
+            call.sql, row.stream, reading.envelopes_at(call.sql, [row.written])[row.written]["version"]
+        )
+        later = reading.envelopes_at(
+            call.sql, [row.written, *(at for at in since_revision if at <= row.since)]
+        ).values()
+        deciding = _DECIDED_BY.get(row.status_at(call.now), ())
+        return [next(iter(later)), *[event for event in later if event["type"] in deciding][-1:]]
     events = [event for event, _ in story.claim_steps(call.sql, row.stream, call.position)]
     if row.status in FINAL:
         return events[-1:]
@@ -86,10 +114,33 @@ def _deciding(call: Call, row: MemoryRow) -> list[Event]:
     return sorted([verdict, *(disputes.values() or answers)], key=lambda event: event["position"])
 
 
+def _fallen_sources(call: Call, row: MemoryRow) -> list[MemoryRow]:
+    """Those of a stale memory's fallen sources that the caller may read."""
+    edges = sources_at(call.sql, [row.written]).get(row.written, []) if row.status == "stale" else []
+    found = memories.by_streams(call.sql, [edge.source for edge in edges], call.as_of)
+    return [
+        each
+        for edge in edges
+        if (each := found.get(edge.source)) and call.may_read(each) and not each.stands_for(edge.text)
+    ]
+
+
+def _tell_sources(call: Call, fallen: list[MemoryRow]) -> str:
+    paths = names.scope_names(call.sql, {source.scope for source in fallen})
+    return "".join(
+        f" Its source {source.id!r} in {paths[source.scope]!r} "
+        + ("has had its text changed." if source.sound and not source.stale else f"is {source.status}.")
+        for source in fallen[:_MOST_EVENTS_TOLD]
+    )
+
+
 def _tell(call: Call, events: list[Event]) -> str:
     told = events[:_MOST_EVENTS_TOLD]
-    actors = names.account_names(call.sql, {event["actor"] for event in told})
-    clauses = [f"{actors[event['actor']]} {story.phrase(event)} (position {event['position']})" for event in told]
+    actors = EventNames(call.sql, told)
+    clauses = [
+        f"{actors.account(event, event['actor'])} {story.phrase(event)} (position {event['position']})"
+        for event in told
+    ]
     if untold := len(events) - len(told):
         clauses.append(f"and {untold:,} more")
     return "; ".join(clauses)

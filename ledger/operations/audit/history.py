@@ -1,4 +1,4 @@
-"""What happened to one memory, and who was shown it."""
+"""What happened to one memory."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -8,20 +8,20 @@ from pydantic import Field
 from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events import Event, claims
 from ledger.domain.events.erasures import ERASURES
-from ledger.domain.events.memories import MemoryWritten, ProcedureExplained
+from ledger.domain.events.memories import MemoryWritten
 from ledger.domain.fields import MAX_POSITION, Flag, Name
 from ledger.engine.call import Call
-from ledger.engine.operation import Model
 from ledger.engine.paging import Listing, Page
 from ledger.log import reading
 from ledger.operations.audit import story
 from ledger.operations.audit.events import EventView, event_fields
-from projections import erasures, exposures, memories, names
+from projections import erasures, memories
+from projections.event_names import EventNames
 
 _BEGINNINGS = (MemoryWritten.type, claims.ClaimProposed.type)
 
 
-class _OfOneMemory(Listing):
+class OfOneMemory(Listing):
     needs = "steward"
 
     id: Name | None = Field(default=None, description="The memory's id, in this exact scope.")
@@ -58,15 +58,15 @@ class Step(EventView):
     actor: str | None = Field(description="Null for an erasure made above the caller's own subtree.")  # type: ignore[assignment]
     status: str = Field(description="The status that it led to; `erased` for the event that erased the memory.")
     summary: str = Field(description="What the actor did, such as `refuted challenge 2`.")
-    author: str | None = Field(default=None, description="Who staged a published revision.")
-    superseded_by: str | None = Field(default=None, description="The id of the claim that took over.")
+    author: str | None = Field(default=None, description="Who staged a published revision, or wrote a copied one.")
+    superseded_by: str | None = Field(default=None, description="The id of the memory or claim that took over.")
 
 
 class HistoryPage(Page):
     items: list[Step]
 
 
-class History(_OfOneMemory):
+class History(OfOneMemory):
     """Tell one memory's story, oldest first: each event, and the status that it led to."""
 
     example = {"scope": "acme", "id": "sys:refunds"}
@@ -93,8 +93,7 @@ class History(_OfOneMemory):
             if self.reverse:
                 last = call.sql.value("SELECT max(version) FROM envelopes WHERE stream = ? AND version > 1", [stream])
                 low = max(min(high - 1, last or 1) - enough, 0)
-            events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, stream, low, enough)).values()
-            steps = [(each, story.memory_status(each)) for each in events if each["type"] != ProcedureExplained.type]
+            steps = story.memory_steps(call.sql, stream, low, enough)
         return [(event["version"], event, status) for event, status in steps if low < event["version"] < high]
 
 
@@ -102,15 +101,16 @@ def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
     events = [event for event, _ in steps]
     content = story.step_content(call.sql, events)
     facts = [event["facts"] for event in events]
-    authors = names.account_names(call.sql, {each["author"] for each in facts if "author" in each})
-    successors = memories.by_streams(call.sql, [each["by"] for each in facts if "by" in each])
+    named = EventNames(call.sql, events)
+    replacing = [each.get("by") or each.get("state", {}).get("by", 0) for each in facts]
+    successors = memories.by_streams(call.sql, replacing)
     views = []
-    for (event, status), fields in zip(steps, event_fields(call.sql, events), strict=True):
-        position, successor = event["position"], successors.get(event["facts"].get("by", 0))
+    for (event, status), fields, by in zip(steps, event_fields(call.sql, events), replacing, strict=True):
+        position, successor = event["position"], successors.get(by)
         fields["content"] = content.get(position)
         if event["type"] in ERASURES and not call.holds("steward", event["scope"]):
             fields |= _ABOVE
-        author = authors.get(event["facts"].get("author", ""))
+        author = named.account(event, event["facts"]["author"]) if "author" in event["facts"] else None
         views.append(
             Step(
                 **fields,
@@ -125,34 +125,3 @@ def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
 
 # An erasure made higher up also counts or names what other tenants held.
 _ABOVE: dict[str, Any] = {"actor": None, "account": None, "facts": {}}
-
-
-class Showing(Model):
-    position: int
-    time: str
-    actor: str
-    scope: str
-    revision: int
-    operation: str = Field(description="`recall` or `context`.")
-
-
-class ExposurePage(Page):
-    items: list[Showing]
-
-
-class Exposure(_OfOneMemory):
-    """List who was shown a memory: the receipts that name it, oldest first."""
-
-    example = {"scope": "acme", "id": "sys:refunds"}
-
-    def read(self, call: Call) -> ExposurePage:
-        stream = self.first_event(call)["stream"]
-        found = exposures.receipts(call.sql, stream, *self.bounds(), self.limit + 1, newest_first=self.reverse)
-        rows, cursor = self.cut(found, lambda row: row[:1])
-        events = reading.envelopes_at(call.sql, [position for position, _ in rows])
-        receipts = event_fields(call.sql, [events[position] for position, _ in rows])
-        items = [
-            Showing(**receipt, revision=revision, operation=receipt["facts"]["operation"])
-            for receipt, (_, revision) in zip(receipts, rows, strict=True)
-        ]
-        return ExposurePage(position=call.position, items=items, next_cursor=cursor)

@@ -3,7 +3,8 @@
 from ledger.engine.methods import method
 from ledger.operations.audit.diff import Diff
 from ledger.operations.audit.explain import Explain
-from ledger.operations.audit.history import Exposure, History
+from ledger.operations.audit.exposure import Exposure
+from ledger.operations.audit.history import History
 
 
 class AuditMethods:

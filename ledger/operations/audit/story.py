@@ -4,9 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ledger.domain.claim import Claim
-from ledger.domain.events import Event, claims, erasures
-from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureExplained, ProcedureRejected
-from ledger.domain.status import written_status
+from ledger.domain.events import Event, claims, erasures, repairs
+from ledger.domain.events.memories import (
+    MemoryReinstated,
+    MemoryRetired,
+    MemorySuperseded,
+    MemoryWritten,
+    ProcedureApproved,
+    ProcedureExplained,
+    ProcedureRejected,
+)
+from ledger.domain.memory import MemoryRow, changed_state, revision_state
+from ledger.domain.times import parse_micros
 from ledger.log import reading
 from ledger.log.sql import Sql
 
@@ -15,6 +24,12 @@ ERASED = "erased"
 _PHRASES = {
     ProcedureApproved.type: "approved revision {revision}",
     ProcedureRejected.type: "rejected revision {revision}",
+    MemoryRetired.type: "retired it",
+    MemorySuperseded.type: "replaced it with another memory",
+    repairs.MemoryWithheld.type: "withheld it, since a source fell",
+    repairs.MemoryReleased.type: "released it, since its sources stand again",
+    repairs.WritesVoided.type: "took back writes to it, in revert {revert}",
+    repairs.WritesRestored.type: "undid revert {revert}",
     claims.ClaimProposed.type: "proposed it",
     claims.ClaimAdmitted.type: "admitted it",
     claims.ClaimRejected.type: "rejected it",
@@ -29,7 +44,9 @@ _PHRASES = {
 }
 
 # A step of two events: how far from the one that is shown the other stands, and its type.
+_GROUNDS_APART = (ProcedureExplained.type, MemoryReinstated.type)
 _COMPANIONS = {
+    MemoryWritten.type: (1, MemoryReinstated.type),
     claims.ClaimPromoted.type: (-1, claims.StanceNamed.type),
     ProcedureApproved.type: (1, ProcedureExplained.type),
     ProcedureRejected.type: (1, ProcedureExplained.type),
@@ -50,6 +67,9 @@ def step_content(sql: Sql, events: Sequence[Event]) -> dict[int, Any]:
 def phrase(event: Event) -> str:
     """What the actor did, in fixed words and numbers."""
     kind, facts = event["type"], event["facts"]
+    if kind == MemoryWritten.type and "copies" in facts:
+        verb = "returned it to" if "stand_in" in facts else "reinstated"
+        return f"{verb} the revision at position {facts['copies']}, as revision {facts['revision']}"
     if kind == MemoryWritten.type:
         verb = "published" if "staged" in facts else "recorded" if "request" in facts else "wrote"
         return f"{verb} revision {facts['revision']}{', a correction' if 'correction' in facts else ''}"
@@ -77,8 +97,25 @@ def claim_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str | None,
         yield event, before, folded[stream].status
 
 
-def memory_status(event: Event) -> str:
-    """The status that an event of a memory or procedure led to. It never depends on the events before."""
-    if event["type"] == MemoryWritten.type:
-        return written_status(event["facts"]["layer"])
-    return "approved" if event["type"] == ProcedureApproved.type else "rejected"
+def memory_steps(sql: Sql, stream: int, after_version: int, most: int) -> list[tuple[Event, str]]:
+    """As `claim_steps`, for up to `most` events of a memory, and those between them and the revision before."""
+    events = list(reading.events_at(sql, reading.stream_positions(sql, stream, after_version, most)).values())
+    # A revision replaces all state, so the fold can begin at one.
+    while events and events[0]["type"] != MemoryWritten.type:
+        earlier = min(events[0]["version"] - 1, 16)
+        positions = reading.stream_positions(sql, stream, events[0]["version"] - 1 - earlier, earlier)
+        before = list(reading.events_at(sql, positions).values())
+        start = max((index for index, event in enumerate(before) if event["type"] == MemoryWritten.type), default=0)
+        events = before[start:] + events
+    return [step for step in memory_statuses(events) if step[0]["type"] not in _GROUNDS_APART]
+
+
+def memory_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str]]:
+    """Each event, with the status that it led to. A memory's events must begin with a revision."""
+    states: dict[int, MemoryRow] = {}
+    for event in events:
+        is_revision = event["type"] == MemoryWritten.type
+        state = states[event["stream"]] = (
+            revision_state(event) if is_revision else changed_state(states[event["stream"]], event)
+        )
+        yield event, state.status_at(parse_micros(event["time"]))

@@ -13,6 +13,7 @@ from ledger.engine.methods import method
 from ledger.engine.operation import HistoricalRead, Model, Result
 from ledger.engine.paging import Listing
 from ledger.log import reading
+from ledger.operations.inventory import ReadById
 from ledger.operations.views import MemoryPage, RecordResult, views
 from projections import graph_queries, memories
 from projections.graph_queries import Link, Node
@@ -92,13 +93,10 @@ class Inspection(RecordResult):
     relations: list[RelationView]
 
 
-class Inspect(HistoricalRead):
+class Inspect(ReadById):
     """Read one memory with its provenance, its evidence, and its relations in and out."""
 
-    upward = True
     example = {"scope": "acme", "id": "disk"}
-
-    id: Name = Field(description="The memory's id.")
 
     def read(self, call: Call) -> Inspection:
         row = call.find(self.id)
@@ -209,9 +207,7 @@ def _shortest_route(call: Call, start: int, goal: int) -> list[Link] | None:
 
 
 def _leading_somewhere(call: Call, links: list[Link]) -> list[Link]:
-    """In the past, a relation may lead to a version of evidence that has since been erased."""
-    if call.as_of is None:
-        return links
+    """A relation may lead to evidence that was taken back or, in the past, to a version since erased."""
     targets = list({link.target for link in links})
     left = {node.stream for node in graph_queries.nodes(call.sql, "stream IN [?]", [targets], call.position)}
     left.update(memories.by_streams(call.sql, targets, call.as_of))

@@ -35,6 +35,7 @@ class Record(KeyedWrite):
 
     at_root = False
     bulky = True
+    changes_memories = True
     example = {
         "scope": "acme",
         "about": "incident:7",

@@ -108,7 +108,10 @@ class Recording:
         }
         require_right_to_replace(call, row, "semantic")
         facts = {"layer": "semantic", "bucket": "learned", "dimensions": dimensions, **origin}
-        self.things[entry["id"]] = ("entry", add_revision(self.decision, call.scope, current, facts, content)["stream"])
+        self.things[entry["id"]] = (
+            "entry",
+            add_revision(call, self.decision, call.scope, current, facts, content)["stream"],
+        )
 
     def _dimension(self, coordinate: Coordinate, entry: int, place: int) -> int:
         id = coordinate["scope_id"]

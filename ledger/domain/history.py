@@ -1,0 +1,133 @@
+"""The history aggregate: every version of one memory, relation, piece of evidence or message, and which are void."""
+
+from collections.abc import Container, Iterable
+from typing import Any, NamedTuple, cast
+
+from ledger.domain.aggregate import Aggregate
+from ledger.domain.events import DomainEvent, graph, memories, repairs
+from ledger.domain.events.memories import StateFacts
+from ledger.domain.status import SUMMARISED
+
+SORTS: dict[str, repairs.StreamSort] = {
+    memories.MemoryWritten.type: "memory",
+    graph.RelationRecorded.type: "relation",
+    graph.EvidenceRecorded.type: "evidence",
+    memories.MessageAppended.type: "message",
+}
+"""Each type of event that makes a version, with the sort of stream that it belongs to."""
+
+
+class Version(NamedTuple):
+    """Each field but `number` is a position."""
+
+    number: int
+    original: int
+    """Its own position, unless it only stands in for an earlier version."""
+    kept: int | None
+    copies: int | None
+    same_text_as: int | None
+    """The version before it, if the text was left unchanged."""
+
+
+class _Mark(NamedTuple):
+    position: int
+    on: int
+    state: StateFacts
+
+
+class History(Aggregate):
+    def start(self) -> None:
+        self.sort: repairs.StreamSort = "memory"
+        self.versions: dict[int, Version] = {}
+        self.last = 0
+        self.reverted = False
+        self._reviews: dict[int, StateFacts] = {}
+        self._marks: list[_Mark] = []
+        self._voided_by: dict[int, list[int]] = {}
+
+    @property
+    def shown(self) -> int:
+        """The position of the version that shows, or of the original that it stands in for."""
+        return self.versions[self.last].original
+
+    def apply(self, event: DomainEvent) -> None:
+        fields = vars(event)
+        match event.type:
+            case kind if kind in SORTS:
+                self._add_version(kind, fields)
+            case memories.ProcedureApproved.type:
+                self._reviews[self.shown] = {"review": "approved", "bindings": event.position}
+            case memories.ProcedureRejected.type:
+                self._reviews[self.shown] = {"review": "rejected"}
+            case memories.MemoryRetired.type:
+                self._marks.append(_Mark(event.position, self.shown, {"mark": "retired"}))
+            case memories.MemorySuperseded.type:
+                mark: Any = SUMMARISED if fields["named"] else "superseded"
+                self._marks.append(_Mark(event.position, self.shown, {"mark": mark, "by": fields["by"]}))
+            case repairs.WritesVoided.type:
+                self._voided_by[fields["revert"]], self.reverted = fields["positions"], "reverted" in fields["state"]
+            case repairs.WritesRestored.type:
+                del self._voided_by[fields["revert"]]
+                self.reverted = "reverted" in fields["state"]
+
+    def _add_version(self, kind: str, fields: dict[str, Any]) -> None:
+        position, copies, state = fields["position"], fields.get("copies"), fields.get("state") or {}
+        # Only a memory can be reinstated, so any other copy stands in.
+        stands_in = copies and (fields.get("stand_in") or SORTS[kind] != "memory")
+        self.versions[position] = Version(
+            number=fields.get("revision", 0),
+            original=fields["copies"] if stands_in else position,
+            kept=fields.get("kept"),
+            copies=copies,
+            same_text_as=self.last if fields.get("text_of") and not copies else None,
+        )
+        self.sort, self.last, self.reverted = SORTS[kind], position, "reverted" in state
+        if "review" in state and not stands_in:
+            self._reviews[position] = cast(
+                StateFacts, {name: state[name] for name in ("review", "bindings") if name in state}
+            )
+
+    def review_of(self, position: int) -> StateFacts:
+        return self._reviews.get(self.versions[position].original, {})
+
+    def standing(self, unerased: Container[int]) -> tuple[int | None, StateFacts]:
+        """The last version that is neither void nor erased, if there is one, and the state that goes with it."""
+        void = {position for positions in self._voided_by.values() for position in positions}
+        standing = None
+        for position, version in self.versions.items():
+            if version.original in void or version.kept in void:
+                void.add(position)
+            elif version.original == position and position in unerased:
+                standing = position
+        if standing is None:
+            return None, {"reverted": True}
+        state = self._reviews.get(standing, {}).copy()
+        if marks := [mark.state for mark in self._marks if mark.on >= standing and mark.position not in void]:
+            state |= marks[-1]
+            # It stands as a source only if every mark on it is a summary's.
+            if state["mark"] == SUMMARISED and any(mark["mark"] != SUMMARISED for mark in marks):
+                state["mark"] = "superseded"
+        return standing, state
+
+    def void(self, revert: int, positions: list[int], unerased: Container[int]) -> int | None:
+        """Makes the events at these positions void. Returns the version that then stands."""
+        self._voided_by[revert] = positions
+        standing, state = self.standing(unerased)
+        self.emit(repairs.WritesVoided, revert=revert, sort=self.sort, state=state, positions=positions)
+        return standing
+
+    def restore(self, revert: int, unerased: Container[int]) -> int | None:
+        """Undoes `void`."""
+        positions = self._voided_by.pop(revert)
+        standing, state = self.standing(unerased)
+        self._voided_by[revert] = positions
+        self.emit(repairs.WritesRestored, revert=revert, sort=self.sort, state=state)
+        return standing
+
+    def with_same_words(self, positions: Iterable[int], *, retyped_too: bool) -> set[int]:
+        """These versions, and all that copied them or kept their text by an amendment, or perhaps by typing it."""
+        found = set(positions)
+        for position, version in self.versions.items():
+            if version.kept in found or version.copies in found or (retyped_too and version.same_text_as in found):
+                found.add(position)
+        return found

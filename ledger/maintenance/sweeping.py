@@ -1,0 +1,59 @@
+"""The sweeps that an open ledger runs by itself. Of several processes on one ledger, one does each."""
+
+import logging
+import threading
+
+from ledger.domain.errors import LedgerError, Unavailable
+from ledger.domain.roles import Caller
+from ledger.domain.scopes import ROOT
+from ledger.domain.times import DAY, micros
+from ledger.engine.engine import Engine
+from ledger.log import reading
+from ledger.log.schema import put_setting, setting
+from ledger.log.sql import Sql
+
+SWEEP_EVERY_SECONDS = 3_600.0
+
+_LAST_SWEEP = "swept_at"
+# A little under the interval, so that a lone process never skips its turn.
+_LATELY = DAY // 25
+
+
+def start_sweeping(engine: Engine, *, at_once: bool) -> None:
+    """Sweeps each hour until the ledger is closed; and `at_once`, if the last sweep is a day old."""
+    if at_once:
+        sweep_unless_done_within(engine, DAY)
+    threading.Thread(target=_keep_sweeping, args=(engine,), name="memory-ledger-sweep", daemon=True).start()
+
+
+def _keep_sweeping(engine: Engine) -> None:
+    while not engine.closing.wait(SWEEP_EVERY_SECONDS):
+        sweep_unless_done_within(engine, _LATELY)
+
+
+def sweep_unless_done_within(engine: Engine, span: int) -> None:
+    """`span` is in microseconds. A sweep that fails is left to the next."""
+    database, now = engine.database, micros(engine.services.clock())
+    try:
+        with database.reading() as sql:
+            if database.is_replica or not _is_overdue(sql, now - span):
+                return
+        with database.writing() as sql:
+            if not _is_overdue(sql, now - span):
+                return
+            put_setting(sql, _LAST_SWEEP, str(now))
+    except Unavailable:
+        # It is read-only, closed or busy.
+        return
+    from ledger.operations.retention.sweep import Sweep
+
+    try:
+        engine.perform(Caller(), Sweep(scope=ROOT))
+    except LedgerError as error:
+        logging.getLogger("ledger").warning("The sweep stopped, and the next one will go on: %s", error)
+
+
+def _is_overdue(sql: Sql, cutoff: int) -> bool:
+    """A ledger that was never swept counts from its first event."""
+    last = setting(sql, _LAST_SWEEP) or reading.times_at(sql, [1]).get(1)
+    return last is not None and int(last) <= cutoff

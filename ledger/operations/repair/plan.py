@@ -1,0 +1,96 @@
+"""What a revert changes, as a steward reads it before and after."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from ledger.domain.decision import Decision
+from ledger.domain.events import Event
+from ledger.domain.events.memories import MemoryWritten
+from ledger.domain.memory import MemoryRow
+from ledger.engine.call import Call
+from ledger.engine.operation import Model, Result
+from ledger.log import reading
+from ledger.operations.cascade import Aftermath
+from ledger.operations.repair.taking_back import TakingBack
+from projections import memories, names
+
+MOST_CHANGES_LISTED = 1_000
+
+
+class Side(Model):
+    status: str
+    text: str
+
+
+class RevertedMemory(Model):
+    scope: str
+    id: str
+    before: Side
+    after: Side
+
+
+class LeftAlone(Model):
+    scope: str
+    id: str
+    why: Literal["rewritten", "admitted", "verdict"] = Field(
+        description="A revision outside the selection lies on top; a steward admitted it; or the selection judged it."
+    )
+
+
+class RevertCounts(TypedDict):
+    changed: int
+    discarded: int
+    messages: int
+
+
+class Reverted(Result):
+    changes: list[RevertedMemory] = Field(
+        description=f"The first {MOST_CHANGES_LISTED:,}, descendants included, in scopes where the caller has a role."
+    )
+    left: list[LeftAlone] = Field(description="What a steward should look at by hand.")
+    counts: RevertCounts
+    accounts: list[str] = Field(description="Whose writes are selected.")
+
+
+def settle_and_describe(call: Call, decision: Decision, work: TakingBack) -> dict[str, Any]:
+    """Adds the cascade to the decision, and returns the fields of `Reverted`."""
+    aftermath = Aftermath(call, decision)
+    aftermath.settle()
+    pairs = [(aftermath.before[stream], after) for stream, after in aftermath.after.items() if after]
+    copies = {event["position"]: event for event in decision.events if event["type"] == MemoryWritten.type}
+    replaced = reading.events_at(call.sql, [before.written for before, after in pairs if after.written in copies])
+    changed = [
+        (before, after)
+        for before, after in pairs
+        if _state(call, before, replaced.get(before.written)) != _state(call, after, copies.get(after.written))
+    ]
+    rows = memories.by_streams(call.sql, {stream for stream, _ in work.left})
+    scopes = {row.scope for row, _ in changed} | {row.scope for row in rows.values()}
+    paths = names.scope_names(call.sql, {scope for scope in scopes if call.holds("reader", scope)})
+    listed = sorted(
+        (paths[before.scope], before.id, before, after) for before, after in changed if before.scope in paths
+    )
+    listed = listed[:MOST_CHANGES_LISTED]
+    content = reading.content_at(call.sql, [before.written for _, _, before, _ in listed])
+    content |= {position: copy["content"] for position, copy in copies.items()}
+
+    def side(row: MemoryRow) -> dict[str, str]:
+        return {"status": row.status_at(call.now), "text": content[row.written]["text"]}
+
+    left = sorted((paths[rows[stream].scope], rows[stream].id, why) for stream, why in work.left)
+    return {
+        "changes": [
+            {"scope": scope, "id": id, "before": side(old), "after": side(new)} for scope, id, old, new in listed
+        ],
+        "left": [{"scope": scope, "id": id, "why": why} for scope, id, why in left],
+        "counts": {"changed": len(changed), "discarded": work.discarded, "messages": work.messages},
+        "accounts": sorted(names.account_names(call.sql, work.authors).values()),
+    }
+
+
+def _state(call: Call, row: MemoryRow, revision: Event | None) -> tuple[Any, ...]:
+    """All that counts as a memory's text, fields or status. `revision` is given where that changes."""
+    fields = revision and (revision["content"], revision["facts"].get("sources"))
+    return row.status_at(call.now), row.sort, row.layer, row.bucket, row.detail, fields

@@ -1,0 +1,1 @@
+"""Erasing what the policy no longer keeps."""
