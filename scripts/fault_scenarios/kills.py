@@ -13,12 +13,16 @@ from ledger import Ledger
 from scripts.fault_scenarios.children import Child
 from scripts.fault_scenarios.disks import volatile_disk
 from scripts.fault_scenarios.harness import Figures, Site, require_sound
+from scripts.fault_scenarios.migration_victim import Migration
 from scripts.fault_scenarios.repair_victims import Cascade, Revert, Sweep
 from scripts.fault_scenarios.upkeep_victims import Backup, Export, Import, Rebuild, Restore
 from scripts.fault_scenarios.victims import Forget, LargeForget, Publish, Scrub, Victim, Write
 from scripts.scratch_postgres import scratch_cluster
 
-VICTIMS = (Write, Publish, Forget, LargeForget, Scrub, Revert, Cascade, Sweep, Import, Rebuild, Backup, Restore, Export)
+VICTIMS = (
+    *(Write, Publish, Forget, LargeForget, Scrub, Revert, Cascade, Sweep),
+    *(Import, Migration, Rebuild, Backup, Restore, Export),
+)
 _KILLS_PER_LEDGER = 6
 
 
