@@ -4,6 +4,7 @@ import asyncio
 import re
 import subprocess
 import sys
+from functools import partial
 from http.cookiejar import CookieJar
 from importlib import import_module
 from importlib.resources import files
@@ -92,7 +93,32 @@ def try_server() -> None:
         assert remote.get_record("trial", id="diet").record.revision == 1
 
 
+def try_adapter(package: str, name: str) -> None:
+    """Builds a framework's adapter. Running it would take a model."""
+    with ledger.Ledger.open(DB) as opened:
+        getattr(import_module(f"ledger.doors.{package}"), name)(opened, "trial")
+
+
+def try_telemetry() -> None:
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider, export
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+    import_module("opentelemetry.exporter.otlp.proto.http.trace_exporter")
+    provider, spans = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(export.SimpleSpanProcessor(spans))
+    trace.set_tracer_provider(provider)
+    with ledger.Ledger.open(DB) as opened:
+        opened.remember("traced", text="A span is made of this write")
+    assert "upsert_memory" in [span.name for span in spans.get_finished_spans()]
+
+
 TRIALS = {
+    "adk": partial(try_adapter, "adk", "LedgerMemoryService"),
+    "anthropic": partial(try_adapter, "anthropic", "LedgerMemoryTool"),
+    "openai-agents": partial(try_adapter, "openai_agents", "memory_tools"),
+    "pydantic-ai": partial(try_adapter, "pydantic_ai", "LedgerToolset"),
+    "telemetry": try_telemetry,
     "analytics": try_analytics,
     "langgraph": try_langgraph,
     "mcp": try_mcp,
