@@ -50,6 +50,8 @@ class Witness:
     def check(self) -> Observation:
         """Fetch a checkpoint, and keep it if it extends the last. Raises Tampering, or Unavailable with no verdict."""
         kept = tidy(read_text(self._state)) if self._state.exists() else None
+        if kept == "":
+            raise Invalid("the file is empty, where a checkpoint should be; remove it to start afresh", "state")
         old = None if kept is None else tree_head(kept, self._key, "state")
         served = self._fetch(old.size if old else 0)
         checkpoint = served.partition("\n\n")[2] if served.startswith("old ") else served

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger import Ledger
-from ledger.doors.http import Settings, bodies, connections, create_app, limits
+from ledger.doors.http import Settings, bodies, calls, connections, create_app, limits
 from ledger.doors.http.problems import TooLarge
 from ledger.doors.http.server import Server
 from tests.contract.helpers import head
@@ -116,6 +116,22 @@ def test_few_large_bodies_are_read_at_once_and_small_calls_pass_them(host, clien
     until(lambda: client.post("/v1/remember", content=json.dumps(NOTE).ljust(2**21)).status_code == 200)
 
 
+def test_a_reply_that_is_not_read_keeps_its_slot_and_then_is_dropped(host, client, direct, token, monkeypatch):
+    monkeypatch.setitem(limits.AT_ONCE, "read", 1)
+    monkeypatch.setattr(limits, "QUEUE_SECONDS", 0)
+    monkeypatch.setattr(calls, "UNREAD_SECONDS", 2)
+    direct.apply([{"op": "append_transcript", "scope": "shop", "role": "user", "text": "." * 99_000}] * 150)
+    with socket.socket() as connection:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        connection.connect(("127.0.0.1", host.port))
+        request = f"POST /v1/transcript HTTP/1.1\r\nAuthorization: Bearer {token}\r\nContent-Length: 16\r\n\r\n"
+        connection.sendall(request.encode() + b'{"scope":"shop"}')
+        assert status(connection) == 200
+        assert client.post("/v1/position", json={"scope": "shop"}).status_code == 429
+        until(lambda: client.post("/v1/position", json={"scope": "shop"}).is_success)
+    assert len(client.post("/v1/transcript", json={"scope": "shop"}).json()["items"]) == 150
+
+
 def test_a_token_has_a_bounded_number_of_feeds(client, monkeypatch):
     monkeypatch.setitem(limits.AT_ONCE, "feed", 1)
     with client.stream("GET", "/v1/feed?scope=shop") as first:
@@ -124,7 +140,7 @@ def test_a_token_has_a_bounded_number_of_feeds(client, monkeypatch):
         assert problem(client.get("/v1/feed?scope=shop"))[0] == 429
 
 
-@pytest.mark.parametrize("value", [b"{}", b"[]", b'"ab"', b"0.5"])
+@pytest.mark.parametrize("value", [b"{}", b"[]", b'"ab"', b"0.5", b'{"key":"a longer value"}'])
 def test_millions_of_tiny_values_are_refused_before_they_are_built(value):
     body = b'{"scope": "shop", "records": [%b0]}' % ((value + b",") * (LARGE // (len(value) + 1)))
     tracemalloc.start()
@@ -142,7 +158,7 @@ def test_every_route_counts_values(client, path):
 
 
 def test_a_million_values_and_any_punctuation_in_text_are_taken():
-    assert len(bodies.decode_fields(b'{"a": [%b0]}' % (b"0," * (bodies.MAX_VALUES - 2)))["a"]) == bodies.MAX_VALUES - 1
+    assert len(bodies.decode_fields(b'{"a": [%b0]}' % (b"0," * (bodies.MAX_VALUES - 3)))["a"]) == bodies.MAX_VALUES - 2
     assert bodies.decode_fields(json.dumps({"a": '\\",{[' * bodies.MAX_VALUES}).encode())
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from ledger import Ledger
 from ledger.doors.cli.dispatch import run
-from ledger.doors.http.server import DiscreetFormatter
+from ledger.doors.http.server import RedactingFormatter
 from tests.contract.helpers import code, get, head, refusal
 from tests.http.serving import ROOT, bearer, messages, serving, token_for, until
 
@@ -79,7 +79,7 @@ def test_a_fault_is_a_problem_and_its_log_quotes_nothing(client, direct, monkeyp
         raise KeyError(operation.text)
 
     monkeypatch.setattr(direct.engine, "perform", fail)
-    caplog.handler.setFormatter(DiscreetFormatter())
+    caplog.handler.setFormatter(RedactingFormatter())
     with caplog.at_level(logging.ERROR):
         reply = client.post("/v1/remember", json={"scope": "shop", "text": "canary"})
         until(lambda: "KeyError" in caplog.text)

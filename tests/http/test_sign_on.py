@@ -86,7 +86,9 @@ def test_a_token_with_wrong_claims_is_401_and_says_why(issuer, write, changes, c
     assert (reply.status_code, cause in reply.json()["detail"]) == (401, True), reply.text
 
 
-def test_a_token_that_the_issuers_key_did_not_sign_is_401(issuer, write):
+def test_a_token_that_the_issuers_key_did_not_sign_is_401(issuer, write, monkeypatch):
+    monkeypatch.setattr(provider_calls, "RETRY_SECONDS", 600)
+
     def encoded(value):
         return base64.urlsafe_b64encode(value if isinstance(value, bytes) else json.dumps(value).encode()).rstrip(b"=")
 
@@ -104,8 +106,8 @@ def test_a_token_that_the_issuers_key_did_not_sign_is_401(issuer, write):
     with provider() as impostor:
         forged.append(impostor.signed(iss=issuer.issuer).encode())
     assert {write(token.decode()).status_code for token in forged} == {401}
-    # However many arrive, the provider is asked for its keys once.
-    assert issuer.requests.count("/.well-known/openid-configuration") == 1
+    # However many arrive, the provider is asked for its keys at first, and once more.
+    assert issuer.requests.count("/.well-known/openid-configuration") == 2
 
 
 def test_a_token_that_expires_ends_its_calls_and_its_feed(issuer, client, direct):
@@ -119,7 +121,6 @@ def test_a_token_that_expires_ends_its_calls_and_its_feed(issuer, client, direct
 
 
 def test_a_new_key_works_without_a_restart_and_the_withdrawn_one_stops(issuer, write, monkeypatch):
-    monkeypatch.setattr(provider_calls, "RETRY_SECONDS", 0)
     monkeypatch.setattr(gate, "_JWT_TRUST_SECONDS", 0)
     old = issuer.log_in("alice")
     assert write(old).status_code == 200
@@ -127,6 +128,7 @@ def test_a_new_key_works_without_a_restart_and_the_withdrawn_one_stops(issuer, w
     assert [write(token).status_code for token in (old, issuer.log_in("alice"), old)] == [200, 200, 401]
     last = issuer.signed()
     issuer.rotate_key()
+    monkeypatch.setattr(provider_calls, "RETRY_SECONDS", 0)
     monkeypatch.setattr(provider_calls, "REFRESH_SECONDS", 0)
     assert write(last).status_code == 401
 

@@ -9,6 +9,7 @@ from ledger import Ledger, make_key, restore
 from ledger.doors.cli.dispatch import run
 from ledger.doors.http import Settings, create_app
 from ledger.log.notes import PublicKey, open_checkpoint
+from scripts.scratch_postgres import scratch_cluster
 from tests.http.serving import COMMAND, ROOT, problem
 
 
@@ -127,3 +128,14 @@ def test_following_outlasts_an_outage_and_ends_at_a_rollback(host, url, direct, 
             assert (following.wait(20), "rolled back" in printed, state.read_text() in printed) == (1, True, True)
         finally:
             following.kill()
+
+
+def test_a_replica_signs_nothing_since_its_lag_would_look_like_a_rollback(host, postgres_binaries, settings):
+    with (
+        scratch_cluster(postgres_binaries) as cluster,
+        Ledger.open(cluster.url),
+        cluster.replica() as standby,
+        Ledger.open(standby.url) as replica,
+    ):
+        host.app = create_app(replica, settings)
+        assert problem(httpx.get(f"{host.url}/checkpoint", trust_env=False)) == (503, "unavailable", None)

@@ -12,10 +12,12 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError
-from ledger.doors.http import calls, checkpoints, openapi, problems
+from ledger.doors.http import checkpoints, openapi, problems
+from ledger.doors.http.calls import Calls
 from ledger.doors.http.feed import FEED_PATH, Feeds
 from ledger.doors.http.gate import Gate
 from ledger.doors.http.metrics import Metrics
@@ -56,7 +58,7 @@ def create_app(ledger: Ledger, settings: Settings = _DEFAULTS) -> FastAPI:
     app.state.feeds = [feeds]
     app.add_middleware(Observed, metrics=metrics)
     app.add_route(FEED_PATH, feeds.endpoint)
-    app.add_route("/v1/{op}", calls.endpoint(gate), ["POST"])
+    app.router.routes.append(Route("/v1/{op}", Calls(gate), methods=["POST"]))
     app.add_route("/openapi.json", describe)
     app.add_route("/healthz", health)
     app.add_route("/metrics", metrics.endpoint)

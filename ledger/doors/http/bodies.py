@@ -24,8 +24,8 @@ LARGE_BYTES = 2**20
 LARGE_AT_ONCE = 4
 # Three bytes of JSON can become an object of 70, so bytes alone do not bound memory.
 MAX_VALUES = 1_000_000
-# Matches up to one too many commas and opening brackets outside strings. It never backtracks.
-_TOO_MANY_VALUES = re.compile(rf'(?:(?:[^",\[{{]++|"(?:[^"\\]++|\\.)*+")*+[,\[{{]){{{MAX_VALUES + 1}}}+', re.DOTALL)
+# Matches up to one too many commas, colons and opening brackets outside strings. It never backtracks.
+_TOO_MANY_VALUES = re.compile(rf'(?:(?:[^",:\[{{]++|"(?:[^"\\]++|\\.)*+")*+[,:\[{{]){{{MAX_VALUES + 1}}}+', re.DOTALL)
 
 # All the ledgers of a server share its memory, and so these slots.
 _large_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
@@ -44,7 +44,7 @@ async def holding_body(request: Request, token_limits: limits.Limits, lineage: S
                 await slots.enter_async_context(token_limits.slot(lineage, "large body"))
                 slots.callback((await _take_server_slot()).release)
                 has_slot = True
-            if not (chunk := await _next_chunk(chunks)):
+            if 0 < declared == len(body) or not (chunk := await _next_chunk(chunks)):
                 break
             body += chunk
         whole = bytes(body)
@@ -75,8 +75,8 @@ def checked_text(body: bytes) -> str:
         text = body.decode(json.detect_encoding(body))
     except UnicodeDecodeError as error:
         raise Invalid(f"the body is not JSON: {error}") from None
-    if len(text) > MAX_VALUES and sum(map(text.count, ",[{")) > MAX_VALUES and _TOO_MANY_VALUES.match(text):
-        raise TooLarge(f"a request holds at most {MAX_VALUES:,} JSON values; split it")
+    if len(text) > MAX_VALUES and sum(map(text.count, ",:[{")) > MAX_VALUES and _TOO_MANY_VALUES.match(text):
+        raise TooLarge(f"a request holds at most {MAX_VALUES:,} JSON keys and values; split it")
     return text
 
 

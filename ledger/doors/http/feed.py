@@ -1,4 +1,4 @@
-"""`GET /v1/feed`: a subscription as server-sent events. A feed that waits holds no thread."""
+"""`GET /v1/feed`: a subscription as server-sent events. An idle feed holds no thread."""
 
 import asyncio
 import re
@@ -26,7 +26,7 @@ _POSITION = re.compile(r"[0-9]{1,18}")
 
 
 class Feeds:
-    """A server's open feeds. Each read of the log is a call of its own, so a feed ends with its token or its role."""
+    """A server's open feeds. Each read of the log checks rights again, so a feed ends with its token or role."""
 
     def __init__(self, gate: Gate, metrics: Metrics) -> None:
         self._gate = gate

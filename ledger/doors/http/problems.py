@@ -19,7 +19,7 @@ class Unauthenticated(Forbidden):
 
 
 class TooLarge(Invalid):
-    """The body is over 16 MiB, or holds over a million values."""
+    """The body is over 16 MiB, or holds over a million keys and values."""
 
 
 class Stalled(Unavailable):

@@ -13,8 +13,8 @@ from ledger.domain.errors import Forbidden, Invalid, Unavailable
 
 REFRESH_SECONDS = 300.0
 """How long a withdrawn key can go on working while the provider is up."""
-RETRY_SECONDS = 5.0
-"""The least time between fetches, so that forged tokens cannot flood the provider."""
+RETRY_SECONDS = 2.0
+"""The pause after a fetch that failed or that a token caused, so that forged tokens cannot flood the provider."""
 OUTAGE_SECONDS = 24 * 3600.0
 """How long the last keys are trusted while the provider is down."""
 _TIMEOUT_SECONDS = 5
@@ -46,7 +46,7 @@ class Provider:
         self._fetching = threading.Lock()
         self._metadata: Metadata | None = None
         self._keys: list[dict[str, Any]] = []
-        self._fetched_at = self._tried_at = float("-inf")
+        self._fetched_at = self._paused_at = float("-inf")
         self._failure: str | None = None
 
     def metadata(self) -> Metadata:
@@ -76,10 +76,14 @@ class Provider:
     def _update(self, *, refresh: bool) -> None:
         age = time.monotonic() - self._fetched_at
         must_wait = refresh or age > OUTAGE_SECONDS
-        if (must_wait or age > REFRESH_SECONDS) and self._fetching.acquire(blocking=must_wait):
+        # During an outage one thread tries again, and the others answer at once.
+        if (must_wait or age > REFRESH_SECONDS) and self._fetching.acquire(blocking=must_wait and not self._failure):
             try:
-                if time.monotonic() > self._tried_at + RETRY_SECONDS:
+                now = time.monotonic()
+                if now > self._paused_at + RETRY_SECONDS and (refresh or now > self._fetched_at + REFRESH_SECONDS):
                     self._fetch()
+                    if refresh or self._failure:
+                        self._paused_at = time.monotonic()
             finally:
                 self._fetching.release()
         if must_wait and self._failure:
@@ -100,7 +104,6 @@ class Provider:
         except (httpx.HTTPError, Invalid, ValidationError) as error:
             self._failure = "it does not answer as a provider" if isinstance(error, ValidationError) else repr(error)
             _log.warning("cannot fetch the keys of %s: %s", self._issuer, self._failure)
-        self._tried_at = time.monotonic()
 
     def _get(self, url: str) -> bytes:
         return self._client.get(url).raise_for_status().content

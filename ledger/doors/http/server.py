@@ -19,13 +19,13 @@ from ledger.doors.http.feed import FEED_PATH
 from ledger.doors.http.observing import ACCESS_LOG
 from ledger.log.database import BUSY_SECONDS
 
-# Longer than clients and load balancers keep an idle connection, so that it is never closed under a request.
+# Longer than clients and load balancers keep an idle connection, so that the server never closes one in use.
 _KEEP_ALIVE_SECONDS = 75
 _FEED_GRACE_SECONDS = 1
 _UNREAD_REPLY_SECONDS = 120
 
 
-class DiscreetFormatter(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     """Shows where an exception arose but not its message, which may quote what a caller sent."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -39,7 +39,7 @@ class DiscreetFormatter(logging.Formatter):
 
 
 class Listener(uvicorn.Server):
-    """Listens from the moment it is made, so `url` holds the real port when 0 was asked for."""
+    """Binds its socket on creation, so `url` holds the real port when 0 was asked for."""
 
     def __init__(self, app: ASGIApp, host: str, port: int) -> None:
         self.listener = _listen(host, port)
@@ -64,9 +64,9 @@ class Listener(uvicorn.Server):
         super().run([self.listener])
 
     def take_over_process(self) -> None:
-        """Sets up the process's log and signals. Once stopped, `run` returns, so that the ledger can be closed."""
+        """Set up the process's log and signals. After a signal `run` returns, so that the ledger can be closed."""
         handler = logging.StreamHandler()
-        handler.setFormatter(DiscreetFormatter("%(asctime)s %(levelname)s %(message)s"))
+        handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
         logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, self.handle_exit)
@@ -105,6 +105,6 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise Unavailable(f"cannot listen on {host}, port {port}: {error.strerror}") from None
     if hasattr(socket, "TCP_USER_TIMEOUT"):
-        # Connections inherit it. Without it, a reply stays in memory for as long as its client declines to read it.
+        # Connections inherit this option, which frees the buffers of a client that has stopped reading.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_REPLY_SECONDS * 1000)
     return listener
