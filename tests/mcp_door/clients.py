@@ -13,8 +13,8 @@ ROOT = Path(__file__).parents[2]
 EVIDENCE = [{"kind": "url", "ref": "https://example.org/terms", "digest": "five days"}]
 
 
-def in_process(ledger, scope="acme/alice", account=None):
-    return Client(server_for(ledger.backend, enrol(ledger.engine, scope, account, kind="mcp")))
+def in_process(ledger, scope="acme/alice", account=None, allow_erase=True):
+    return Client(server_for(ledger.backend, enrol(ledger.engine, scope, account, kind="mcp"), allow_erase=allow_erase))
 
 
 def over_stdio(db, scope="acme/alice", **options):

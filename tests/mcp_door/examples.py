@@ -14,8 +14,8 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
-def run_examples(page, folder):
-    """How many ran. The `memory-ledger` that they find is this checkout's."""
+def run_examples(page, folder, prepare=str):
+    """Run each example, as `prepare` rewrites it, with this checkout's `memory-ledger`. Return how many ran."""
     launcher = folder / "bin" / "memory-ledger"
     launcher.parent.mkdir()
     launcher.write_text(
@@ -24,7 +24,7 @@ def run_examples(page, folder):
     launcher.chmod(0o700)
     env = os.environ | {"PATH": f"{launcher.parent}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
     runners = {"python": [sys.executable, "-c"], "sh": ["sh", "-ec"]}
-    commands = [[*runner, code] for language, runner in runners.items() for code in blocks(page, language)]
+    commands = [[*runner, prepare(code)] for language, runner in runners.items() for code in blocks(page, language)]
     for command in commands:
         done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"

@@ -5,7 +5,7 @@ from mcp.client.oauth import BearerAuth
 
 from ledger import Ledger
 from tests.http.serving import bearer, serving, token_for
-from tests.mcp_door.clients import admitted_claim, refusal, result
+from tests.mcp_door.clients import refusal, result
 
 pytestmark = pytest.mark.anyio
 
@@ -42,9 +42,10 @@ async def test_the_token_gives_the_account_and_the_scope(service, mode):
 
 async def test_an_admins_token_is_only_a_writers_here(service):
     ledger, url = service
-    admitted_claim(ledger, "capped")
+    ledger.correction("capped", id="name", text="She goes by Ali", fields={})
+    ledger.publish("capped")
     async with Client(url, auth=BearerAuth(token_for(ledger, "boss", "admin", "capped"))) as client:
-        assert "steward" in await refusal(client, "delete_record", id="sys:refunds")
+        assert "steward" in await refusal(client, "remember", id="name", text="Alice")
 
 
 def test_every_request_needs_a_token_that_still_works(service):

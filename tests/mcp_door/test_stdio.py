@@ -49,14 +49,17 @@ async def test_the_printed_config_works_from_any_folder(tmp_path):
     (elsewhere / "ledger").mkdir(parents=True)
     (elsewhere / "ledger" / "__init__.py").write_text("raise SystemExit('the wrong package')")
     arguments = ("--db", "my memory.db", "--as", "helper", "mcp", "--scope", "acme/alice", "--print-config")
+    arguments += ("--allow-erase", "--run", "chat-7")
     printed = command(*arguments, cwd=tmp_path, env=os.environ | IMPORTABLE)
     config = json.loads(printed.stdout)["mcpServers"]["memory-ledger"]
     assert Path(config["command"]).is_absolute()
     assert not (tmp_path / "my memory.db").exists()
     async with Client(StdioServerParameters(**config, cwd=elsewhere, env=IMPORTABLE)) as client:
         await result(client, "remember", id="a", text="Found it")
+        assert not (await result(client, "delete_record", id="b"))["deleted"]
     with Ledger.open(tmp_path / "my memory.db", create=False) as ledger:
         assert ledger.get_record("acme/alice", id="a").record.author == "helper"
+        assert ledger.log("acme", run="chat-7", types=["memory.written"]).items
 
 
 def test_the_printed_config_keeps_a_database_url_out_of_the_arguments(postgres_db):

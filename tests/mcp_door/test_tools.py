@@ -8,15 +8,15 @@ from tests.mcp_door.clients import EVIDENCE, admitted_claim, in_process, refusal
 
 pytestmark = pytest.mark.anyio
 
-NAMES = ["remember", "recall", "context", "record", "inspect", "delete_record", "propose", "challenge"]
+NAMES = ["remember", "recall", "context", "record", "inspect", "retire", "propose", "challenge"]
 
 
 async def test_a_model_gets_eight_tools_with_hints_and_plain_schemas(ledger):
-    async with in_process(ledger) as client:
+    async with in_process(ledger, allow_erase=False) as client:
         tools = (await client.list_tools()).tools
     assert [tool.name for tool in tools] == NAMES
     assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["recall", "context", "inspect"]
-    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["delete_record"]
+    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["retire"]
     for tool in tools:
         for schema in (tool.input_schema, tool.output_schema):
             jsonschema.Draft202012Validator.check_schema(schema)
@@ -30,7 +30,8 @@ async def test_a_field_that_the_catalogue_gains_does_not_reach_a_model_unnoticed
         offered = {name for tool in (await client.list_tools()).tools for name in tool.input_schema["properties"]}
     assert offered == {
         *("scope", "id", "text", "bucket", "layer", "salience", "metadata", "expected_revision", "idempotency_key"),
-        *("query", "limit", "about", "where", "max_chars"),
+        *("occurred_at", "expires_at", "derived_from", "derived"),
+        *("query", "limit", "about", "where", "max_chars", "subtree", "after", "before", "now"),
         *("dimensions", "entries", "relations", "evidence", "provenance", "evidence_refs", "supersedes", "ground"),
     }
 
@@ -114,26 +115,25 @@ async def test_an_admins_account_is_only_a_writer_here(ledger):
         assert "forbidden" in await refusal(client, "remember", scope="other", text="x")
 
 
-@pytest.mark.parametrize(
-    ("tool", "field", "value"),
-    [
-        ("remember", "as", "owner"),
-        ("remember", "account", "owner"),
-        ("remember", "op", "forget"),
-        ("remember", "origin", "user-correction"),
-        ("recall", "receipt", False),
-        ("recall", "as_of", 1),
-    ],
-)
-async def test_a_model_cannot_set_what_its_schema_leaves_out(ledger, tool, field, value):
+async def test_a_result_with_ignored_keys_and_a_note_fits_its_schema(ledger):
     async with in_process(ledger) as client:
-        said = await refusal(client, tool, **{"text" if tool == "remember" else "query": "x", field: value})
-    assert said.startswith(f"invalid: {field}: is not a known field")
+        stored = await result(client, "remember", text="Refund", layer="procedural", salience="1", toolCallId="c")
+    assert (stored["ignored"], "awaits review" in stored["note"]) == (["toolCallId"], True)
+
+
+async def test_a_server_is_one_run_that_a_steward_can_revert(ledger):
+    ledger.remember("acme/alice", id="diet", text="Alice is vegetarian")
+    async with in_process(ledger) as first, in_process(ledger) as second:
+        await result(first, "recall", query="vegetarian")
+        await result(first, "remember", id="diet", text="Alice eats anything")
+        await result(second, "remember", id="seat", text="Alice prefers aisle seats")
+    reverted = ledger.revert("acme", runs=ledger.exposure("acme/alice", id="diet").runs, ground="Injected")
+    assert [(change.id, change.after.text) for change in reverted.changes] == [("diet", "Alice is vegetarian")]
 
 
 async def test_no_other_operation_can_be_called(ledger):
     async with in_process(ledger) as client:
-        with pytest.raises(MCPError, match="no tool 'forget'; use remember"):
+        with pytest.raises(MCPError, match="no such tool; use remember"):
             await client.call_tool("forget", {})
 
 

@@ -1,1 +1,1 @@
-"""The Model Context Protocol door: eight of the catalogue's operations, as tools for a model."""
+"""The Model Context Protocol door: the memory tools, served to any MCP client."""

@@ -6,11 +6,10 @@ from typing import Any
 
 from ledger.domain.roles import OWNER, Caller
 from ledger.log.schema import locate
-from ledger.log.sqlite import SqliteDatabase
 
 
-def client_config(db: str | None, caller: Caller) -> dict[str, Any]:
-    """A client starts it in a folder of its own choosing and with few variables set, so nothing here is relative."""
+def client_config(db: str | None, caller: Caller, *, allow_erase: bool) -> dict[str, Any]:
+    """Return settings with absolute paths, since a client starts the server in any folder and with few variables."""
     database = locate(db)
     # -P keeps a folder called `ledger` in the client's working directory from being imported in our place.
     server: dict[str, Any] = {
@@ -19,8 +18,12 @@ def client_config(db: str | None, caller: Caller) -> dict[str, Any]:
     }
     if caller.account != OWNER:
         server["args"].append(f"--as={caller.account}")
-    if isinstance(database, SqliteDatabase):
-        server["args"].append(f"--db={database.path}")
+    if caller.run:
+        server["args"].append(f"--run={caller.run}")
+    if allow_erase:
+        server["args"].append("--allow-erase")
+    if database.file:
+        server["args"].append(f"--db={database.file}")
     else:
         # A URL may hold a password, and every user of a machine can read a process's arguments.
         server["env"] = {"MEMORY_LEDGER_DB": db or os.environ["MEMORY_LEDGER_DB"]}

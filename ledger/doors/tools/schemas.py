@@ -23,7 +23,7 @@ class _ForArguments(_Untitled):
         return self.generate_inner(schema["schema"])
 
     def update_with_validations(self, json_schema: JsonSchemaValue, core_schema: Any, mapping: dict[str, str]) -> None:
-        """Bounds that no model comes near cost tokens on every turn. The ledger still checks them."""
+        """Drop large bounds, which cost tokens on every turn. The ledger still checks them."""
         super().update_with_validations(json_schema, core_schema, mapping)
         for bound in ("maxLength", "maxItems", "maximum"):
             if json_schema.get(bound, 0) > _LARGEST_BOUND_SHOWN:
@@ -35,7 +35,7 @@ class _ForArguments(_Untitled):
 
 
 def arguments_schema(model: type[BaseModel], *, hidden: Collection[str], optional: dict[str, str]) -> Schema:
-    """`optional` gives descriptions to the fields that the door can fill in. They come last."""
+    """Return the schema of a tool's arguments. `optional` describes the fields that the door can fill in."""
     schema = _self_contained(model.model_json_schema(schema_generator=_ForArguments))
     fields = {name: field for name, field in schema["properties"].items() if name not in hidden}
     required = [name for name in schema["required"] if name not in optional]
