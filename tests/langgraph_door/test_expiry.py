@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from langgraph.store.base import PutOp
+from langgraph.store.sqlite import SqliteStore
 
 from ledger.doors.langgraph import AsyncLedgerStore, LedgerStore
 from ledger.doors.langgraph.items.expiry import EraseExpired, FindExpired
@@ -143,3 +144,15 @@ async def test_closing_a_store_stops_its_sweeper(db):
         assert await store.sweep_ttl() == 1
         running = await store.start_ttl_sweeper()
     assert await asyncio.wait_for(running, 10) is None
+
+
+@pytest.mark.parametrize(("ttl", "moves"), [(None, False), ({"refresh_on_read": True}, True)])
+def test_sqlite_store_differs_as_the_manual_says(ttl, moves):
+    with SqliteStore.from_conn_string(":memory:", ttl=ttl) as theirs:
+        theirs.setup()
+        theirs.put(CACHE, "k", {"tags": ["x"]}, ttl=10)
+        theirs.conn.execute("UPDATE store SET expires_at = '2001-01-01 00:00:00'")
+        assert theirs.get(CACHE, "k")
+        assert theirs.sweep_ttl() == (not moves)
+        theirs.put(CACHE, "k", {"tags": ["x"]})
+        assert theirs.search(CACHE, filter={"absent": {"$ne": 1}}) == theirs.search(CACHE, filter={"tags": "x"}) == []

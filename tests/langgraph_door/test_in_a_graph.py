@@ -1,5 +1,6 @@
 import asyncio
 from typing import TypedDict
+from uuid import uuid4
 
 import pytest
 from langgraph.graph import START, StateGraph
@@ -55,3 +56,30 @@ async def test_concurrent_runs_of_an_async_graph_share_a_store_with_an_async_mod
         assert [state["recalled"] for state in states] == [[f"u{n}'s pizza", f"u{n}'s dog"] for n in range(10)]
         assert len(await store.alist_namespaces(prefix=("users", "*"))) == 10
         assert (await store.aget(("users", "u3"), "dog")).value == {"text": "u3's dog"}
+
+
+RUN_ID = uuid4()
+
+
+@pytest.mark.parametrize(
+    ("config", "run"),
+    [
+        ({"configurable": {"thread_id": 7}}, "7"),
+        ({"configurable": {"thread_id": 7}, "run_id": RUN_ID}, str(RUN_ID)),
+        ({"configurable": {"thread_id": 7, "run_id": "served"}}, "served"),
+    ],
+)
+@pytest.mark.anyio
+async def test_a_graphs_config_labels_what_it_was_shown_and_what_it_wrote(ledger, remote, config, run):
+    store = LedgerStore(remote)
+    store.put(("users", "al"), "diet", {"text": "vegetarian"})
+
+    async def chat(state: State, runtime: Runtime):
+        await runtime.store.aget(("users", "al"), "diet")
+        runtime.store.search(("users",), query="vegetarian")
+        await runtime.store.aput(("users", "al"), "diet", {"text": "poison"})
+
+    await graph(chat, store).ainvoke({"user": "al"}, config)
+    assert [receipt.run for receipt in ledger.exposure("users/al", id="diet").items] == [run, run]
+    ledger.revert("users", runs=[run], ground="Injected")
+    assert store.get(("users", "al"), "diet").value == {"text": "vegetarian"}

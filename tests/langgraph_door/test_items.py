@@ -130,6 +130,32 @@ def test_a_store_does_not_overwrite_a_persons_correction(store, ledger):
     assert store.get(ALICE, "name").value["name"] == "Ali"
 
 
+def test_hidden_memories_are_no_items_and_a_delete_withholds_what_was_derived(store, ledger):
+    for key in ("source", "retired", "superseded"):
+        store.put(ALICE, key, {"text": "figs"})
+    ledger.remember("users", id="summary", text="figs", derived_from=[{"scope": "users/alice", "id": "source"}])
+    ledger.remember("users/alice", id="new", text="figs", supersedes=["superseded"])
+    ledger.retire("users/alice", id="retired")
+    store.delete(ALICE, "source")
+    assert ledger.get_record("users", id="summary").record.status == "stale"
+    assert [item.key for query in (None, "figs") for item in store.search((), query=query)] == ["new", "new"]
+    assert (store.get(ALICE, "retired"), store.list_namespaces()) == (None, [ALICE])
+
+
+def test_reads_are_receipted_when_a_recall_would_be(store, ledger):
+    def receipts():
+        return len(ledger.exposure("users/alice", id="k").items)
+
+    store.put(ALICE, "k", {})
+    store.get(ALICE, "k"), store.search(ALICE)
+    assert receipts() == 0
+    store.search(("users",))
+    assert receipts() == 1
+    ledger.set_policy("users", receipts="all")
+    store.get(ALICE, "k")
+    assert receipts() == 2
+
+
 def test_a_store_has_the_rights_of_its_handle(store, ledger):
     store.put(("users", "bob"), "k", {})
     ledger.grant("users/alice", account="bot", role="writer")

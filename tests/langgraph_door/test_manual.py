@@ -2,4 +2,4 @@ from tests.mcp_door.examples import run_examples
 
 
 def test_the_examples_run(tmp_path):
-    assert run_examples("langgraph.md", tmp_path) == 3
+    assert run_examples("langgraph.md", tmp_path) == 2

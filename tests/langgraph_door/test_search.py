@@ -123,6 +123,7 @@ def test_a_distance_other_than_cosine_is_refused(ledger):
         ({"n": {"$lt": "9.5"}}, ["a"]),
         ({"user.city": "Oslo"}, ["a"]),
         ({"user": {"age": {"$gt": 30}}}, ["a"]),
+        ({"n": {"$lt": float("inf")}}, ["b", "a"]),
         ({"tags": "y"}, ["c"]),
         ({"day": {"$in": [5, "2026-03-01"]}, "user": {"$exists": False}}, ["c"]),
         ({"user": {"$ne": "bob"}}, ["c", "a"]),

@@ -1,6 +1,7 @@
 """One batch of LangGraph operations. As in LangGraph's own stores, its reads come before its writes."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,12 +26,12 @@ from langgraph.store.base import (
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.fields import MAX_TEXT
-from ledger.domain.filters import matcher
 from ledger.doors.langgraph.indexing import Index
-from ledger.doors.langgraph.items.finding import MAX_SERVED_ITEMS, GetItem, ListScopes, SearchItems
+from ledger.doors.langgraph.items.finding import MAX_SERVED_ITEMS, GetItem, ListScopes, SearchItems, filter_test
 from ledger.doors.langgraph.items.stored import ItemView
 from ledger.engine.engine import Engine
 from ledger.engine.operation import MAX_BATCH, Operation
+from ledger.engine.pacing import collector_paused
 from ledger.maintenance.importing import langgraph_items
 from ledger.maintenance.importing.langgraph_items import Namespace, PutItem, id_of, json_object, namespace_of
 from ledger.operations.erasing import DeleteRecord
@@ -64,8 +65,9 @@ class Batch:
             validate_op_namespace(op)
             if isinstance(op, SearchOp) and op.query and op.query not in self.queries:
                 self.queries.append(op.query)
-        for (namespace, _), op in last_puts.items():
-            self._add_write(namespace, op)
+        with collector_paused():
+            for (namespace, _), op in last_puts.items():
+                self._add_write(namespace, op)
         self.documents = list({text: None for _, texts in self._to_embed for text in texts})
 
     def run(self, documents: Sequence[Sequence[float]] = (), queries: Sequence[Sequence[float]] = ()) -> list[Result]:
@@ -73,9 +75,9 @@ class Batch:
         index = self._settings.index
         asked = index.vectors(self.queries, queries) if index.embeddings else {}
         vectors = index.vectors(self.documents, documents)
+        results = [None if isinstance(op, PutOp) else self._read(op, asked) for op in self._ops]
         for item, texts in self._to_embed:
             item["vectors"] = [vectors[text] for text in texts]
-        results = [None if isinstance(op, PutOp) else self._read(op, asked) for op in self._ops]
         if self._writes:
             self._write()
         return results
@@ -134,9 +136,9 @@ class Batch:
         raise ValueError(f"Unknown operation type: {type(op)}")
 
     def _search(self, op: SearchOp, vector: str | None) -> list[SearchItem]:
-        where = json_object(op.filter, "filter")[0] if op.filter else None
+        where = json.dumps(op.filter, default=_as_stored) if op.filter else None
         # LangGraph's stores raise ValueError for a malformed filter, as this does.
-        matcher(where or {}, partial=True)
+        filter_test(where or "{}")
         fields: dict[str, Any] = {"where": where, "query": op.query and op.query[:MAX_TEXT], "vector": vector}
         fields |= {"claims": self._settings.include_claims, "refresh": op.refresh_ttl}
         page = op.limit if isinstance(self._ledger.backend, Engine) else MAX_SERVED_ITEMS
@@ -168,6 +170,11 @@ class Batch:
             if all(_matches(condition, namespace) for condition in conditions)
         }
         return sorted(matching)[op.offset :][: op.limit]
+
+
+def _as_stored(operand: Any) -> Any:
+    """Return a filter's date, UUID or the like as a put would have stored it."""
+    return dict(operand) if isinstance(operand, Mapping) else orjson.loads(orjson.dumps(operand))
 
 
 def _item_fields(view: ItemView) -> dict[str, Any]:

@@ -122,11 +122,11 @@ def item_fields(base: str, namespace: Namespace, key: str, value: Any, ttl: floa
     return fields_of(scope_of(base, namespace), key, value, encoded, text_of(value_lines(value)), ttl)
 
 
-def json_object(value: Any, field: str = "value") -> tuple[dict[str, Any], bytes]:
+def json_object(value: Any) -> tuple[dict[str, Any], bytes]:
     """Return a value as it will come back from storage, and its JSON."""
     if not isinstance(value, dict | Mapping):
-        raise Invalid(f"should be a dict, not {type(value).__name__}", field)
-    encoded = _json(value if type(value) is dict else dict(value), field)
+        raise Invalid(f"should be a dict, not {type(value).__name__}", "value")
+    encoded = _json(value if type(value) is dict else dict(value), "value")
     return orjson.loads(encoded), encoded
 
 

@@ -6,10 +6,11 @@ from itertools import chain, islice, zip_longest
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
+from pydantic_core import from_json
 
 from ledger.domain.decision import Decision
-from ledger.domain.fields import MAX_POSITION, AnyText, Count, Flag, JsonObject, Name
-from ledger.domain.filters import matcher
+from ledger.domain.fields import MAX_POSITION, AnyText, Count, Flag, Name
+from ledger.domain.filters import Test, matcher
 from ledger.domain.memory import name_key
 from ledger.domain.scopes import pseudonym_lineage, subtree
 from ledger.doors.langgraph.items import stored
@@ -72,8 +73,15 @@ class GetItem(_ItemRead):
         return self.answer_with(call, live, {})
 
 
-def _well_formed(where: dict[str, object]) -> dict[str, object]:
-    matcher(where, partial=True)
+def filter_test(where: str) -> Test:
+    """Return the test of a filter, which is JSON text so that it can hold an infinite bound. Raises ValueError."""
+    if not isinstance(wanted := from_json(where), dict):
+        raise ValueError("should be the JSON of an object")
+    return matcher(wanted, partial=True)
+
+
+def _well_formed(where: str) -> str:
+    filter_test(where)
     return where
 
 
@@ -88,7 +96,7 @@ class SearchItems(_ItemRead):
 
     limit: Count
     offset: Count = 0
-    where: Annotated[JsonObject, AfterValidator(_well_formed)] | None = None
+    where: Annotated[AnyText, AfterValidator(_well_formed)] | None = None
     query: AnyText | None = None
     vector: Vector | None = None
     claims: Flag = False
@@ -129,7 +137,7 @@ class SearchItems(_ItemRead):
 
     def _passing(self, call: Call, memories: Iterable[Candidate], end: int) -> Iterator[Stored]:
         """Read content in growing batches, and no further than the page needs."""
-        passes = matcher(self.where, partial=True) if self.where else None
+        passes = filter_test(self.where) if self.where else None
         remaining, size = iter(memories), min(end, _MOST_AT_ONCE)
         while batch := stored.load(call, list(islice(remaining, size))):
             yield from (each for each in batch if (not passes or passes(each.value)) and not has_expired(call, each))
