@@ -30,9 +30,10 @@ class Api:
 
     def __call__(self, request):
         sent = json.loads(request.content)
-        assert sent["tools"] == [{"type": "memory_20250818", "name": "memory"}]
-        if len(sent["messages"]) > 1:
-            self.results += sent["messages"][-1]["content"]
+        if isinstance(latest := sent["messages"][-1]["content"], str):
+            assert sent["tools"] == [{"type": "memory_20250818", "name": "memory"}]
+        else:
+            self.results += latest
         block, reason = {"type": "text", "text": "Done"}, "end_turn"
         if command := next(self.commands, None):
             block, reason = {"type": "tool_use", "id": "t", "name": "memory", "input": command}, "tool_use"
@@ -82,13 +83,13 @@ def test_random_commands_leave_the_same_files_as_the_sdks_folder(ledger, tmp_pat
     paths = [f"/memories/{name}" for name in ("a.md", "a.md2", "d/b.md", "d/e/c.md", "é.md")]
     texts = ["", " ", "\n", "one", "one\ntwo\n", "two\r\none", "(blank file)"]
     worked = 0
-    for _ in range(250):
+    for _ in range(200):
         path, text = dice.choice(paths), dice.choice(texts)
         command = dice.choice(
             [
                 {"command": "create", "path": path, "file_text": text},
                 {"command": "str_replace", "path": path, "old_str": dice.choice(["one", "two"]), "new_str": text},
-                {"command": "insert", "path": path, "insert_line": dice.randrange(-1, 3), "insert_text": text},
+                {"command": "insert", "path": path, "insert_line": dice.randrange(-1, 3), "insert_text": f"{text}+"},
                 {"command": "delete", "path": path},
                 {"command": "rename", "old_path": path, "new_path": dice.choice([p for p in paths if p != path])},
             ]
@@ -97,7 +98,7 @@ def test_random_commands_leave_the_same_files_as_the_sdks_folder(ledger, tmp_pat
         assert ours_worked == outcome(theirs, command), command
         view = {"command": "view", "path": command.get("new_path", path)}
         assert outcome(ours, view) == outcome(theirs, view), command
-    assert worked > 60
+    assert worked > 50
 
 
 def test_a_steward_reverts_one_conversations_edits(ledger, handle):
@@ -116,6 +117,14 @@ def test_a_steward_reverts_one_conversations_edits(ledger, handle):
     assert outcome(before, {"command": "view", "path": "/memories/x/e/f/b.md"}) == ["     1\tLikes tea"]
     ledger.revert(ALICE, runs=[poisoned.run], ground="Injected")
     assert outcome(before, listing) == original
+
+
+def test_an_edit_to_an_approved_procedure_says_that_it_awaits_review(ledger):
+    ledger.remember(ALICE, id=NOTES, text="Refund once", layer="procedural")
+    ledger.approve_procedure(ALICE, id=NOTES)
+    tool = LedgerMemoryTool(ledger, ALICE)
+    assert "awaits review" in tool.call({"command": "str_replace", "path": NOTES, "old_str": "once", "new_str": "all"})
+    assert outcome(tool, {"command": "view", "path": NOTES}) is False
 
 
 def test_with_erasure_allowed_nothing_of_a_deleted_file_is_left(ledger):

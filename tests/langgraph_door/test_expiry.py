@@ -156,3 +156,21 @@ def test_sqlite_store_differs_as_the_manual_says(ttl, moves):
         assert theirs.sweep_ttl() == (not moves)
         theirs.put(CACHE, "k", {"tags": ["x"]})
         assert theirs.search(CACHE, filter={"absent": {"$ne": 1}}) == theirs.search(CACHE, filter={"tags": "x"}) == []
+
+
+def test_a_refresh_does_not_save_an_item_from_a_revert(store, ledger, clock):
+    LedgerStore(ledger.run("poisoned")).put(CACHE, "k", {}, ttl=10)
+    clock.advance(8)
+    assert LedgerStore(ledger.run("reader")).get(CACHE, "k")
+    assert ledger.revert("cache", runs=["reader"], ground="Test").changes == []
+    ledger.revert("cache", runs=["poisoned"], ground="Injected")
+    assert store.get(CACHE, "k") is None
+
+
+def test_the_ledgers_own_sweep_erases_expired_items_and_a_hold_stops_both_sweeps(store, ledger, clock):
+    for namespace in (CACHE, ("held",)):
+        store.put(namespace, "k", {}, ttl=1)
+        ledger.set_policy(namespace[0], keep_days={"expired": 0}, hold=namespace != CACHE)
+    clock.advance(2)
+    assert (ledger.sweep("/").memories, store.sweep_ttl()) == (1, 0)
+    assert ledger.get_record("held", id="k").record.status == "expired"

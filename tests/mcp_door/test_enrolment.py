@@ -48,7 +48,7 @@ def test_a_revoke_elsewhere_or_of_another_account_is_no_obstacle(ledger):
 
 def test_a_forgotten_account_is_not_brought_back(ledger):
     ledger.forget_account("/", account=start(ledger).caller.account)
-    with pytest.raises(Forbidden, match="lost its rights"):
+    with pytest.raises(Forbidden, match="was forgotten"):
         start(ledger)
 
 

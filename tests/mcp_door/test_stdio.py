@@ -21,7 +21,9 @@ async def test_two_servers_write_to_one_new_ledger_and_see_each_other(db):
 
     async def work(name, mode):
         async with over_stdio(db, mode=mode) as client:
-            await asyncio.gather(*(result(client, "remember", id=f"{name}{n}", text=f"note {n}") for n in range(25)))
+            await asyncio.gather(
+                *(result(client, "remember", id=f"{name}{n}", text=f"note {name}{n}") for n in range(25))
+            )
             await asyncio.wait_for(done.wait(), 60)
             return len((await result(client, "recall", query="note", limit=100))["items"])
 

@@ -15,6 +15,7 @@ FOLDER = "/memories"
 
 # A memory's text cannot be blank, so a blank file has this text, and its content in the metadata.
 _BLANK = "(blank file)"
+_KEPT_BY_A_MOVE = {"bucket", "layer", "salience", "occurred_at", "expires_at", "derived_from"}
 _VISIBLE = ("published", "approved")
 
 
@@ -56,10 +57,10 @@ class Files:
         self._require_free(path)
         self._apply([self._creation(path, content, {})])
 
-    def edit(self, file: MemoryView, content: str) -> None:
-        """Write the file's next revision, unless another writer has written one since it was read."""
+    def edit(self, file: MemoryView, content: str) -> str:
+        """Write the file's next revision and return its status, unless another writer's revision came first."""
         fields = _fields_for(content, file.metadata)
-        self._ledger.amend(self._scope, id=file.id, expected_revision=file.revision, **fields)
+        return self._ledger.amend(self._scope, id=file.id, expected_revision=file.revision, **fields).status
 
     def remove(self, path: str) -> None:
         """Retire a file or all the files of a folder, or erase them where that is allowed."""
@@ -73,7 +74,7 @@ class Files:
         self._require_free(new)
         moves = [
             self._creation(new + file.id[len(old) :], content_of(file), file.metadata)
-            | file.model_dump(include={"bucket", "layer", "salience", "occurred_at", "expires_at", "derived_from"})
+            | file.model_dump(include=_KEPT_BY_A_MOVE, exclude_defaults=True)
             | {"supersedes": [file.id]}
             for file in files
         ]
@@ -81,7 +82,7 @@ class Files:
 
     def _memory(self, path: str, receipt: bool = False) -> MemoryView | None:
         try:
-            return self._ledger.get_record(self._scope, id=path, receipt=receipt or None).record
+            return self._ledger.get_record(self._scope, id=path, receipt=receipt).record
         except NotFound:
             return None
 

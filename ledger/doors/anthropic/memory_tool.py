@@ -87,10 +87,10 @@ class LedgerMemoryTool(BetaAbstractMemoryTool):
                 f"must occur exactly once in {file.id}, and occurs {count} times; nothing changed", "old_str"
             )
         edited = content.replace(command.old_str, command.new_str)
-        self._files.edit(file, edited)
+        done = self._edit(file, edited)
         line = content.count("\n", 0, content.index(command.old_str)) + 1
         first, last = max(line - _LINES_AROUND_AN_EDIT, 1), line + command.new_str.count("\n") + _LINES_AROUND_AN_EDIT
-        return f"Edited {file.id}. It now reads:\n" + _numbered(edited.split("\n"), first, last)
+        return f"{done} It now reads:\n" + _numbered(edited.split("\n"), first, last)
 
     def insert(self, command: Insert) -> str:
         file = self._file(command.path)
@@ -99,8 +99,7 @@ class LedgerMemoryTool(BetaAbstractMemoryTool):
         if not 0 <= command.insert_line <= len(lines):
             raise Invalid(f"should be from 0 to {len(lines)}", "insert_line")
         lines.insert(command.insert_line, command.insert_text.removesuffix("\n"))
-        self._files.edit(file, "\n".join(lines) + "\n")
-        return f"Edited {file.id}."
+        return self._edit(file, "\n".join(lines) + "\n")
 
     def delete(self, command: Delete) -> str:
         if (path := checked_path(command.path)) == FOLDER:
@@ -117,6 +116,10 @@ class LedgerMemoryTool(BetaAbstractMemoryTool):
         """Delete every file, as the `delete` command would."""
         self._files.remove(FOLDER)
         return "Deleted every file."
+
+    def _edit(self, file: MemoryView, content: str) -> str:
+        hidden = self._files.edit(file, content) == "draft"
+        return f"Edited {file.id}." + (" It is a procedure, so it is hidden while it awaits review." if hidden else "")
 
     def _file(self, path: str, *, receipt: bool = False) -> MemoryView:
         if file := self._files.find(checked_path(path), receipt=receipt):

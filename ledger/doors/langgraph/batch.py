@@ -87,7 +87,7 @@ class Batch:
             validate_op_namespace(op)
         if op.value is None:
             if scope := self._existing_scope(namespace):
-                self._writes.append(DeleteRecord.parse({"scope": scope, "id": id_of(op.key)}))  # WITHHOLD
+                self._writes.append(DeleteRecord.parse({"scope": scope, "id": id_of(op.key), "derived": "withhold"}))
             return
         if scope is None:
             scope = self._scopes[namespace] = self._new_scope(namespace)

@@ -20,7 +20,7 @@ def sweep(ledger: Ledger, scope: str) -> int:
     while after is not None:
         found = ledger.perform(FindExpired(scope=scope, after=after))
         assert isinstance(found, ExpiredItems)
-        erasures = [(ledger.caller, EraseExpired(scope=path, id=id)) for path, id in found.items]  # KEEP
+        erasures = [(ledger.caller, EraseExpired(scope=path, id=id, derived="keep")) for path, id in found.items]
         for outcome in ledger.backend.perform_many(erasures, keep_going=True):
             # An item under a legal hold, or another account's, stays hidden until the ledger's own sweep may take it.
             if isinstance(outcome, LedgerError) and not isinstance(outcome, Conflict | Forbidden):

@@ -40,16 +40,16 @@ def entries_of(item: Item) -> Iterator[dict[str, Any]]:
 def item_of(entries: Sequence[MemoryView]) -> Item | None:
     """Return the item that an entry and its continuations hold, or None if part of it was removed or overwritten."""
     first, *continuations = entries
-    item: Item
+    without_words = first.metadata.get("item")
     try:
-        if "item" not in first.metadata:
-            item = json.loads(first.text + "".join(entry.text[len(_MARK) :] for entry in continuations))
-            return item if isinstance(item, dict) else None
-        item = json.loads(first.metadata["item"])
-    except json.JSONDecodeError:
+        item = json.loads(without_words or first.text + "".join(entry.text[len(_MARK) :] for entry in continuations))
+    except (json.JSONDecodeError, TypeError):
         return None
-    holder, field = _place_of_words(item)
-    holder[field] = first.text
+    if not isinstance(item, dict):
+        return None
+    if without_words:
+        holder, field = _place_of_words(item)
+        holder[field] = first.text
     return item
 
 

@@ -21,7 +21,7 @@ _KEY_HELP = "Leave it out unless you may retry: a call with the same key and con
 _SCOPE_HELP = "Leave it out to use your own scope. Otherwise a whole path, as results show it: "
 _ADDED_TO_RESULTS = {
     "ignored": {"type": "array", "items": {"type": "string"}, "description": "Arguments that this tool does not take."},
-    "note": {"type": "string", "description": "Why recall will not show what was written."},
+    "note": {"type": "string", "description": "What the result means, where that is easy to miss."},
 }
 
 

@@ -46,6 +46,8 @@ def success(tool: Tool, result: Result, ignored: list[str]) -> Reply:
         whole["ignored"] = ignored
     if tool.name == "remember" and whole["status"] in _NOTES:
         whole["note"] = _NOTES[whole["status"]]
+    elif whole.get("scope_is_empty"):
+        whole["note"] = "This scope holds nothing. If you named it, check its spelling."
     brief = dict(whole)
     if "text" in whole:
         del brief["items"]

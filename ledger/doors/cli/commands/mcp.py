@@ -39,7 +39,7 @@ def command(scope: str, allow_erase: bool, run: str | None, print_config: bool) 
         print(json.dumps(client_config(options.db, asked, allow_erase=allow_erase), indent=2))
         return
     export_spans()
-    with Ledger.open(options.db) as ledger:
+    with Ledger.open(options.db) as ledger, ledger.embedding_in_background():
         caller = with_run(enrol(ledger.engine, scope, options.account, kind="mcp")._replace(run=asked.run))
         warn(f"Serving MCP on standard input for {caller.within}, as the account {caller.account}, run {caller.run}.")
         # The SDK reads its input in a thread that an interrupt cannot cancel. Every write that was answered is durable.

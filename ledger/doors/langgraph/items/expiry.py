@@ -49,18 +49,18 @@ def refresh(call: Call, decision: Decision, streams: Sequence[int]) -> None:
     decision.continue_as_ledger()
     for row in memories.by_streams(call.sql, streams).values():
         current = current_revision(call, row)
-        memory = Candidate(row.written, row.stream, row.scope, row.revision, row.layer)
+        memory = Candidate(row.written, row.stream, row.scope, row.revision, row.layer, row.bucket)
         stored = Stored(memory, current.event["content"])
         if not (row.visible_at(call.now) and needs_refresh(call, stored)):
             continue
         facts = {"layer": row.layer, "bucket": row.bucket, "author": row.author, "kept": row.written}
-        if sources := sources_kept(call, {row.written: current.event["facts"].get("sources", [])})[row.written]:
+        if sources := sources_kept(call, [current.event]).get(row.written):
             facts["sources"] = sources
         changes = {
             "expires_at": expiry_after(call.now, stored.item["ttl"]),
             "item": stored.item | {"refreshed": [row.revision + 1, stored.put]},
         }
-        add_revision(decision, row.scope, current, facts, stored.content | changes)
+        add_revision(call, decision, row.scope, current, facts, stored.content | changes)
 
 
 class ExpiredItems(Result):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import chain, islice, zip_longest
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 from pydantic_core import from_json
@@ -19,7 +19,8 @@ from ledger.doors.langgraph.items.stored import IS_ITEM, Candidate, ItemView, St
 from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result, Write
 from ledger.maintenance.importing.langgraph_items import Vector
-from ledger.operations.receipts import IssueReceipt
+from ledger.operations.receipts import ReceiptedRead, receipt_for
+from ledger.operations.views import MemoryView
 from projections.memories import IS_CLAIM
 from projections.names import SCOPES
 
@@ -35,9 +36,10 @@ class Items(Result):
 class _AfterRead(Write):
     """Logs a read's receipt, and refreshes the items that it returned."""
 
+    op = "receipt"
     needs = "reader"
 
-    receipt: IssueReceipt | None
+    receipt: Write | None
     streams: list[int]
 
     def decide(self, call: Call) -> Decision:
@@ -47,13 +49,19 @@ class _AfterRead(Write):
 
 
 class _ItemRead(Read):
+    receipted_as: ClassVar[ReceiptedRead] = "recall"
+
     refresh: Flag = False
 
     def answer_with(self, call: Call, items: list[Stored], scores: dict[int, float]) -> Items:
         return Items.model_construct(position=call.position, items=stored.views(call, items, scores), shown=items)
 
     def follow_up(self, call: Call, result: Items) -> Write | None:
-        receipt = None  # RECEIPT
+        shown = [
+            MemoryView.model_construct(None, **each.memory._asdict() | {"scope": view["scope"]})
+            for each, view in zip(result.shown, result.items, strict=True)
+        ]
+        receipt = receipt_for(call, self.receipted_as, shown, None) if shown else None
         due = [each.memory.stream for each in result.shown if self.refresh and needs_refresh(call, each)]
         if due and not call.services.database.is_replica and call.holds("reader", write=True):
             return _AfterRead(scope=call.path, receipt=receipt, streams=due)
@@ -62,6 +70,7 @@ class _ItemRead(Read):
 
 class GetItem(_ItemRead):
     op = "get_item"
+    receipted_as = "get_record"
     reads_subtree = False
 
     id: Name

@@ -16,7 +16,7 @@ from projections.memories import VISIBLE_AT
 
 IS_ITEM = f"sort <> 'claim' AND {VISIBLE_AT}"
 """Takes the time of the read as a parameter."""
-COLUMNS = "written, stream, scope, revision, layer"
+COLUMNS = "written, stream, scope, revision, layer, bucket"
 
 
 class Candidate(NamedTuple):
@@ -27,6 +27,7 @@ class Candidate(NamedTuple):
     scope: str
     revision: int
     layer: str
+    bucket: str
 
 
 class Stored(NamedTuple):
