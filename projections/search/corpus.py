@@ -17,7 +17,7 @@ REACH, _TOPIC_REACH = 2, 5
 _MINUTE = 60_000_000
 _LONGEST_PAUSE = 30 * _MINUTE
 _SALIENCE, _RECENCY, _ANSWERED_QUESTION = 0.4, 0.12, 0.8
-_SPOKEN_SHARE, _COHESION_OF_FACTS = 0.15, 0.5
+_SPOKEN_SHARE, _COHESION_OF_FACTS = 0.15, 0.25
 
 
 class Links(NamedTuple):
@@ -87,7 +87,7 @@ class Corpus:
 
     @cached_property
     def cohesion(self) -> Floats:
-        """How much each entry's neighbours share its subject: fully in a conversation, and half in a list of facts."""
+        """How much each entry's neighbours share its subject: fully in a conversation, little in a list of facts."""
         ordered, sittings = self._sittings
         spoken = self.flagged(SEQUENCED | IN_RUN | QUESTION) | (self.entries.heading != 0)
         conversations = np.bincount(sittings, spoken[ordered]) >= _SPOKEN_SHARE * np.bincount(sittings)

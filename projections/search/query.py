@@ -10,7 +10,7 @@ from projections.search.dates import Period, read_dates
 from projections.search.english import QUESTION_VERBS, STOP_WORDS
 from projections.search.function_words import guess_language
 
-_IDENTIFIER, _HEADER, _FUNCTION_WORD, _DOUBTFUL_FUNCTION_WORD, _DATE_WORD = 6.0, 0.3, 0.1, 0.5, 0.4
+_IDENTIFIER, _HEADER, _FUNCTION_WORD, _DOUBTFUL_FUNCTION_WORD, _DATE_WORD = 6.0, 0.3, 0.25, 0.5, 0.4
 _SHORT_GRAM = 0.5
 _LONGEST_WITH_PAIRS = 8
 
@@ -111,9 +111,8 @@ def _compound_terms(token: str) -> list[tuple[str, Term]]:
     kept = [part for part in parts if part not in STOP_WORDS and token.lower() not in STOP_WORDS]
     if not wholes:
         return [(part, Term(_IDENTIFIER if is_identifier(part) else 1, near=not _DIGIT.search(part))) for part in kept]
-    # The pieces of a date or a version are one thing between them.
-    share = 1 / len(parts) if _DIGIT.search(token) else 1
-    terms = [(part, Term(share, near=not _DIGIT.search(part))) for part in kept]
+    # The numbers of a date or a version are one thing between them.
+    terms = [(part, Term(1 / len(parts)) if _DIGIT.search(part) else _WORD_TERM) for part in kept]
     weight = _IDENTIFIER if is_identifier(wholes[0]) else 1
     return terms + [(whole, Term(weight / min(len(wholes), 2), near=whole.isalpha())) for whole in wholes]
 

@@ -14,6 +14,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _TRIGRAM_BITS = 14
 # One 64-bit sum counts the shared trigrams of eight words at once, a byte to each.
 _LANES = 8
+_SHORTEST_COMPOUND = 9
 
 
 def keys_of(buffer: bytes, starts: Ints, ends: Ints) -> Array:
@@ -87,7 +88,7 @@ class Vocabulary:
 class Probe(NamedTuple):
     """Words to look for by their trigrams. Each has a byte lane, whose sum reaches 128 for a term that shares enough.
 
-    Enough is the word's beginning, or over half of all its trigrams.
+    Enough is the word's beginning, a long word's end, or half of all its trigrams.
     """
 
     tables: Array
@@ -101,9 +102,11 @@ class Probe(NamedTuple):
             lanes, weights, needed = [], [], []
             for lane, word in enumerate(words):
                 size = len(word)
-                needed.append(max(3, (size + 1) // 2))
+                needed.append(max(3, min((size + 1) // 2, 12)))
                 leading = 1 if size < 3 or (size == 3 and not word.isascii()) else 2 if size < 8 else 3
-                weights += [-(-needed[-1] // leading)] * leading + [1] * (size - leading) + [0]
+                trailing = 4 if size >= _SHORTEST_COMPOUND else 0
+                weights += [-(-needed[-1] // leading)] * leading + [1] * (size - leading - trailing)
+                weights += [-(-needed[-1] // 4)] * trailing + [0]
                 lanes += [lane] * (size + 1)
             group, lane_in_group = np.divmod(lanes[:-1], _LANES)
             tables[group, Vocabulary.of(words).trigrams[0], lane_in_group] = weights[:-1]

@@ -1,4 +1,4 @@
-"""When the search index is stored: after a recall that found much to index, during a very large load, and on closing."""
+"""Stores the search index: after a recall that found much to index, during a very large load, and on closing."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
 """Finding memories: a ranked list, or text for a prompt."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import orjson
 from pydantic import Field
@@ -12,7 +12,7 @@ from ledger.domain.scopes import subtree
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import RUN_HELP, HistoricalRead, Result, Write
-from ledger.operations.receipts import IssueReceipt
+from ledger.operations.receipts import RECEIPT_HELP, ReceiptedRead, receipt_for
 from ledger.operations.views import MemoryView, view_fields
 from projections import memories
 
@@ -58,11 +58,7 @@ class _Retrieval(HistoricalRead):
         description="The asker's time, with its offset, for words such as 'yesterday'. By default, UTC now.",
     )
     run: Name | None = Field(default=None, description=RUN_HELP)
-    receipt: Flag | None = Field(
-        default=None,
-        description="Log what was returned. By default, when it names a run or holds a claim, a procedure or another "
-        "scope's memory.",
-    )
+    receipt: Flag | None = Field(default=None, description=RECEIPT_HELP)
 
     @property
     def reads_subtree(self) -> bool:  # type: ignore[override]
@@ -98,20 +94,9 @@ class _Retrieval(HistoricalRead):
         ]
 
     def follow_up(self, call: Call, result: Recalled) -> Write | None:
-        wanted = self.receipt
-        if wanted is None:
-            wanted = call.run is not None or any(
-                item.bucket == "system" or item.layer == "procedural" or item.scope != call.path
-                for item in result.items
-            )
-        possible = call.as_of is None and not call.services.database.is_replica
-        if not (wanted and possible and call.holds("reader", write=True)):
-            return None
-        result.receipted = True
-        items = [[item.stream, item.revision] for item in result.items]
-        return IssueReceipt.parse(
-            {"scope": self.scope, "operation": self.op, "seen_at": call.head, "items": items, "run": call.run}
-        )
+        receipt = receipt_for(call, cast(ReceiptedRead, self.op), result.items, self.receipt, self.run)
+        result.receipted = receipt is not None
+        return receipt
 
 
 class Recall(_Retrieval):
