@@ -27,7 +27,7 @@ class Backend(Protocol):
 
 def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, **how: Any) -> Engine:
     """Opens a ledger with every read model up to date, and starts what it does by itself."""
-    how["after_commit"] = indexing.after_commit
+    how |= {"after_commit": indexing.after_commit, "before_close": indexing.before_close}
     try:
         engine = Engine(db, **how)
     except OlderFormat:

@@ -49,8 +49,9 @@ class Engine:
         clock: Callable[[], datetime] | None = None,
         new_id: Callable[[], str] | None = None,
         after_commit: AfterCommit = lambda services, events: None,
+        before_close: Callable[[Services], None] = lambda services: None,
     ) -> None:
-        self._after_commit = after_commit
+        self._after_commit, self._before_close = after_commit, before_close
         self.database = locate(db)
         try:
             secret = open_log(self.database, create=create, create_read_models=create_read_models)
@@ -75,6 +76,7 @@ class Engine:
         self.closing.set()
         if not self.database.closed:
             with closing(self.database):
+                self._before_close(self.services)
                 self.scrubber.close()
 
     def perform(self, caller: Caller, operation: Operation) -> Result:

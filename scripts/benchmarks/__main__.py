@@ -21,6 +21,7 @@ GROUPS = [
     "writes",
     "postgres",
     "recall",
+    "search",
     "replay",
     "startup",
     "growth",
@@ -31,6 +32,9 @@ GROUPS = [
     "scaleout",
     "upkeep",
     "console",
+    "hosting",
+    "repair",
+    "limits",
     "erasure",
 ]
 

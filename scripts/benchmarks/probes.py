@@ -37,8 +37,15 @@ def means_in_turns(calls: Sequence[Call], rounds: int) -> list[Seconds]:
     return [Seconds(statistics.fmean(times)) for times in in_turns(calls, rounds)]
 
 
+def first_recalls(ledger: Ledger, scopes: Sequence[str]) -> float:
+    """The time of one recall in every scope, which does any indexing that a load has left."""
+    return sum(latencies(lambda scope: ledger.recall(scope, query="anything at all"), scopes))
+
+
 def bulk_rate(loaded: Loaded) -> Rate:
-    return Rate(loaded.size / loaded.loading.seconds)
+    """The load, and then a recall in every scope."""
+    with Ledger.open(loaded.db) as ledger:
+        return Rate(loaded.size / (loaded.loading.seconds + first_recalls(ledger, loaded.scopes)))
 
 
 def record_rate(run: Run, engine: str) -> Rate:
@@ -48,15 +55,15 @@ def record_rate(run: Run, engine: str) -> Rate:
 
 
 def batched_rate(run: Run, engine: str) -> Rate:
-    """A bulk load in this process, timed as the peers' are."""
-    ledger = Ledger.open(run.new_db(engine))
-    operations = loading.remembering(data.memories(run.base, data.scopes_for(run.base)))
+    """A bulk load in this process, timed as the peers' are, and then a recall in every scope."""
+    ledger, scopes = Ledger.open(run.new_db(engine)), data.scopes_for(run.base)
 
     def write(batch: list[dict[str, Any]]) -> None:
         if isinstance(last := ledger.apply(batch)[-1], Exception):
             raise last
 
-    return Rate(run.base / (sum(latencies(write, data.batches(operations))) + seconds(ledger.close)))
+    writing = sum(latencies(write, data.batches(loading.remembering(data.memories(run.base, scopes)))))
+    return Rate(run.base / (writing + first_recalls(ledger, scopes) + seconds(ledger.close)))
 
 
 def single_rate(loaded: Loaded, count: int) -> Rate:
