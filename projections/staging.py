@@ -1,5 +1,6 @@
 """Staged memories. A published copy keeps its row, so that deleting the memory, or reverting its author, finds it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ledger.domain.events import Event
@@ -26,20 +27,19 @@ class Staging(Projection):
         Table(
             "staged",
             "stream INTEGER PRIMARY KEY, scope TEXT, key INTEGER, batch INTEGER, author TEXT, published INTEGER",
-            ("(scope, key)", "(scope, batch) WHERE published = 0", "(author, published)"),
+            ("(scope, key)", "(scope, batch) WHERE published = 0", "(author, published) WHERE published > 0"),
         ),
     )
 
     def fold(self, events: Sequence[Event], rows: Rows) -> None:
         super().fold(events, rows)
-        published = {
-            event["facts"]["staged"]: event["position"]
-            for event in events
-            if "staged" in event["facts"] and event["type"] == MemoryWritten.type
-        }
-        if published:
-            for *copy, _ in rows.select("DELETE FROM {staged} WHERE stream IN [?] RETURNING *", [list(published)]):
-                rows.add("staged", (*copy, published[copy[0]]))
+        # Copies that were staged together are published together, so a few statements serve them all.
+        by_distance = defaultdict(list)
+        for event in events:
+            if "staged" in event["facts"] and event["type"] == MemoryWritten.type:
+                by_distance[event["position"] - event["facts"]["staged"]].append(event["facts"]["staged"])
+        for distance, copies in by_distance.items():
+            rows.execute("UPDATE {staged} SET published = stream + ? WHERE stream IN [?]", [distance, copies])
 
     @on(MemoryStaged)
     def stage(self, event: Event, rows: Rows) -> None:
@@ -93,7 +93,7 @@ def published_for(
     sql: Sql, wanted: Selection, after: int, through: int, limit: int, *, newest_first: bool
 ) -> list[int]:
     """The first (or last) revisions in (after, through] that publish what the selection's actors staged."""
-    query = "SELECT published FROM staged w WHERE author IN [?] AND published > ? AND published <= ?"
+    query = "SELECT published FROM staged w WHERE author IN [?] AND published > 0 AND published > ? AND published <= ?"
     query += " AND scope || '' >= ? AND scope || '' < ?"
     values = [list(wanted.actors or ()), after, through, *subtree(wanted.scope)]
     if wanted.runs is not None:

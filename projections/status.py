@@ -9,15 +9,14 @@ from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.memory import STATE_EVENTS, MemoryRow, name_key, state_after
 from ledger.domain.scopes import subtree
 from ledger.domain.status import Verdict, claim_status
-from ledger.log.envelopes import USUAL_FACTS
 from projections.base import Projection, Rows, Table, on
 
-# The fields of `MemoryRow`. The defaults are those of a first revision with the usual facts.
+# The fields of `MemoryRow`. The defaults are those of a plain first revision.
 _COLUMNS = """scope TEXT, key INTEGER, sort TEXT DEFAULT 'memory', status TEXT DEFAULT 'published',
     layer TEXT DEFAULT 'semantic', bucket TEXT DEFAULT 'learned', revision INTEGER DEFAULT 1, author TEXT,
     since INTEGER, written INTEGER, version INTEGER DEFAULT 1, about INTEGER, detail INTEGER, superseded_by INTEGER,
     text_of INTEGER, expires INTEGER, review TEXT, mark TEXT, stale INTEGER"""
-_USUAL_COLUMNS = "stream, scope, key, author, since, written"
+_PLAIN_COLUMNS = "stream, scope, key, author, since, written"
 
 # Ordinary, visible memories do not pay for the indexes that serve a steward's inbox and charts.
 _UNUSUAL = "WHERE status <> 'published'"
@@ -127,22 +126,26 @@ def _fold_states(events: list[Event], rows: Rows) -> None:
     changed = {event["stream"] for event in events if event["version"] > 1}
     taken = rows.select("DELETE FROM {memories} WHERE stream IN [?] RETURNING *", [list(changed)]) if changed else []
     states: dict[int, MemoryRow | None] = {row[0]: MemoryRow(*row) for row in taken}
-    usual = []
+    plain = []
     for event in events:
-        stream, content = event["stream"], event["content"]
-        if stream not in changed and content and event["facts"] == USUAL_FACTS and "expires_at" not in content:
-            usual.append(
-                (stream, event["scope"], name_key(event["scope"], content["id"]), event["actor"], stream, stream)
-            )
+        stream, scope, facts, content = event["stream"], event["scope"], event["facts"], event["content"]
+        if stream not in changed and content and _is_plain(facts) and "expires_at" not in content:
+            author = facts.get("author") or event["actor"]
+            plain.append((stream, scope, name_key(scope, content["id"]), author, stream, stream, facts.get("about", 0)))
             continue
         before = states.get(stream)
         states[stream] = after = state_after(before, event)
         if before and (after is None or after.since != before.since):
             rows.add("past_memories", (*before[:-1], event["position"]))
-    rows.add_all("memories", _USUAL_COLUMNS, usual)
+    rows.add_all("memories", _PLAIN_COLUMNS, [row[:-1] for row in plain if not row[-1]])
+    rows.add_all("memories", f"{_PLAIN_COLUMNS}, about", [row for row in plain if row[-1]])
     for state in states.values():
         if state:
             rows.add("memories", state[:-1])
+
+
+def _is_plain(facts: dict[str, Any]) -> bool:
+    return facts["layer"] == "semantic" and facts["bucket"] == "learned" and "correction" not in facts
 
 
 def _change(event: Event, rows: Rows, **columns: Any) -> None:

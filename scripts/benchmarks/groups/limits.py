@@ -30,7 +30,9 @@ def heavy_requests(run: Run, ledger: Ledger) -> Iterator[Row]:
     last = seconds(lambda: apply(ledger, [challenge | {"evidence_refs": loading.EVIDENCE}]))
     yield alone(f"a challenge to a claim that has {count:,}", Seconds(last), 1)
 
-    yield alone("one text of 100,000 U+FDFA", Seconds(seconds(lambda: ledger.remember(SCOPE, text="\ufdfa" * 100_000))), 1)
+    yield alone(
+        "one text of 100,000 U+FDFA", Seconds(seconds(lambda: ledger.remember(SCOPE, text="\ufdfa" * 100_000))), 1
+    )
 
     count = run.scaled(50_000)
     for batch in data.batches(data.memories(count, [SCOPE], "staged")):

@@ -36,7 +36,9 @@ def cascade(ledger: Ledger, name: str, count: int, *, chained: bool) -> Seconds:
     ledger.admit(SCOPE, id=claim, ground="checked")
     writes = list(loading.remembering(data.memories(count, [scope], name)))
     for number, write in enumerate(writes):
-        write["derived_from"] = [{"id": writes[number - 1]["id"]} if chained and number else {"scope": SCOPE, "id": claim}]
+        write["derived_from"] = [
+            {"id": writes[number - 1]["id"]} if chained and number else {"scope": SCOPE, "id": claim}
+        ]
     apply(ledger, writes)
     took = seconds(lambda: ledger.challenge(SCOPE, id=claim, ground="at seven", evidence_refs=loading.EVIDENCE))
     if ledger.record_page(scope, limit=1).items[0].scope == scope:
