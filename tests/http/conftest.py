@@ -1,3 +1,6 @@
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,6 +14,18 @@ from tests.http.serving import bearer, token_for
 def direct(db):
     """The served ledger, as its owner sees it."""
     with Ledger.open(db) as ledger:
+        yield ledger
+
+
+@pytest.fixture
+def clock():
+    return SimpleNamespace(now=datetime(2031, 1, 1, tzinfo=UTC))
+
+
+@pytest.fixture
+def clocked(db, clock):
+    """A ledger whose time stands still until a test moves `clock.now`."""
+    with Ledger.open(db, clock=lambda: clock.now) as ledger:
         yield ledger
 
 

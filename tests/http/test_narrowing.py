@@ -2,7 +2,7 @@
 
 import base64
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -19,14 +19,8 @@ NOTE = {"scope": "shop/a", "text": "x"}
 
 
 @pytest.fixture
-def clock():
-    return SimpleNamespace(now=datetime(2031, 1, 1, tzinfo=UTC))
-
-
-@pytest.fixture
-def direct(db, clock):
-    with Ledger.open(db, clock=lambda: clock.now) as ledger:
-        yield ledger
+def direct(clocked):
+    return clocked
 
 
 @pytest.fixture

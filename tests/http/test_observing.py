@@ -5,8 +5,7 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -20,14 +19,8 @@ NOTE = {"scope": "shop/canary", "id": "canary", "text": "canary"}
 
 
 @pytest.fixture
-def clock():
-    return SimpleNamespace(now=datetime(2031, 1, 1, tzinfo=UTC))
-
-
-@pytest.fixture
-def direct(db, clock):
-    with Ledger.open(db, clock=lambda: clock.now) as ledger:
-        yield ledger
+def direct(clocked):
+    return clocked
 
 
 def test_metrics_need_a_token_for_the_root(client, direct):

@@ -35,7 +35,7 @@ class _Endpoint:
         self._gate = gate
         self._origins = {origin.lower().rstrip("/") for origin in gate.settings.allowed_origins}
         self.transport = StreamableHTTPSessionManager(
-            build_server(self._perform, _caller_of),
+            build_server(self._perform, _caller_of, gate.settings.allow_erase),
             json_response=True,
             stateless=True,
             max_request_body_size=MAX_OPERATION_BYTES,
