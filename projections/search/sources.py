@@ -1,12 +1,16 @@
 """The texts to index, read from the log or kept from this process's own large commits. It needs no numpy."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import count, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
 
 from ledger.domain.events import Event
+from ledger.domain.times import stamp_of
 from ledger.log.envelopes import USUAL_FACTS
 from ledger.log.sql import Row, Sql
 
@@ -14,12 +18,13 @@ MAX_BATCH = 1024
 _BATCH_CHARACTERS = 200_000
 # Longer content is read a few rows at a time, so that memory stays bounded however long the texts are.
 _SHORT_BYTES, _LONG_ROWS_AT_ONCE = 4096, 8
-_RECENT_BYTES, _BYTES_PER_RECENT, _BYTES_PER_DETAIL = 64 * 2**20, 350, 600
+_BYTES_PER_RECENT, _BYTES_PER_DETAIL, _MOST_ABSENT = 300, 600, 128
 
 _SHORT_BODY = f"CASE WHEN length(c.body) <= {_SHORT_BYTES} THEN c.body END"
 _SOURCES = f"""SELECT e.position, e.stream, e.time, h.scope, e.run, e.facts, {_SHORT_BODY}
     FROM envelopes e JOIN headers h ON h.header = e.header JOIN content c ON c.position = e.position
     WHERE e.position IN [?] ORDER BY e.position"""
+_ENVELOPE = ("position", "stream", "time", "scope")
 _DETAILS = ("salience", "occurred_at", "about", "coordinates")
 
 
@@ -52,45 +57,59 @@ class Recent:
     """
 
     def __init__(self) -> None:
-        self._rows: dict[int, Row] = {}
-        self._size = 0
+        self.size = 0
+        """Roughly its bytes."""
+        # Columns, since a tuple for each source would keep the garbage collector busy.
+        self._columns: list[list[Any]] = [[] for _ in Sources._fields]
+        self._places: dict[int, int] = {}
+        self._adding = threading.Lock()
 
-    def add(self, events: list[Event]) -> None:
-        """Take events that wrote memories."""
-        if self._size > _RECENT_BYTES or not self._rows:
-            self.clear()
-        rows, size = self._rows, 0
-        for event in events:
-            position, content, facts = event["position"], event["content"], event["facts"]
-            text, details = content["text"], details_of(content)
-            if len(text) <= _SHORT_BYTES:
-                unusual, run = None if facts == USUAL_FACTS else facts, event.get("run", "")
-                rows[position] = position, event["stream"], event["time"], event["scope"], run, unusual, text, details
-                size += len(text) + (_BYTES_PER_DETAIL * (1 + len(details.get("coordinates", ()))) if details else 0)
-        self._size += size + _BYTES_PER_RECENT * len(events)
+    def add(self, events: list[Event], texts: list[str]) -> None:
+        """Take events that wrote memories, with their texts. While another thread adds, it takes none."""
+        details = list(map(details_of, map(itemgetter("content"), events)))
+        facts = [None if each == USUAL_FACTS else each for each in map(itemgetter("facts"), events)]
+        positions, streams, times, scopes = (list(map(itemgetter(name), events)) for name in _ENVELOPE)
+        runs = [event.get("run", "") for event in events]
+        added: list[list[Any]] = [positions, streams, times, scopes, runs, facts, texts, details]
+        if self._adding.acquire(blocking=False):
+            first = len(self._columns[0])
+            for column, values in zip(self._columns, added, strict=True):
+                column += values
+            self._places.update(zip(positions, count(first)))
+            extras = sum(1 + len(each.get("coordinates", ())) for each in filter(None, details))
+            self.size += sum(map(len, texts)) + _BYTES_PER_RECENT * len(events) + _BYTES_PER_DETAIL * extras
+            self._adding.release()
 
     def by_scope(self) -> dict[str, list[int]]:
-        positions = defaultdict(list)
-        for row in [*self._rows.values()]:
-            positions[row[3]].append(row[0])
+        """Return the positions that have not been taken."""
+        positions, scopes = defaultdict(list), self._columns[3]
+        for position, place in self._places.copy().items():
+            positions[scopes[place]].append(position)
         return positions
 
-    def clear(self) -> None:
-        self._rows, self._size = {}, 0
-
-    def take(self, positions: Sequence[int]) -> list[Row] | None:
-        """Remove these positions, and return their rows if it had them all."""
-        pop = self._rows.pop
-        rows = [row for position in positions if (row := pop(position, None))]
-        return rows if len(rows) == len(positions) else None
+    def take(self, sql: Sql, positions: Sequence[int]) -> Sources | None:
+        """Return the sources at these positions if it has most of them, reading the rest from the log."""
+        places = list(map(self._places.pop, positions, repeat(None)))
+        if (absent := places.count(None)) > min(len(places) // 2, _MOST_ABSENT) or len(places) - absent < 2:
+            return None
+        columns = map(itemgetter(*[place for place in places if place is not None]), self._columns)
+        if not absent:
+            return Sources(*columns)
+        others = _read(sql, [position for position, place in zip(positions, places, strict=True) if place is None])
+        rows = [*zip(*columns, strict=True), *((*row[:2], stamp_of(row[2]), *row[3:]) for row in others)]
+        return Sources(*zip(*sorted(rows, key=itemgetter(0)), strict=True))
 
 
 def batches(sql: Sql, positions: Sequence[int], recent: Recent | None = None) -> Iterator[Sources]:
     """Yield the unerased sources at these positions, which are in order, a segment's worth at a time."""
     for start in range(0, len(positions), MAX_BATCH):
         some = positions[start : start + MAX_BATCH]
+        at_hand = recent.take(sql, some) if recent else None
+        if at_hand and sum(map(len, at_hand.texts)) < _BATCH_CHARACTERS:
+            yield at_hand
+            continue
         batch, size = [], 0
-        for row in (recent and recent.take(some)) or _read(sql, some):
+        for row in zip(*at_hand, strict=True) if at_hand else _read(sql, some):
             batch.append(row)
             size += len(row[6])
             if size >= _BATCH_CHARACTERS:

@@ -138,6 +138,15 @@ def test_a_very_large_load_is_indexed_as_it_goes_from_the_texts_at_hand(ledger, 
     assert (count(ledger, "search_segments"), fault(ledger)) == (2, None)
 
 
+def test_a_load_with_gaps_is_indexed_on_closing(db):
+    with Ledger.open(db) as ledger:
+        load(ledger, 200)
+        ledger.remember("a", text="between")
+        load(ledger, 200, prefix="later")
+    with Ledger.open(db) as ledger:
+        assert (count(ledger, "search_segments"), fault(ledger)) == (1, None)
+
+
 def test_a_recall_does_not_wait_for_a_writer_to_store_its_segment(db, ledger, found):
     load(ledger, 300)
     with Ledger.open(db) as other, other.engine.database.writing():

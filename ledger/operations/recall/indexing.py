@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from ledger.domain.errors import Unavailable
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 # About a quarter of a second's indexing: 30,000 short memories, or 100 of the longest.
 _MOST_UNINDEXED_CHARACTERS, _CHARACTERS_PER_MEMORY = 10_000_000, 230
-_LARGE_COMMIT = 32
+_LARGE_COMMIT, _RECENT_BYTES = 32, 64 * 2**20
 _MOST_COUNTED_SCOPES = 10_000
 _SEGMENTS_PER_COMMIT, _TEXTS_PER_SNAPSHOT = 16, 8_192
 
@@ -63,17 +64,23 @@ def after_commit(services: Services, events: Sequence[Event]) -> None:
     """
     shared = services.shared
     written = [event for event in events if event["type"] == MemoryWritten.type and event["content"]]
+    texts: list[str] = [event["content"]["text"] for event in written]
     if len(written) < len(events) and any(event["type"] in ERASURES for event in events):
         shared.pop("recent", None)
     elif len(written) >= _LARGE_COMMIT:
-        shared.setdefault("recent", Recent()).add(written)
+        if (recent := shared.get("recent")) is None or recent.size > _RECENT_BYTES:
+            recent = shared["recent"] = Recent()
+        recent.add(written, texts)
+    if not written:
+        return
+    # Every text counts as one of the commit's mean length, which spares a loop over them.
+    mean = sum(map(len, texts)) // len(texts) + _CHARACTERS_PER_MEMORY
     owed: dict[str, int] = shared.setdefault("unindexed", {})
     due = {}
-    for event in written:
-        scope = event["scope"]
-        owed[scope] = size = owed.get(scope, 0) + len(event["content"]["text"]) + _CHARACTERS_PER_MEMORY
+    for scope, count in Counter(map(itemgetter("scope"), written)).items():
+        owed[scope] = size = owed.get(scope, 0) + count * mean
         if size >= _MOST_UNINDEXED_CHARACTERS:
-            due[scope] = event["position"]
+            due[scope] = written[-1]["position"]
     for scope, position in due.items():
         owed.pop(scope, None)
         indexed: dict[str, int] = shared.setdefault("indexed through", {})
