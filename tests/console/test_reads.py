@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import Forbidden, Ledger, LedgerError, NotFound
+from ledger import Forbidden, Invalid, Ledger, LedgerError, NotFound
 from ledger.domain.roles import Caller
 from tests.console.support import EVIDENCE, admitted, propose
 
@@ -37,7 +37,7 @@ def test_the_inbox_is_ordered_by_how_long_each_has_had_its_status(ledger):
 
     assert ids(ledger.inbox("acme")) == ["steps", "sys:new", "sys:old"]
     only = ledger.inbox("acme", status="Suspended")
-    assert (ids(only), only.counts) == (["sys:old"], {"candidate": 1, "suspended": 1, "draft": 1})
+    assert (ids(only), only.counts) == (["sys:old"], {"candidate": 1, "suspended": 1, "draft": 1, "unsupported": 0})
 
 
 def test_a_case_holds_its_open_challenges_and_what_it_would_replace(ledger):
@@ -181,3 +181,48 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
     exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], {})
     with Ledger.open("review.db") as ledger:
         assert ledger.get_record("acme/support", id="refund").record.status == "approved"
+
+
+def test_the_inbox_is_filtered_by_author_kind_and_age_and_reads_backwards(db):
+    now = [datetime(2026, 3, 1, tzinfo=UTC)]
+    with Ledger.open(db, clock=lambda: now[0]) as ledger:
+        ledger.grant("acme", account="bot", role="writer")
+        propose(ledger.as_account("bot"), "acme", "sys:old")
+        ledger.remember("acme", id="steps", text="Check the order", layer="procedural")
+        now[0] += timedelta(days=2)
+        newest = propose(ledger, "acme", "sys:new").position
+
+        assert ids(ledger.inbox("acme", author="bot")) == ["sys:old"]
+        assert ids(ledger.inbox("acme", kind="procedure")) == ["steps"]
+        assert ids(ledger.inbox("acme", max_age=86400)) == ["sys:new"]
+        old_claims = ledger.inbox("acme", kind="claim", min_age=86400)
+        assert (ids(old_claims), sum(old_claims.counts.values())) == (["sys:old"], 1)
+        backwards = all_pages(ledger.inbox, scope="acme", end=[newest, 0], reverse=True, limit=1)
+        assert [case.record.id for case in backwards] == ["steps", "sys:old"]
+        assert ledger.inbox("acme", start=[newest, 0]).ahead == 2
+
+
+def test_one_late_write_takes_one_step_of_a_series_spaced_by_activity(db):
+    now = [datetime(2026, 3, 1, tzinfo=UTC)]
+    with Ledger.open(db, clock=lambda: now[0]) as ledger:
+        for number in range(5):
+            now[0] += timedelta(days=900 if number == 4 else 1)
+            propose(ledger, "acme", f"sys:{number}")
+        by_time, by_activity = (
+            [point.counts["candidate"] for point in ledger.status_counts("acme", points=6, spacing=spacing).points]
+            for spacing in ("time", "activity")
+        )
+        assert (by_time, by_activity) == ([1, 4, 4, 4, 4, 5], [1, 2, 3, 4, 5])
+
+
+def test_a_dossier_gives_an_ancestors_past_only_as_far_as_it_was_inherited(ledger):
+    hidden = propose(ledger, "acme", "sys:a").position
+    shown = ledger.admit("acme", id="sys:a", ground="Fine").position
+    ledger.grant("acme/ann", account="ana", role="steward")
+    ana, which = ledger.as_account("ana"), {"id": "sys:a", "inherited_from": "acme"}
+    record = ana.dossier("acme/ann", **which, as_of=shown).case.record
+    assert (record.status, record.author) == ("admitted", None)
+    with pytest.raises(NotFound):
+        ana.dossier("acme/ann", **which, as_of=hidden)
+    with pytest.raises(Invalid):
+        ana.dossier("acme/ann", id="sys:a", inherited_from="acme/bob")

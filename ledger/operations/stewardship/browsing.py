@@ -1,20 +1,25 @@
-"""Finding one's way: the scopes below, the caller's rights, and the ids behind streams."""
+"""The scopes below, the caller's rights, and the memories and accounts that the ledger knows."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from ledger.domain.fields import Count
+from ledger.domain.errors import Invalid
+from ledger.domain.fields import Account, Count
 from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import ROOT, lineage
+from ledger.domain.times import stamp_of
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import HistoricalRead, Model, Read, Result
 from ledger.engine.paging import Listing, Page
 from ledger.log import reading
 from ledger.operations.stewardship.inbox import Dossier, Inbox
+from ledger.operations.stewardship.outcomes import Outcome
 from ledger.operations.stewardship.trends import StatusCounts
+from ledger.operations.unsupported import unsupported_claims
 from projections import memories, names, stewardship_queries
+from projections.stewardship_queries import Waiting
 
 MOST_COUNTED = 1_000
 MOST_ENTRANCES = 100
@@ -23,7 +28,7 @@ MOST_ENTRANCES = 100
 class ChildScope(Model):
     scope: str
     memories: int = Field(description=f"In its subtree, in any status. Counting stops at {MOST_COUNTED:,}.")
-    waiting: int = Field(description="The candidates, suspended claims and draft procedures in its subtree.")
+    waiting: int = Field(description="The cases in its subtree that wait for a steward.")
 
 
 class ScopePage(Page):
@@ -42,7 +47,9 @@ class Scopes(Listing, HistoricalRead):
         if not paths:
             return ScopePage(position=call.position, items=[], next_cursor=None)
         scopes = [call.services.pseudonyms.scope(path) for path in paths]
-        waiting = stewardship_queries.waiting_by_child(call.sql, call.scope, len(scopes[0]), call.as_of)
+        length = len(scopes[0])
+        waiting = stewardship_queries.waiting_by_child(call.sql, Waiting(call.scope, call.as_of, call.now), length)
+        waiting.update(claim.scope[:length] for _, claim in unsupported_claims(call))
         items = [
             ChildScope(
                 scope=path,
@@ -61,7 +68,10 @@ class CallerStanding(Result):
     entrances: list[str] = Field(
         description=f"With no role here: up to {MOST_ENTRANCES} scopes below in which it has one, the topmost only."
     )
-    time: str | None = Field(description="The time of `position`, for a steward.")
+    exists: bool | None = Field(
+        description="For a caller with a role here: whether anything was written or granted here or below."
+    )
+    time: str | None = Field(description="For a steward: the time of `as_of`, or else of the last event.")
     latest: int = Field(description="Where the log ends, whatever `as_of` is.")
 
 
@@ -89,29 +99,31 @@ class Standing(HistoricalRead):
 
     def read(self, call: Call) -> CallerStanding:
         role = _highest_role(call, write=False)
-        event = reading.envelopes_at(call.sql, [call.position]).get(call.position) if call.holds("steward") else None
+        time = reading.times_at(call.sql, [call.head]).get(call.head) if call.as_of is None else call.now
         return CallerStanding(
             position=call.position,
             account=call.caller.account,
             role=role,
             write_role=_highest_role(call, write=True),
             entrances=[] if role else _entrances(call),
-            time=event["time"] if event else None,
+            exists=call.scope == ROOT or stewardship_queries.has_named_scope(call.sql, call.scope) if role else None,
+            time=stamp_of(time) if time and call.holds("steward") else None,
             latest=call.head,
         )
 
 
 class NamedStream(Model):
     stream: int
+    scope: str
     id: str
 
 
 class Identified(Result):
-    items: list[NamedStream] = Field(description="By stream. One that is no memory here or below is left out.")
+    items: list[NamedStream] = Field(description="By stream. Any other stream is left out.")
 
 
 class Identify(Read):
-    """Give the ids of the memories, here and below, that the log names by stream."""
+    """Give the ids behind streams of the log: of memories here and below, and those that the caller sees above."""
 
     needs = "steward"
     example = {"scope": "acme", "streams": [7, 12]}
@@ -120,8 +132,35 @@ class Identify(Read):
 
     def read(self, call: Call) -> Identified:
         rows = sorted(memories.by_streams(call.sql, self.streams).values())
-        items = [NamedStream(stream=row.stream, id=row.id) for row in rows if row.scope.startswith(call.scope)]
+        rows = [
+            row
+            for row in rows
+            if row.scope.startswith(call.scope) or (call.scope.startswith(row.scope) and call.may_see(row))
+        ]
+        paths = names.scope_names(call.sql, {row.scope for row in rows})
+        items = [NamedStream(stream=row.stream, scope=paths[row.scope], id=row.id) for row in rows]
         return Identified(position=call.position, items=items)
+
+
+class AccountKnown(Result):
+    exists: bool
+
+
+class HasAccount(Read):
+    """Say whether the ledger holds an account's name, as it does from the first grant until a forget."""
+
+    needs = "admin"
+    example = {"scope": "/", "account": "support-bot"}
+
+    account: Account = Field(description="The account's name.")
+
+    def check(self) -> None:
+        if self.scope != ROOT:
+            raise Invalid("should be /, since an account belongs to the whole ledger", "scope")
+
+    def read(self, call: Call) -> AccountKnown:
+        named = names.naming_stream(call.sql, call.account(self.account))
+        return AccountKnown(position=call.position, exists=named is not None)
 
 
 class StewardshipMethods:
@@ -131,3 +170,5 @@ class StewardshipMethods:
     status_counts = method(StatusCounts)
     standing = method(Standing)
     identify = method(Identify)
+    has_account = method(HasAccount)
+    outcome = method(Outcome)

@@ -1,138 +1,107 @@
-"""What waits for a steward, with all that bears on the decision."""
+"""What waits for a steward."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ledger.domain.events import Event
-from ledger.domain.events.claims import ChallengeRefuted, ChallengeWithdrawn, ClaimChallenged
-from ledger.domain.fields import ANY_CASE, Name
-from ledger.domain.status import FINAL
+from ledger.domain.errors import Invalid
+from ledger.domain.fields import ANY_CASE, Account, Count, Flag, Name, Scope
+from ledger.domain.scopes import lineage
 from ledger.engine.call import Call
-from ledger.engine.operation import HistoricalRead, Model, Result
+from ledger.engine.operation import HistoricalRead, Result
 from ledger.engine.paging import Listing, Page
 from ledger.log import reading
-from ledger.operations.views import MemoryView, views
-from projections import memories, names, stewardship_queries
+from ledger.operations.audit.events import accounts_called
+from ledger.operations.stewardship.cases import Case, cases
+from ledger.operations.unsupported import unsupported_claims
+from projections import memories
 from projections.memories import MemoryRow
-from projections.stewardship_queries import WAITING
+from projections.stewardship_queries import (
+    FIRST_PLACE,
+    LAST_PLACE,
+    WAITING,
+    Place,
+    Waiting,
+    count_waiting,
+    first_places,
+)
 
-MOST_CHALLENGES = 20
-MOST_REPLACED = 50
-
-
-class OpenChallenge(Model):
-    challenge: int
-    author: str
-    ground: str | None
-    evidence_refs: list[dict[str, str]]
-    evidenced: bool
-    position: int
-    time: str
-
-
-class Case(Model):
-    """A memory, and what a steward weighs in deciding on it."""
-
-    record: MemoryView
-    since: int = Field(description="The position at which it got its status.")
-    time: str = Field(description="The time of that position.")
-    challenges: list[OpenChallenge] = Field(description=f"Up to {MOST_CHALLENGES} open ones, the evidenced first.")
-    open_challenges: int
-    replaces: list[MemoryView] = Field(
-        description=f"Up to {MOST_REPLACED} claims that it asks to replace and that are not yet final."
-    )
-    approved: MemoryView | None = Field(description="For a draft, the procedure as it was last approved.")
-
-
-def _open_challenges(call: Call, claims: Sequence[MemoryRow]) -> dict[int, list[Event]]:
-    """Their envelopes, by stream."""
-    positions = reading.positions_of_streams(call.sql, [claim.stream for claim in claims])
-    raised: dict[int, dict[int, Event]] = {claim.stream: {} for claim in claims}
-    for event in reading.envelopes_at(call.sql, [each for each in positions if each <= call.position]).values():
-        if event["type"] == ClaimChallenged.type:
-            raised[event["stream"]][event["facts"]["challenge"]] = event
-        elif event["type"] in (ChallengeRefuted.type, ChallengeWithdrawn.type):
-            del raised[event["stream"]][event["facts"]["challenge"]]
-    return {
-        stream: sorted(events.values(), key=lambda event: not event["facts"]["evidenced"])
-        for stream, events in raised.items()
-    }
-
-
-def _challenge_views(call: Call, events: Sequence[Event]) -> list[OpenChallenge]:
-    if not events:
-        return []
-    content = reading.content_at(call.sql, [event["position"] for event in events])
-    authors = names.account_names(call.sql, {event["actor"] for event in events})
-    return [
-        OpenChallenge(
-            **{"ground": None, "evidence_refs": [], **content.get(event["position"], {}), **event["facts"]},
-            author=authors[event["actor"]],
-            position=event["position"],
-            time=event["time"],
-        )
-        for event in events
-    ]
-
-
-def _replaceable(call: Call, claim: MemoryRow, ids: list[str]) -> list[MemoryView]:
-    if not ids or claim.status in FINAL:
-        return []
-    found = memories.by_ids(call.sql, claim.scope, ids, call.as_of)
-    return views(call, [row for _, row in sorted(found.items()) if row.status not in FINAL][:MOST_REPLACED])
-
-
-def _is_callers(call: Call, challenge: Event) -> bool:
-    within: str = challenge["facts"].get("within", challenge["scope"])
-    return challenge["actor"] == call.actor and within.startswith(call.confinement)
-
-
-def cases(call: Call, rows: Sequence[MemoryRow]) -> list[Case]:
-    began = reading.envelopes_at(call.sql, [row.since for row in rows])
-    disputes = _open_challenges(call, [row for row in rows if row.sort == "claim" and row.status not in FINAL])
-    found = []
-    for row, record in zip(rows, views(call, rows), strict=True):
-        inherited = not call.holds("reader", row.scope)
-        challenges = [each for each in disputes.get(row.stream, []) if not inherited or _is_callers(call, each)]
-        approved = stewardship_queries.last_approved(call.sql, row) if row.status == "draft" else None
-        found.append(
-            Case(
-                record=record,
-                since=row.since,
-                time=began[row.since]["time"],
-                challenges=_challenge_views(call, challenges[:MOST_CHALLENGES]),
-                open_challenges=len(challenges),
-                replaces=[] if inherited else _replaceable(call, row, record.supersedes),
-                approved=approved and views(call, [approved])[0],
-            )
-        )
-    return found
+_UNSUPPORTED = "unsupported"
+_STATUSES = (*WAITING, _UNSUPPORTED)
+_Place = Annotated[list[Count], Field(min_length=2, max_length=2)]
+_SIMILAR_HELP = "Give each candidate the admitted claims most like it."
 
 
 class InboxPage(Page):
     items: list[Case]
-    counts: dict[str, int] = Field(description="How many wait in each status, on all pages and whatever `status` is.")
+    counts: dict[str, int] = Field(description="How many match `author`, `kind` and the ages, in each status.")
+    ahead: int = Field(description="How many that match come before `start`, or before the cursor.")
 
 
 class Inbox(Listing, HistoricalRead):
-    """List the candidates, suspended claims and draft procedures here and below, longest waiting first."""
+    """List the claims and draft procedures that wait for a steward here and below, longest waiting first."""
 
     needs = "steward"
     example = {"scope": "acme", "status": "suspended"}
 
-    status: Annotated[Literal["candidate", "suspended", "draft"], ANY_CASE] | None = Field(
-        default=None, description="Only this status."
+    status: Annotated[Literal["candidate", "suspended", "draft", "unsupported"], ANY_CASE] | None = Field(
+        default=None, description="Only this status. An admitted claim is `unsupported` once its evidence has gone."
     )
+    author: Account | None = Field(default=None, description="Only what this account wrote.")
+    kind: Annotated[Literal["claim", "procedure"], ANY_CASE] | None = Field(default=None, description="Only this kind.")
+    min_age: Count | None = Field(default=None, description="Only what has waited at least this many seconds.")
+    max_age: Count | None = Field(default=None, description="Only what has waited less than this many seconds.")
+    start: _Place | None = Field(default=None, description="Only from this place on: a case's `since`, and its stream.")
+    end: _Place | None = Field(default=None, description="Only before this place.")
+    reverse: Flag = Field(default=False, description="Shortest waiting first.")
+    similar: Flag = Field(default=False, description=_SIMILAR_HELP)
+
+    def _matching(self, call: Call) -> Waiting:
+        def first_place_younger_than(seconds: int) -> Place:
+            return reading.positions_at(call.sql, [max(call.now - seconds * 10**6, 0)], 0, call.head)[0] + 1, 0
+
+        return Waiting(
+            call.scope,
+            call.as_of,
+            call.now,
+            start=FIRST_PLACE if self.max_age is None else first_place_younger_than(self.max_age),
+            end=LAST_PLACE if self.min_age is None else first_place_younger_than(self.min_age),
+            authors=None if self.author is None else accounts_called(call, self.author),
+        )
+
+    def _bounds(self) -> tuple[Place, Place]:
+        start = (self.start[0], self.start[1]) if self.start else FIRST_PLACE
+        end = (self.end[0], self.end[1]) if self.end else LAST_PLACE
+        if self.cursor is None:
+            return start, end
+        since, stream = self.resume(*FIRST_PLACE)
+        return (start, min(end, (since, stream))) if self.reverse else (max(start, (since, stream + 1)), end)
 
     def read(self, call: Call) -> InboxPage:
-        (after,) = self.resume(0)
-        statuses = [self.status] if self.status else WAITING
-        found = stewardship_queries.longest_waiting(call.sql, call.scope, statuses, after, self.limit + 1, call.as_of)
-        rows, cursor = self.cut(found, lambda row: [row.since])
-        counts = {each: stewardship_queries.count_status(call.sql, call.scope, each, call.as_of) for each in WAITING}
-        return InboxPage(position=call.position, items=cases(call, rows), counts=counts, next_cursor=cursor)
+        of_kind = [each for each in _STATUSES if self.kind in (None, "procedure" if each == "draft" else "claim")]
+        statuses = [each for each in of_kind if self.status in (None, each)]
+        unsupported = {(since, row.stream): row.author for since, row in unsupported_claims(call)}
+
+        def places(waiting: Waiting, status: str) -> list[Place]:
+            if status == _UNSUPPORTED:
+                return [place for place, author in unsupported.items() if waiting.holds(place, author)]
+            return first_places(call.sql, waiting, status, self.limit + 1, reverse=self.reverse)
+
+        def count(waiting: Waiting, status: str) -> int:
+            return len(places(waiting, status)) if status == _UNSUPPORTED else count_waiting(call.sql, waiting, status)
+
+        matching, (start, end) = self._matching(call), self._bounds()
+        found = (place for status in statuses for place in places(matching.between(start, end), status))
+        page, cursor = self.cut(sorted(found, reverse=self.reverse), lambda place: place)
+        rows = memories.by_streams(call.sql, [stream for _, stream in page], call.as_of)
+        lapsed = {stream: since for since, stream in unsupported}
+        return InboxPage(
+            position=call.position,
+            items=cases(call, [rows[stream] for _, stream in page], lapsed, similar=self.similar),
+            counts={status: count(matching, status) if status in of_kind else 0 for status in _STATUSES},
+            ahead=sum(count(matching.between(FIRST_PLACE, start), status) for status in statuses),
+            next_cursor=cursor,
+        )
 
 
 class DossierResult(Result):
@@ -146,6 +115,25 @@ class Dossier(HistoricalRead):
     example = {"scope": "acme", "id": "sys:refunds"}
 
     id: Name = Field(description="The memory's id.")
+    inherited_from: Scope | None = Field(
+        default=None, description="The ancestor that holds it. It must be visible, and `as_of` needs no role there."
+    )
+    similar: Flag = Field(default=False, description=_SIMILAR_HELP)
+
+    def check(self) -> None:
+        if self.inherited_from is not None and self.inherited_from not in lineage(self.scope)[1:]:
+            raise Invalid("should be a scope above this one", "inherited_from")
+
+    def _row(self, call: Call) -> MemoryRow:
+        if self.inherited_from is None:
+            return call.find(self.id)
+        row = call.memory(self.id, call.services.pseudonyms.scope(self.inherited_from))
+        if row is None or not row.visible_at(call.now):
+            raise call.missing("inherited memory", self.id)
+        return row
 
     def read(self, call: Call) -> DossierResult:
-        return DossierResult(position=call.position, case=cases(call, [call.find(self.id)])[0])
+        row = self._row(call)
+        judged_here = row.status == "admitted" and call.holds("steward", row.scope) and row.scope == call.scope
+        lapsed = {claim.stream: since for since, claim in unsupported_claims(call)} if judged_here else {}
+        return DossierResult(position=call.position, case=cases(call, [row], lapsed, similar=self.similar)[0])
