@@ -4,6 +4,8 @@ import re
 import signal
 import subprocess
 import time
+from base64 import urlsafe_b64encode
+from hashlib import sha256
 
 import httpx
 import pytest
@@ -12,7 +14,8 @@ from starlette.testclient import TestClient
 from ledger import Ledger
 from ledger.doors.console.local import local_console
 from ledger.doors.console.sessions import COOKIE, SESSION_SECONDS
-from tests.console.support import Client, mounted, propose, status
+from tests.console.support import Client, form_for, link, mounted, propose, status, words
+from tests.http.provider import provider
 from tests.http.serving import COMMAND, ROOT, serving, token_for
 
 
@@ -81,10 +84,83 @@ def test_a_session_is_worthless_to_another_ledger_once_altered_and_once_old(ledg
     assert not signed_in(client)
 
 
-def test_signing_out_ends_the_session(ledger):
+@pytest.mark.parametrize("ending", ["sign-out", "sign-in"])
+def test_a_copied_cookie_dies_in_every_server_with_its_session(db, ending):
+    with Ledger.open(db) as one, Ledger.open(db) as other:
+        client, bystander = Client(one), Client(one)
+        copy = TestClient(mounted(other), cookies=dict(client.cookies))
+        assert signed_in(copy)
+        client.post(f"/{ending}", data={"token": client.token})
+        assert (signed_in(client), signed_in(copy), signed_in(bystander)) == (ending == "sign-in", False, True)
+        assert one.verify().ok
+
+
+def test_another_site_cannot_sign_someone_out(ledger):
     client = Client(ledger)
-    client.post("/sign-out", data=client.form("inbox", "sign-out", scope="acme"))
-    assert not signed_in(client)
+    assert client.post("/sign-out", headers={"Origin": "https://example.org"}).status_code == 403
+    assert signed_in(client)
+
+
+def test_a_form_sent_after_its_session_ended_gives_its_words_back(ledger):
+    client = Client(ledger)
+    inbox = client.page("inbox")
+    ledger.revoke_token(client.token)
+    answer = client.press(inbox, "admit", ground="Words that took a while")
+    assert (answer.status_code, status(ledger, "acme", "sys:refunds")) == (403, "candidate")
+    assert "Your session had ended" in words(answer) and "Words that took a while" in words(answer)
+
+
+@pytest.fixture(scope="module")
+def issuer():
+    with provider() as running:
+        yield running
+
+
+def start_sign_on(client, **headers):
+    start = link(client.get("http://testserver/console/log?scope=acme"), "Sign in with single sign-on")
+    return httpx.URL(client.get(start, follow_redirects=False, headers=headers).headers["location"])
+
+
+def test_single_sign_on_proves_its_code_with_pkce_and_gives_only_the_granted_rights(ledger, issuer):
+    client = TestClient(mounted(ledger, sign_on=issuer.sign_on()))
+    asked = start_sign_on(client)
+    refused = client.get(str(issuer.authorise(asked, "ana")))
+    assert (refused.status_code, issuer.account("ana") in words(refused)) == (403, True)
+    proof = urlsafe_b64encode(sha256(issuer.token_forms[-1]["code_verifier"].encode()).digest()).decode().rstrip("=")
+    assert (asked.params["code_challenge"], asked.params["code_challenge_method"]) == (proof, "S256")
+
+    ledger.grant("acme", account=issuer.account("ana"), role="steward")
+    assert (refused.url.path, client.get(refused.url).status_code) == ("/console/log", 200)
+
+
+def test_a_sign_on_answer_works_once_and_only_in_the_browser_that_asked(ledger, issuer):
+    app = mounted(ledger, sign_on=issuer.sign_on())
+    ledger.grant("acme", account=issuer.account("ana"), role="steward")
+    asker, other = TestClient(app), TestClient(app)
+    answer = str(issuer.authorise(start_sign_on(asker), "ana"))
+    assert other.get(answer).status_code == 403
+    start_sign_on(other)
+    assert (other.get(answer).status_code, signed_in(other)) == (403, False)
+    assert (asker.get(answer).status_code, asker.get(answer).status_code) == (200, 403)
+    assert not signed_in(TestClient(mounted(ledger), cookies=asker.cookies))
+
+
+def test_an_expired_id_token_sends_the_person_back_to_the_provider(ledger, issuer, monkeypatch):
+    sign_on = issuer.sign_on()
+    client = TestClient(mounted(ledger, sign_on=sign_on))
+    client.get(str(issuer.authorise(start_sign_on(client), "ana")))
+    verify, expired = sign_on.verify_id_token, issuer.signed(exp=int(time.time()) - 1)
+    monkeypatch.setattr(sign_on, "verify_id_token", lambda token: verify(expired))
+    assert client.get("/console/log", follow_redirects=False).headers["location"].startswith("/console/sign-on?")
+
+
+def test_sign_on_says_when_the_provider_is_down_and_returns_over_https_behind_a_proxy(ledger, issuer, monkeypatch):
+    client = TestClient(mounted(ledger, sign_on=issuer.sign_on()))
+    asked = start_sign_on(client, **{"X-Forwarded-Proto": "https"})
+    assert asked.params["redirect_uri"] == "https://testserver/console/signed-on"
+    monkeypatch.setattr(issuer, "down", True)
+    answer = TestClient(mounted(ledger, sign_on=issuer.sign_on())).get("/console/sign-on")
+    assert (answer.status_code, "provider cannot be reached" in words(answer)) == (503, True)
 
 
 @pytest.mark.parametrize(
@@ -99,18 +175,18 @@ def test_signing_out_ends_the_session(ledger):
 )
 def test_a_form_from_elsewhere_does_nothing(ledger, fields, headers):
     client = Client(ledger)
-    form = client.form("inbox", scope="acme") | {"action": "admit", "ground": "Fine"}
-    assert client.post("/review", data=form | fields, headers=headers).status_code == 403
+    inbox = client.page("inbox")
+    assert client.press(inbox, "admit", ground="Fine", **fields, headers=headers).status_code == 403
     assert status(ledger, "acme", "sys:refunds") == "candidate"
-    assert client.post("/review", data=form).status_code == 200
+    assert client.press(inbox, "admit", ground="Fine").status_code == 200
 
 
-def test_one_sessions_form_is_no_good_in_another(ledger):
-    form = Client(ledger).form("inbox", scope="acme") | {"action": "admit", "ground": "Fine"}
-    assert Client(ledger).post("/review", data=form).status_code == 403
+def test_one_sessions_form_does_nothing_in_another_and_is_offered_again(ledger):
+    answer = Client(ledger).press(Client(ledger).page("inbox"), "admit", ground="Fine")
+    assert (answer.status_code, form_for(answer, "admit")["fields"]["ground"]) == (403, ["Fine"])
 
 
-@pytest.mark.parametrize("body", [b"token=" + b"a" * 2**20, b"token=%ff", b"\xff", b"a=1&" * 500])
+@pytest.mark.parametrize("body", [b"token=" + b"a" * 2**21, b"token=%ff", b"\xff", b"a=1&" * 500], ids=range(4))
 def test_an_oversized_or_garbled_form_is_refused(ledger, body):
     assert TestClient(mounted(ledger)).post("/console/sign-in", content=body).status_code == 422
 
@@ -118,7 +194,7 @@ def test_an_oversized_or_garbled_form_is_refused(ledger, body):
 def test_pages_are_never_cached_or_framed_and_may_load_only_the_consoles_own_files(ledger):
     client = Client(ledger)
     for name in ("inbox", "nowhere"):
-        headers = client.page(name, scope="acme").headers
+        headers = client.page(name).headers
         assert headers["cache-control"] == "no-store"
         policy = dict(rule.split(" ", 1) for rule in headers["content-security-policy"].split("; "))
         assert (policy["default-src"], policy["frame-ancestors"]) == ("'none'", "'none'")
@@ -134,25 +210,37 @@ def test_a_storage_fault_is_logged_and_the_page_does_not_say_where_the_ledger_is
 
 
 def test_the_local_link_works_once_and_only_under_a_loopback_name(ledger):
-    app, link = local_console(ledger)
-    assert TestClient(app, base_url="http://rebound.example").get(link).status_code == 400
+    app, entrance = local_console(ledger)
+    assert TestClient(app, base_url="http://rebound.example").get(entrance).status_code == 400
     first, second = (TestClient(app, base_url="http://127.0.0.1:8000") for _ in range(2))
-    assert second.get(link + "x").status_code == 403
-    inbox = first.get(link)
+    assert second.get(entrance + "x").status_code == 403
+    inbox = first.get(entrance)
     assert "sys:refunds" in inbox.text
-    assert second.get(link).status_code == 403
+    assert second.get(entrance).status_code == 403
     assert "sys:refunds" not in second.get(inbox.url).text
-    assert "sys:refunds" in first.get(link).text
+    assert "sys:refunds" in first.get(entrance).text
+
+
+def test_the_local_consoles_addresses_outlive_its_process_and_differ_between_ledgers(ledger, new_sqlite_db):
+    def signed_in_locally(ledger):
+        app, entrance = local_console(ledger)
+        client = TestClient(app, base_url="http://127.0.0.1:8766")
+        return client, client.get(entrance).url
+
+    _, address = signed_in_locally(ledger)
+    assert "sys:refunds" in signed_in_locally(ledger)[0].get(address).text
+    with Ledger.open(new_sqlite_db()) as other:
+        assert signed_in_locally(other)[0].get(address).status_code == 404
 
 
 def test_the_console_command_prints_a_link_that_signs_in_as_the_account_given(ledger, sqlite_db):
     ledger.grant("acme", account="ana", role="steward")
-    command = [*COMMAND, "--db", sqlite_db, "--as", "ana", "console"]
+    command = [*COMMAND, "--db", sqlite_db, "--as", "ana", "console", "--port", "0"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
-            link = re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]
+            entrance = re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]
             with httpx.Client(follow_redirects=True, trust_env=False) as client:
-                inbox = client.get(link)
+                inbox = client.get(entrance)
             assert (inbox.url.params["scope"], "sys:refunds" in inbox.text) == ("acme", True)
             process.send_signal(signal.SIGINT)
             assert process.wait(20) == 0

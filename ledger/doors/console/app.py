@@ -1,4 +1,4 @@
-"""The console as an ASGI app: its routes, signing in and out, and refusals."""
+"""The console as an ASGI app. A form posts to its own page, which is drawn again if the form is refused."""
 
 import logging
 from collections.abc import Callable
@@ -13,96 +13,140 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ledger.api.ledger import Ledger
-from ledger.domain.errors import Forbidden, LedgerError, NotFound, Unavailable
-from ledger.doors.console.guards import Form, Hardened, posted_form
-from ledger.doors.console.pages import erasure, memory, past, places, review
+from ledger.domain.errors import Conflict, Forbidden, Invalid, LedgerError, NotFound, Unavailable
+from ledger.doors.console.addresses import local_url, redirect, target, tidy_scope
+from ledger.doors.console.forms import Done, Form, PartlyDone, Refusal
+from ledger.doors.console.gates import Gate, ServerGate
+from ledger.doors.console.guards import Hardened, posted_form, same_secret
 from ledger.doors.console.rendering import STATIC, compile_templates, render
-from ledger.doors.console.sessions import Gate, Sessions, TokenGate, same_secret
-from ledger.doors.console.visit import Visit, local_url, redirect
+from ledger.doors.console.routes import ACTIONS, PAGES
+from ledger.doors.console.sessions import COOKIE, SealedCookie, Sessions
+from ledger.doors.console.signing_in import SigningIn
+from ledger.doors.console.timeline import changes_since_drawn
+from ledger.doors.console.visit import Host, Visit
 from ledger.doors.http.problems import STATUSES
+from ledger.doors.http.sign_on import SignOn
 
-Page = Callable[[Visit], Response]
-
-PAGES: dict[str, Page] = {
-    "": places.home,
-    "inbox": places.inbox,
-    "overview": places.overview,
-    "browse": places.browse,
-    "recall": places.recall,
-    "memory": memory.memory,
-    "changes": past.changes,
-    "log": past.log,
-    "forget": erasure.rehearse,
-    "receipt": erasure.receipt,
-}
-_ACTIONS: dict[str, Page] = {"review": review.review, "forget": erasure.forget}
+_MESSAGE_SECONDS = 60
 
 
-def _refusal(request: Request, error: LedgerError, csrf: str | None = None) -> Response:
+def _problem(request: Request, error: LedgerError, form: Form | None, *, signed_in: bool = False) -> Response:
+    """Draw a refusal without the frame, which needs the ledger."""
     if isinstance(error, Unavailable):
         logging.getLogger(__name__).warning("%s", error)
-    return HTMLResponse(render(request, "problem.html", error=error, csrf=csrf), STATUSES[type(error)])
+    page = render(request, "problem.html", error=error, unsent=form, signed_in=signed_in)
+    return HTMLResponse(page, STATUSES[type(error)])
+
+
+def _draw(visit: Visit) -> Response:
+    try:
+        if visit.page not in PAGES:
+            raise NotFound("the console has no such page")
+        return PAGES[visit.page](visit)
+    except Unavailable:
+        raise
+    except LedgerError as error:
+        if visit.refusal:
+            visit.refusal.shown = False
+        # The fault may be the moment or the scope, which the frame needs too.
+        for framed in (visit, visit.without("at"), visit.without("at", "scope")):
+            with suppress(LedgerError):
+                return framed.render("framed_problem.html", STATUSES[type(error)], error=error)
+        return _problem(visit.request, error, visit.refusal.form if visit.refusal else None, signed_in=True)
+
+
+def _draw_refused(visit: Visit, refusal: Refusal) -> Response:
+    visit.refusal = refusal
+    response = _draw(visit)
+    response.status_code = STATUSES[type(refusal.error)]
+    return response
+
+
+def _act(visit: Visit, form: Form) -> Done:
+    if not same_secret(form.get("csrf", ""), visit.csrf):
+        raise Forbidden("you have signed in again since this page was drawn. Check it, and send it again")
+    if (action := ACTIONS.get(form.get("action", "").partition(" ")[0])) is None:
+        raise Invalid("choose what to do with one of the form's buttons")
+    return action(visit, form)
 
 
 class _Console:
-    def __init__(self, ledger: Ledger, gate: Gate) -> None:
-        self.backend = ledger.backend
-        self.sessions = Sessions(gate)
+    def __init__(self, host: Host, gate: Gate) -> None:
+        self.host = host
+        self.sessions = Sessions(host.owner.engine.database, gate)
+        self.signing_in = SigningIn(self.sessions)
+        self.message = SealedCookie(gate.key, f"{COOKIE}_done", _MESSAGE_SECONDS)
 
     async def answer(self, request: Request) -> Response:
+        form = None
         try:
             form = await posted_form(request) if request.method == "POST" else None
             return await run_in_threadpool(self._route, request, request.path_params.get("page", ""), form)
         except LedgerError as error:
-            return _refusal(request, error)
+            return _problem(request, error, form)
 
-    def _route(self, request: Request, name: str, form: Form | None) -> Response:
-        if name == "sign-in":
-            return self._sign_in(request, form)
-        session = self.sessions.current(request)
-        if session is None:
-            wanted = f"{name}?{request.url.query}" if form is None else form.get("back", "")
-            return redirect(local_url(request, "sign-in", next=wanted))
-        if form is not None and not same_secret(form.get("csrf", ""), session.csrf):
-            raise Forbidden("this form belongs to another session; draw the page again")
-        if form is not None and name == "sign-out":
-            response = redirect(local_url(request, "sign-in"))
-            self.sessions.end(request, response)
-            return response
-        page = (PAGES if form is None else _ACTIONS).get(name)
-        visit = Visit(request, Ledger(self.backend, session.caller), session.csrf, name, form)
+    def _route(self, request: Request, page: str, form: Form | None) -> Response:
+        match page, form:
+            case "sign-in", _:
+                return self.signing_in.sign_in(request, form)
+            case "sign-out", Form():
+                return self.signing_in.sign_out(request)
+            case "sign-on", None:
+                return self.signing_in.start_sign_on(request)
+            case "signed-on", None:
+                return self.signing_in.finish_sign_on(request)
+        if (session := self.sessions.current(request)) is None:
+            wanted = f"{page}?{request.url.query}"
+            if form is not None:
+                return self.signing_in.page(request, wanted, 403, unsent=form)
+            # A provider that still knows the person renews an expired ID token without asking anything.
+            way_in = "sign-on" if self.sessions.was_signed_on(request) else "sign-in"
+            return redirect(local_url(request, target(way_in, next=wanted)))
+        ledger = Ledger(self.host.owner.backend, session.caller)
+        visit = Visit(request, ledger, self.host, session.csrf, page, Form(request.query_params.multi_items()))
+        return self._get(visit) if form is None else self._post(visit, form)
+
+    def _get(self, visit: Visit) -> Response:
+        if (scope := tidy_scope(visit.scope)) != visit.scope:
+            return redirect(visit.here(scope=scope))
+        left = self.message.read(visit.request)
+        if left and left["csrf"] == visit.csrf:
+            visit.done, visit.done_form = Done(**left["done"]), left["form"]
+        response = _draw(visit)
+        if left and isinstance(response, HTMLResponse):
+            self.message.delete(visit.request, response)
+        return response
+
+    def _post(self, visit: Visit, form: Form) -> Response:
         try:
-            if page is None:
-                raise NotFound("the console has no such page")
-            return page(visit)
+            done = _act(visit, form)
         except Unavailable:
             raise
         except LedgerError as error:
-            # Inside the usual frame if the scope and the moment are good, so that the way on is at hand.
-            with suppress(LedgerError):
-                return visit.render("framed_problem.html", STATUSES[type(error)], error=error)
-            return _refusal(request, error, session.csrf)
-
-    def _sign_in(self, request: Request, form: Form | None) -> Response:
-        """A token is only ever posted, so that it stays out of histories and logs. A one-time code comes in a link."""
-        gate = self.sessions.gate
-        fields = request.query_params if form is None else form
-        offered = ((form or Form()).get("token", "") if gate.takes_tokens else fields.get("code", "")).strip()
-        response = redirect(local_url(request, fields.get("next", "")))
-        if offered and (credential := gate.admit(offered)):
-            self.sessions.begin(request, response, credential)
-            return response
-        if form is None and self.sessions.current(request):
-            return response
-        refused = bool(offered)
-        page = render(request, "sign_in.html", tokens=gate.takes_tokens, refused=refused, next=fields.get("next", ""))
-        return HTMLResponse(page, 403 if refused else 200)
+            return _draw_refused(visit, Refusal(form, error, changes=changes_since_drawn(visit, form)))
+        except PartlyDone as partly:
+            return _draw_refused(visit, Refusal(form, Conflict(partly.message), partly))
+        # A redirect, so that reloading the next page cannot repeat the action.
+        response = redirect(local_url(visit.request, done.then or visit.target_here()))
+        left = {"csrf": visit.csrf, "form": form.get("form", "")[:100], "done": done._replace(then=None)._asdict()}
+        self.message.write(visit.request, response, left)
+        return response
 
 
-def create_console(ledger: Ledger, gate: Gate | None = None) -> ASGIApp:
-    """The console, to mount at any path. People sign in with a bearer token, unless `gate` says otherwise."""
+def create_console(
+    ledger: Ledger,
+    gate: Gate | None = None,
+    *,
+    sign_on: SignOn | None = None,
+    checkpoint: Callable[[], str] | None = None,
+) -> ASGIApp:
+    """Make the console, to mount at any path: `app.mount("/console", create_console(ledger))`.
+
+    People sign in with a bearer token or through `sign_on`, unless `gate` says otherwise. Given `checkpoint`, which
+    signs the log as it stands, the receipts of erasures and reverts offer a proof to download.
+    """
     compile_templates()
-    console = _Console(ledger, gate or TokenGate(ledger.engine))
+    console = _Console(Host(ledger, checkpoint), gate or ServerGate(ledger.engine, sign_on))
     routes = [
         Mount("/static", StaticFiles(directory=STATIC)),
         Route("/{page:path}", console.answer, methods=["GET", "POST"]),

@@ -25,7 +25,7 @@ class Chart(NamedTuple):
 
 
 def _round_top(highest: int) -> int:
-    """The least round number that is no lower, and whose half is whole."""
+    """Round up to a number that reads well on an axis, and whose half is whole."""
     power: int = 10 ** (len(str(highest)) - 1)
     tops = (power * tenths // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
     return next(top for top in tops if top >= highest and top % 2 == 0)
@@ -40,12 +40,12 @@ def _dates(points: Sequence[StatusPoint]) -> list[str]:
 
 
 def _stroke(edge: list[str], counts: list[int]) -> str:
-    """A path along a band's top, with gaps where the band is empty and the line would pass for another's."""
+    """Draw a band's top edge, with gaps where the band is empty and the line would be taken for the band below."""
     return "".join(f"M{edge[step]}L{edge[step + 1]}" for step in range(len(edge) - 1) if any(counts[step : step + 2]))
 
 
 def stacked(points: Sequence[StatusPoint], statuses: Sequence[str]) -> Chart | None:
-    """None if there is nothing to draw."""
+    """Stack one band for each status. None if there is nothing to draw."""
     present = [status for status in statuses if any(point.counts[status] for point in points)]
     if not present:
         return None

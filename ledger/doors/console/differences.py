@@ -1,46 +1,89 @@
-"""What differs between two texts, word by word."""
+"""What differs between two texts, word by word, and between two views of a memory, field by field."""
 
 import re
-from difflib import SequenceMatcher
-from itertools import takewhile
-from operator import eq
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-# Matching takes more than quadratic time on text made to be awkward, so a longer changed stretch is marked whole.
-_MOST_MATCHED = 300
+import orjson
+from rapidfuzz.distance import Levenshtein
+
+from ledger.operations.views import MemoryView
+
 _WORD = re.compile(r"[\U000e0000-\U000e01ef]+|[\u3040-\u9fff]|[^\W\u3040-\u9fff]+ ?|\s+|. ?", re.DOTALL)
+_CONTEXT_CHARACTERS = 100
+_CONTEXT_LINES = 2
+_COMPARED = {
+    "layer": "Layer",
+    "bucket": "Bucket",
+    "salience": "Salience",
+    "origin": "Origin",
+    "metadata": "Metadata",
+    "about": "About",
+    "kind": "Kind",
+    "coordinates": "Coordinates",
+    "occurred_at": "Occurred",
+    "expires_at": "Expires",
+    "derived_from": "Sources",
+    "edited_by": "Edited by",
+}
+BINDINGS = {"action_tool": "Tool", "precondition": "Precondition"}
 
 
 class Stretch(NamedTuple):
-    change: Literal["same", "removed", "added"]
+    change: Literal["same", "removed", "added", "folded"]
     text: str
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
-
-
 def marked_words(before: str, after: str) -> list[Stretch]:
-    """Without the added stretches they spell `before`; without the removed ones, `after`."""
+    """Split two texts into stretches that spell `before` without the added, and `after` without the removed."""
     old, new = _WORD.findall(before), _WORD.findall(after)
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
-    opening, closing = old[:start], old[len(old) - end :]
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
-    matchable = max(len(old), len(new)) <= _MOST_MATCHED
-    steps = SequenceMatcher(None, old, new).get_opcodes() if matchable else [("replace", 0, len(old), 0, len(new))]
-    stretches = [Stretch("same", "".join(opening))]
-    for step, old_start, old_end, new_start, new_end in steps:
-        was, now = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
-        if step == "equal":
-            stretches.append(Stretch("same", was))
-        else:
-            # A word carries its space, so that spaces alone never match. One that both sides end in is no change.
-            gap = " " if was.endswith(" ") and now.endswith(" ") else ""
-            stretches += [
-                Stretch("removed", was.removesuffix(gap)),
-                Stretch("added", now.removesuffix(gap)),
-                Stretch("same", gap),
-            ]
-    stretches.append(Stretch("same", "".join(closing)))
+    stretches: list[Stretch] = []
+    was = now = ""
+    for step in [*Levenshtein.opcodes(old, new), None]:
+        if step and step.tag != "equal":
+            was += "".join(old[step.src_start : step.src_end])
+            now += "".join(new[step.dest_start : step.dest_end])
+            continue
+        # A word carries its space, so that spaces alone never match. A space that ends both sides is no change.
+        gap = " " if was.endswith(" ") and now.endswith(" ") else ""
+        same = "".join(old[step.src_start : step.src_end]) if step else ""
+        stretches += [
+            Stretch("removed", was.removesuffix(gap)),
+            Stretch("added", now.removesuffix(gap)),
+            Stretch("same", gap + same),
+        ]
+        was = now = ""
     return [stretch for stretch in stretches if stretch.text]
+
+
+def _context(text: str) -> int:
+    """Measure the opening of a text that is worth showing beside a change: a few whole words, on few lines."""
+    opening = "\n".join(text[:_CONTEXT_CHARACTERS].split("\n")[:_CONTEXT_LINES])
+    return max(opening.rfind(" "), 0) or len(opening) if len(opening) == _CONTEXT_CHARACTERS else len(opening)
+
+
+def folded(stretches: list[Stretch]) -> list[Stretch]:
+    """Fold the middle of each long unchanged stretch, so that every change is in sight."""
+    if all(stretch.change == "same" for stretch in stretches):
+        return stretches
+    result = []
+    for index, (change, text) in enumerate(stretches):
+        start = _context(text) if index else 0
+        end = len(text) - (_context(text[::-1]) if index < len(stretches) - 1 else 0)
+        middle = text[start:end]
+        if change == "same" and (len(middle) > _CONTEXT_CHARACTERS or middle.count("\n") > _CONTEXT_LINES):
+            result += [Stretch("same", text[:start]), Stretch("folded", middle), Stretch("same", text[end:])]
+        else:
+            result.append(Stretch(change, text))
+    return [stretch for stretch in result if stretch.text]
+
+
+def as_json(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
+
+
+def changed_fields(before: MemoryView, after: MemoryView, *, bindings: bool = False) -> list[tuple[str, str, str]]:
+    """List the label, and both values as JSON, of each field other than the text that differs."""
+    labels = _COMPARED | BINDINGS if bindings else _COMPARED
+    old, new = (view.model_dump(mode="json", include=set(labels)) for view in (before, after))
+    values = ((label, as_json(old.get(name)), as_json(new.get(name))) for name, label in labels.items())
+    return [(label, was, now) for label, was, now in values if was != now]

@@ -1,17 +1,18 @@
-"""What stands between a browser and the pages: response headers, and the checks on a posted form."""
+"""Security headers, and the checks on a posted form."""
 
+import hmac
 from urllib.parse import parse_qsl
 
-from starlette.datastructures import ImmutableMultiDict, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.domain.errors import Forbidden, Invalid
+from ledger.doors.console.forms import Form
 
-MAX_FORM_BYTES = 2**20
+# Room for the longest text, at twelve bytes a character once it is percent-encoded.
+MAX_FORM_BYTES = 2 * 2**20
 MAX_FORM_FIELDS = 200
-
-Form = ImmutableMultiDict[str, str]
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -43,6 +44,16 @@ class Hardened:
         await self.app(scope, receive, send_hardened)
 
 
+def same_secret(offered: str, expected: str) -> bool:
+    return hmac.compare_digest(offered.encode(), expected.encode())
+
+
+def is_https(request: Request) -> bool:
+    """Behind a proxy that ends TLS, only a header says so. A false one can only make the caller's cookie stricter."""
+    claims = (request.url.scheme, request.headers.get("origin", ""), request.headers.get("x-forwarded-proto", ""))
+    return any(claim.startswith("https") for claim in claims)
+
+
 def _from_another_site(request: Request) -> bool:
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
@@ -57,9 +68,9 @@ async def posted_form(request: Request) -> Form:
     async for chunk in request.stream():
         body += chunk
         if len(body) > MAX_FORM_BYTES:
-            raise Invalid("a form is at most 1 MiB")
+            raise Invalid("a form is at most 2 MiB")
     try:
-        fields = parse_qsl(body.decode(), errors="strict", max_num_fields=MAX_FORM_FIELDS)
+        fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FORM_FIELDS)
     except ValueError:
         raise Invalid(f"a form is UTF-8, and has at most {MAX_FORM_FIELDS} fields") from None
     # Browsers send each typed line end as CRLF.

@@ -1,6 +1,7 @@
 """The console for one person on their own machine."""
 
-import secrets
+from functools import partial
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -8,18 +9,24 @@ from starlette.routing import Mount
 from starlette.types import ASGIApp
 
 from ledger.api.ledger import Ledger
+from ledger.domain.roles import Caller
 from ledger.doors.console.app import create_console
-from ledger.doors.console.sessions import LinkGate
+from ledger.doors.console.gates import LinkGate, derived_key
 
 LOOPBACK = "127.0.0.1"
 
 
-def local_console(ledger: Ledger) -> tuple[ASGIApp, str]:
-    """An app to serve on loopback, and the path of the link that signs in, once, as the handle's account."""
-    gate = LinkGate(ledger.caller)
-    # Browsers send a host's cookies to all its ports. Under a path that no other local server knows, ours stays here.
-    base = "/" + secrets.token_hex(8)
-    app = Starlette(routes=[Mount(base, create_console(ledger, gate))])
+def local_console(ledger: Ledger, key: Path | None = None) -> tuple[ASGIApp, str]:
+    """Return an app to serve on loopback, and the path of the link that signs in, once, as the handle's account."""
+    gate, owner = LinkGate(ledger.caller), Ledger(ledger.backend, Caller())
+    checkpoint = partial(owner.checkpoint, key) if key else None
+    if checkpoint:
+        # A bad key is refused now, and not at the first proof.
+        checkpoint()
+    # Browsers send a host's cookies to all its ports, so the path is one that no other local server can know.
+    # It is the same each time for one ledger, so that addresses outlive the process.
+    base = "/" + derived_key(owner.engine, "console path")[:8].hex()
+    app = Starlette(routes=[Mount(base, create_console(owner, gate, checkpoint=checkpoint))])
     # A page elsewhere can point its own name at loopback, but its requests then carry that name as their Host.
     guarded = TrustedHostMiddleware(app, allowed_hosts=[LOOPBACK, "localhost"], www_redirect=False)
     return guarded, f"{base}/sign-in?code={gate.code}"

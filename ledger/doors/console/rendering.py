@@ -4,25 +4,28 @@ import re
 import zlib
 from datetime import UTC, datetime
 from functools import cache
+from operator import contains
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pydantic import BaseModel
 from starlette.requests import Request
 
+from ledger.domain.fields import LayerName
 from ledger.domain.scopes import lineage
-from ledger.doors.console.differences import marked_words
-from ledger.doors.console.wording import event_summary, memory_stream
+from ledger.doors.console.addresses import is_pseudonym, target
+from ledger.doors.console.differences import as_json, changed_fields, folded, marked_words
+from ledger.doors.console.forms import checksum, fingerprint, naming
+from ledger.doors.console.legibility import clip, distinct, legible, typeable
+from ledger.doors.console.messages import plain
+from ledger.doors.console.sections import SECTIONS, TRAVELLING
+from ledger.doors.console.wording import event_summary, has_receipt, memory_stream
 from ledger.doors.wording import counted
 
 STATIC = Path(__file__).with_name("static")
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\][^\s\\]*", re.IGNORECASE | re.ASCII)
-# Joiners, direction marks and the common variation selectors are left alone: ordinary writing and emoji need them.
-_UNSEEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u206f\ufeff\U000e0000-\U000e01ef]+"
-)
 _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -30,35 +33,20 @@ def is_web_address(text: str | None) -> bool:
     return text is not None and text.isprintable() and _WEB_ADDRESS.fullmatch(text) is not None
 
 
-def when(stamp: str, pattern: str = "%b %Y, %H:%M") -> str:
+def when(stamp: str, pattern: str = "%b %Y, %H:%M:%S") -> str:
+    """Word a time that the ledger stamped, which is in UTC."""
     moment = datetime.fromisoformat(stamp)
     return f"{moment.day} {moment:{pattern}}"
 
 
-def age(stamp: str, now: str | None) -> str:
-    seconds = (
-        (datetime.fromisoformat(now) if now else datetime.now(UTC)) - datetime.fromisoformat(stamp)
-    ).total_seconds()
+def age(stamp: str, now: datetime | None) -> str:
+    seconds = ((now or datetime.now(UTC)) - datetime.fromisoformat(stamp)).total_seconds()
     return next((counted(int(seconds // span), unit) for unit, span in _SPANS if seconds >= span), "under a minute")
 
 
-def _spell_out(run: re.Match[str]) -> str:
-    """Tag characters mirror ASCII, and a model reads them as that."""
-    spelt = (chr(code - 0xE0000) if 0xE0020 <= code < 0xE007F else f"‹U+{code:04X}›" for code in map(ord, run[0]))
-    return f"⟦hidden: {''.join(spelt)}⟧"
-
-
-def legible(text: str) -> str:
-    """Spells out what a browser would hide or reorder, so that a steward judges the text that an agent will get."""
-    return _UNSEEN.sub(_spell_out, text)
-
-
-def clip(text: str, most: int) -> str:
-    return legible(text if len(text) <= most else text[:most].rstrip() + "…")
-
-
-def as_json(value: Any) -> str:
-    return orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
+def counts(result: BaseModel) -> dict[str, int]:
+    """Pick out the fields of a result that count something."""
+    return {name: value for name, value in result if type(value) is int and name != "position"}
 
 
 @cache
@@ -71,16 +59,27 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (age, as_json, clip, counted, event_summary, legible, lineage, memory_stream, when)
-    environment.filters.update({each.__name__: each for each in filters}, number="{:,}".format)
-    environment.tests["web_address"] = is_web_address
+    for_text = (as_json, checksum, clip, distinct, folded, legible, typeable)
+    for_values = (age, counted, counts, event_summary, fingerprint, lineage, memory_stream, naming, plain, when)
+    environment.filters.update({each.__name__: each for each in (*for_text, *for_values)}, number="{:,}".format)
+    environment.tests.update(
+        web_address=is_web_address, pseudonym=is_pseudonym, receipted=has_receipt, holding=contains
+    )
     edition = zlib.crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir())))
-    environment.globals.update(marked_words=marked_words, edition=f"{edition:x}")
+    environment.globals.update(
+        marked_words=marked_words,
+        changed_fields=changed_fields,
+        target=target,
+        edition=f"{edition:x}",
+        LAYERS=get_args(LayerName),
+        SECTIONS=SECTIONS,
+        TRAVELLING=TRAVELLING,
+    )
     return environment
 
 
 def compile_templates() -> None:
-    """Spares each page's first visitor the wait."""
+    """Compile every template now, so that no page's first visitor waits for it."""
     for name in _environment().list_templates():
         _environment().get_template(name)
 

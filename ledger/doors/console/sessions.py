@@ -1,74 +1,56 @@
-"""Who is signed in. A session is an encrypted cookie, so any server process can read it and none stores it."""
+"""Sessions. Each is an encrypted cookie that any server process can read. The ledger lists those that signed out."""
 
+import hashlib
 import hmac
 import secrets
-import threading
+import time
 from base64 import urlsafe_b64encode
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+import orjson
 from cryptography.fernet import Fernet, InvalidToken
 from starlette.requests import Request
 from starlette.responses import Response
 
 from ledger.domain.roles import Caller
-from ledger.engine.engine import Engine
-from ledger.log.schema import setting
-from ledger.operations.rights.tokens import authenticate
+from ledger.doors.console.gates import Gate
+from ledger.doors.console.guards import is_https
+from ledger.log.database import Database
+from ledger.log.schema import drop_setting, put_setting, setting, settings_under
 
 COOKIE = "memory_ledger_console"
 SESSION_SECONDS = 12 * 3600
+_SIGNED_OUT = "signed_out:"
 
 
-class Gate(Protocol):
-    """One way of signing in."""
+class SealedCookie:
+    """A JSON value that the browser keeps for a limited time, and can neither read nor change."""
 
-    key: bytes
-    takes_tokens: bool
+    def __init__(self, key: bytes, name: str, seconds: int) -> None:
+        self._seal = Fernet(urlsafe_b64encode(hmac.digest(key, name.encode(), "sha256")))
+        self._name = name
+        self._seconds = seconds
 
-    def admit(self, offered: str) -> str | None:
-        """The credential that a session keeps, if what was offered is good."""
+    def read(self, request: Request) -> Any:
+        """Return the value, or None if the cookie is absent, altered or too old."""
+        try:
+            return orjson.loads(self._seal.decrypt(request.cookies.get(self._name, "").encode(), ttl=self._seconds))
+        except InvalidToken:
+            return None
 
-    def caller(self, credential: str) -> Caller | None:
-        """Whom the credential stands for at this moment."""
+    def write(self, request: Request, response: Response, value: Any) -> None:
+        sealed = self._seal.encrypt(orjson.dumps(value)).decode()
+        # Lax lets a link from a chat, or the return from a sign-on provider, arrive with the cookie.
+        response.set_cookie(
+            self._name, sealed, path=_path(request), secure=is_https(request), httponly=True, samesite="lax"
+        )
 
-
-class TokenGate:
-    """A bearer token, checked again on every request, so that revoking it ends its sessions."""
-
-    takes_tokens = True
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        with engine.database.reading() as sql:
-            self.key = hmac.digest(bytes.fromhex(setting(sql, "secret") or ""), b"console session", "sha256")
-
-    def admit(self, offered: str) -> str | None:
-        return offered if self.caller(offered) else None
-
-    def caller(self, credential: str) -> Caller | None:
-        return authenticate(self._engine, credential)
+    def delete(self, request: Request, response: Response) -> None:
+        response.delete_cookie(self._name, path=_path(request), httponly=True, samesite="lax")
 
 
-class LinkGate:
-    """A code that works once, for whoever started this process. Its session ends with the process."""
-
-    takes_tokens = False
-
-    def __init__(self, caller: Caller) -> None:
-        self.key = secrets.token_bytes(32)
-        self.code = secrets.token_urlsafe(32)
-        self._caller = caller
-        self._first_use = threading.Lock()
-
-    def admit(self, offered: str) -> str | None:
-        return "link" if same_secret(offered, self.code) and self._first_use.acquire(blocking=False) else None
-
-    def caller(self, credential: str) -> Caller | None:
-        return self._caller
-
-
-def same_secret(offered: str, expected: str) -> bool:
-    return hmac.compare_digest(offered.encode(), expected.encode())
+def _path(request: Request) -> str:
+    return request.scope.get("root_path") or "/"
 
 
 class Session(NamedTuple):
@@ -76,30 +58,46 @@ class Session(NamedTuple):
     csrf: str
 
 
+def _signed_out_setting(csrf: str) -> str:
+    return _SIGNED_OUT + hashlib.sha256(csrf.encode()).hexdigest()
+
+
 class Sessions:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, database: Database, gate: Gate) -> None:
         self.gate = gate
-        self._seal = Fernet(urlsafe_b64encode(gate.key))
+        self._database = database
+        self._cookie = SealedCookie(gate.key, COOKIE, SESSION_SECONDS)
 
     def current(self, request: Request) -> Session | None:
-        try:
-            opened = self._seal.decrypt(request.cookies.get(COOKIE, "").encode(), ttl=SESSION_SECONDS)
-        except InvalidToken:
+        if (held := self._cookie.read(request)) is None:
             return None
-        csrf, credential = opened.decode().split(" ", 1)
+        csrf, credential = held
+        with self._database.reading() as sql:
+            if setting(sql, _signed_out_setting(csrf)):
+                return None
         caller = self.gate.caller(credential)
         return caller and Session(caller, csrf)
 
-    def begin(self, request: Request, response: Response, credential: str) -> None:
-        sealed = self._seal.encrypt(f"{secrets.token_urlsafe(24)} {credential}".encode())
-        # Behind a proxy that ends TLS, only the browser's Origin may say that the page came over https.
-        secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-        # Lax lets a link from a chat open signed in. No GET changes the ledger.
-        response.set_cookie(COOKIE, sealed.decode(), path=_path(request), secure=secure, httponly=True, samesite="lax")
+    def was_signed_on(self, request: Request) -> bool:
+        held = self._cookie.read(request)
+        return self.gate.sign_on is not None and held is not None and not isinstance(held[1], str)
+
+    def begin(self, request: Request, response: Response, credential: Any) -> None:
+        """Start a session. One that the browser already had ends, since nobody could sign out of it afterwards."""
+        self._revoke(request)
+        self._cookie.write(request, response, [secrets.token_urlsafe(24), credential])
 
     def end(self, request: Request, response: Response) -> None:
-        response.delete_cookie(COOKIE, path=_path(request), httponly=True, samesite="lax")
+        self._cookie.delete(request, response)
+        self._revoke(request)
 
-
-def _path(request: Request) -> str:
-    return request.scope.get("root_path") or "/"
+    def _revoke(self, request: Request) -> None:
+        """Make every copy of the request's cookie useless, and drop the entries of cookies that have expired."""
+        if (held := self._cookie.read(request)) is None or self._database.is_replica:
+            return
+        now = int(time.time())
+        with self._database.writing() as sql:
+            for name, expires in settings_under(sql, _SIGNED_OUT).items():
+                if int(expires) < now:
+                    drop_setting(sql, _SIGNED_OUT + name)
+            put_setting(sql, _signed_out_setting(held[0]), str(now + SESSION_SECONDS))

@@ -1,183 +1,185 @@
-"""One request from a signed-in account: where it looks, at which moment, and with which rights."""
+"""One request from a signed-in account: its scope, its moment, its rights, and the links that keep them."""
 
-import hmac
-import re
-from contextlib import suppress
+from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
-from urllib.parse import urlencode
+from typing import Any, NamedTuple, TypeVar
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 
 from ledger.api.ledger import Ledger
-from ledger.domain.errors import Invalid, LedgerError
+from ledger.domain.errors import Forbidden, Invalid, LedgerError
 from ledger.domain.roles import RANK, Role
-from ledger.domain.scopes import ROOT, lineage, parse_scope
-from ledger.doors.console.guards import Form
+from ledger.domain.scopes import ROOT, lineage
+from ledger.doors.console.addresses import is_pseudonym, local_url, read_moment, target
+from ledger.doors.console.forms import Done, Form, FormState, Refusal
 from ledger.doors.console.rendering import render
-from ledger.operations.audit.history import Step
 from ledger.operations.catalogue import named
 from ledger.operations.stewardship.browsing import CallerStanding
 
-_NUMBER = re.compile(r"[0-9]{1,18}")
-_LOCAL_TARGET = re.compile(r"[a-z-]*(\?[^\s\\]*)?")
-_ZONELESS_TIME = re.compile(r"(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)?", re.ASCII)
+T = TypeVar("T")
+
+# A place in a list belongs to one moment and one choice of filters.
+PAGING = ("cursor", "older", "event", "scopes", "tokens", "events", "receipts", "start", "end", "place")
 
 
 def includes(held: Role | None, role: Role) -> bool:
     return held is not None and RANK[held] >= RANK[role]
 
 
-def read_moment(typed: str) -> int | str:
-    """A position, or a time. With no offset it is UTC, and means the end of its second; a date, the end of its day."""
-    typed = typed.strip()
-    if _NUMBER.fullmatch(typed.lstrip("#").replace(",", "")):
-        return int(typed.lstrip("#").replace(",", ""))
-    if time := _ZONELESS_TIME.fullmatch(typed):
-        seconds = time[3] or (":00" if time[2] else ":59")
-        return f"{time[1]}T{time[2] or '23:59'}{seconds}{'' if '.' in seconds else '.999999'}Z"
-    return typed
+class Host(NamedTuple):
+    """What the server lends to pages, for the two reads that are about the whole ledger: its status, and a proof."""
 
-
-def local_url(request: Request, target: str, **more: Any) -> str:
-    """The URL of a page with its query, such as `inbox?scope=acme`. Anything else gives the console's front door."""
-    target = target if _LOCAL_TARGET.fullmatch(target) else ""
-    extra = f"{'&' if '?' in target else '?'}{urlencode(more)}" if more else ""
-    return f"{request.scope.get('root_path', '')}/{target}{extra}"
-
-
-def redirect(url: str) -> Response:
-    return RedirectResponse(url, 303)
+    owner: Ledger
+    checkpoint: Callable[[], str] | None
 
 
 class Visit:
-    """`ledger` acts as the signed-in account, and is a page's only way to the data."""
+    """`ledger` acts as the signed-in account. A page reads and writes memory only through it."""
 
-    TRAVELLING = ("inbox", "overview", "browse", "recall", "memory", "changes", "log")
+    done: Done | None = None
+    """What the action just before this page reported."""
+    done_form: str | None = None
+    refusal: Refusal | None = None
+    fault: LedgerError | None = None
+    """What is wrong with the page's filters."""
 
-    def __init__(self, request: Request, ledger: Ledger, csrf: str, page: str, form: Form | None) -> None:
+    def __init__(self, request: Request, ledger: Ledger, host: Host, csrf: str, page: str, query: Form) -> None:
         self.request = request
         self.ledger = ledger
+        self.host = host
         self.csrf = csrf
         self.page = page
-        self.fields = request.query_params if form is None else form
-        self.posted = form is not None
-        self.scope = self.text("scope") or ROOT
+        self.query = query
+        self.scope = query.exact("scope") or ROOT
+        moment = query.text("at")
+        self.as_of = None if moment is None else read_moment(moment)
+        self._standings: dict[str, CallerStanding | None] = {}
 
-    def text(self, name: str) -> str | None:
-        return self.fields.get(name) or None
-
-    def typed(self, name: str, default: str = "") -> str:
-        """What to fill a field with: after a refusal, what was typed in it."""
-        return self.fields.get(name, "") if self.posted else default
-
-    def number(self, name: str) -> int | None:
-        typed = self.text(name)
-        if typed is not None and not _NUMBER.fullmatch(typed):
-            raise Invalid("should be a whole number", name)
-        return None if typed is None else int(typed)
+    def without(self, *names: str) -> "Visit":
+        query = Form([(name, value) for name, value in self.query.multi_items() if name not in names])
+        visit = Visit(self.request, self.ledger, self.host, self.csrf, self.page, query)
+        visit.refusal = self.refusal
+        return visit
 
     @cached_property
     def standing(self) -> CallerStanding:
-        moment = None if self.posted else self.text("at")
-        return self.ledger.standing(self.scope, as_of=moment and read_moment(moment))
+        return self.ledger.standing(self.scope, as_of=self.as_of)
 
     @property
     def at(self) -> int | None:
         """The position that the page travels to; None for the present."""
-        return self.standing.position if self.text("at") and not self.posted else None
+        return None if self.as_of is None else self.standing.position
 
     @property
-    def now(self) -> str | None:
+    def now(self) -> datetime | None:
         """The time from which ages are counted; None for the present."""
-        return None if self.at is None else self.standing.time
+        if self.as_of is None or self.standing.time is None:
+            return None
+        return min(datetime.fromisoformat(self.standing.time), datetime.now(UTC))
 
     @property
     def owning_scope(self) -> str:
-        """The scope of the memory that the page is about, which may lie above or below the one being looked at."""
-        return self.text("in") or self.scope
+        """The scope of the memory that the page is about, which may lie above or below the page's own."""
+        return self.query.exact("in") or self.scope
 
-    def perform(self, op: str, *typed: str, **fields: Any) -> Any:
-        """A read of this scope at this moment. `typed` names the fields that the request gives."""
-        given = {name: self.text(name) for name in typed}
-        return self.ledger.perform(named(op).parse({"scope": self.scope, "as_of": self.at, **given, **fields}))
+    def perform(self, op: str, /, **fields: Any) -> Any:
+        """Run an operation as the signed-in account, by default in the page's scope."""
+        return self.ledger.perform(named(op).parse({"scope": self.scope, **fields}))
 
-    def reads_as(self, role: Role) -> bool:
-        return includes(self.standing.role, role)
+    def read(self, op: str, /, **fields: Any) -> Any:
+        """Run a read at the page's moment."""
+        return self.perform(op, as_of=self.as_of, **fields)
 
-    def may_enter(self, path: str) -> bool:
-        """Whether the page would also open in this scope or the one above it that `path` names."""
-        role = self.standing.role if path == self.scope else self.ledger.standing(path).role
-        return role is not None and (role == self.standing.role or includes(role, "steward"))
+    def filtered(self, read: Callable[[], T]) -> T | None:
+        """Run a read that takes typed filters. If one is invalid, give None, and let the filters' form say why."""
+        try:
+            return read()
+        except Invalid as error:
+            self.fault = error
+            return None
 
-    def writes_as(self, role: Role, scope: str) -> bool:
-        """The past cannot be acted on. This only chooses which controls to draw: the catalogue checks each action."""
-        if self.at is not None:
-            return False
-        inherits = scope == self.scope or self.scope == ROOT or scope.startswith(self.scope + "/")
-        if inherits and includes(self.standing.write_role, role):
+    def standing_in(self, scope: str) -> CallerStanding | None:
+        """Return the account's rights in any scope, or None if it has none there or below."""
+        if scope == self.scope:
+            return self.standing
+        if scope not in self._standings:
+            try:
+                self._standings[scope] = None if is_pseudonym(scope) else self.ledger.standing(scope)
+            except Forbidden:
+                self._standings[scope] = None
+        return self._standings[scope]
+
+    def _covers(self, scope: str) -> bool:
+        return self.scope in lineage(scope)
+
+    def reads_as(self, role: Role, scope: str | None = None) -> bool:
+        if self._covers(scope or self.scope) and includes(self.standing.role, role):
             return True
-        return includes(self.ledger.standing(scope).write_role, role)
+        there = self.standing_in(scope or self.scope)
+        return there is not None and includes(there.role, role)
+
+    def writes_as(self, role: Role, scope: str | None = None) -> bool:
+        """Choose which controls to draw; the catalogue checks each action. The past cannot be acted on."""
+        if self.as_of is not None:
+            return False
+        if self._covers(scope or self.scope) and includes(self.standing.write_role, role):
+            return True
+        there = self.standing_in(scope or self.scope)
+        return there is not None and includes(there.write_role, role)
+
+    def require(self, role: Role, scope: str | None = None) -> None:
+        """Refuse a page that does not begin with an operation, which would check the role itself."""
+        if not self.reads_as(role, scope):
+            raise Forbidden(f"{self.standing.account!r} needs the role {role} on {scope or self.scope!r}")
 
     @cached_property
     def waiting(self) -> dict[str, int]:
-        return self.ledger.inbox(self.scope, limit=1, as_of=self.at).counts if self.reads_as("steward") else {}
+        return self.read("inbox", limit=1).counts if self.reads_as("steward") else {}
+
+    def form(self, key: str) -> FormState:
+        """Return what to fill the form with: after its refusal, what was sent."""
+        if self.refusal is None or self.refusal.form.get("form") != key:
+            return FormState()
+        self.refusal.shown = True
+        return FormState(self.refusal.form, self.refusal.error)
 
     @property
-    def done(self) -> Step | None:
-        """What this account has just done to the stream that the URL names, as the log has it."""
-        with suppress(LedgerError):
-            if stream := self.number("done"):
-                (last,) = self.ledger.history(self.scope, stream=stream, reverse=True, limit=1).items
-                return last if last.actor == self.standing.account else None
-        return None
-
-    def vouch(self, fact: object) -> str:
-        """A mark by which this session recognises a fact that it put in a URL."""
-        return hmac.digest(self.csrf.encode(), str(fact).encode(), "sha256")[:12].hex()
+    def query_form(self) -> FormState:
+        return FormState(self.query, self.fault, posts=False)
 
     def target(self, page: str, /, **query: Any) -> str:
-        """A page with its query. It keeps this visit's scope and moment unless they are given; None drops a field."""
-        query = {"scope": self.scope, "at": self.at} | query
-        return f"{page}?{urlencode({name: value for name, value in query.items() if value is not None}, safe='/:')}"
+        """Join a page and its query. The scope and moment stay unless they are given; None drops a field."""
+        return target(page, **{"scope": self.scope, "at": self.as_of} | query)
 
     def url(self, page: str, /, **query: Any) -> str:
         return local_url(self.request, self.target(page, **query))
 
     @property
     def filters(self) -> dict[str, str]:
-        """What the page's own address says, beyond scope and moment."""
-        if self.posted:
-            return {}
-        return {name: value for name, value in self.fields.items() if value and name not in ("scope", "at", "done")}
+        """What the page's address says, beyond its scope, its moment and its place in a list."""
+        return {name: value for name, value in self.query.items() if value and name not in ("scope", "at", *PAGING)}
+
+    def target_here(self, **changes: Any) -> str:
+        """Change some fields of this page's query. Any change but to the place in a list starts each list afresh."""
+        paging = {name: self.query.exact(name) for name in PAGING} if changes.keys() <= set(PAGING) else {}
+        return self.target(self.page, **self.filters | paging | changes)
 
     def here(self, **changes: Any) -> str:
-        return self.url(self.page, **(self.filters | changes))
+        return local_url(self.request, self.target_here(**changes))
 
     @property
-    def back(self) -> str:
-        """The page to return to after an action."""
-        return self.typed("back", self.target(self.page, **self.filters))
-
-    @property
-    def back_url(self) -> str:
-        return local_url(self.request, self.back)
+    def inbox_url(self) -> str | None:
+        """The place in the inbox from which this page was opened."""
+        back = self.query.text("back")
+        return local_url(self.request, back) if back and back.startswith("inbox?") else None
 
     def memory_url(self, scope: str, id: str, **query: Any) -> str:
-        """The past of a scope above this one is for its own stewards. Others are led to the memory as it is now."""
-        if self.at is not None and scope in self._above_its_reach:
-            query["at"] = None
         return self.url("memory", **{"in": scope}, id=id, **query)
 
-    @cached_property
-    def _above_its_reach(self) -> set[str]:
-        above = lineage(parse_scope(self.scope))[1:]
-        return {path for path in above if not includes(self.ledger.standing(path).role, "steward")}
-
-    def stream_url(self, scope: str, stream: int) -> str:
-        """The log gives a forgotten scope as a pseudonym, which no operation takes."""
-        return self.url("memory", **{"in": None if scope.startswith(ROOT) and scope != ROOT else scope}, stream=stream)
+    def stream_url(self, stream: int, scope: str | None = None) -> str:
+        return self.url("memory", **{"in": None if scope is None or is_pseudonym(scope) else scope}, stream=stream)
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         return HTMLResponse(render(self.request, template, visit=self, **values), status)

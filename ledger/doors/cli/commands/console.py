@@ -2,23 +2,31 @@
 
 import sys
 import threading
+from pathlib import Path
 
 import click
 
+from ledger.domain.errors import Unavailable
 from ledger.doors.cli.session import needs_extra, open_ledger, options
 from ledger.doors.cli.terminal import print_json, warn
 
 GROUP = "Servers"
-EXAMPLES = ["console", "console --port 8766 --no-open"]
+EXAMPLES = ["console", "console --key ledger.key --port 9000 --no-open"]
+USUAL_PORT = 8766
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free port.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help=f"By default {USUAL_PORT} or, if that is taken, any free port."
+)
+@click.option(
+    "--key", type=click.Path(path_type=Path), metavar="FILE", help="A signing key, with which receipts offer proofs."
+)
 @click.option(
     "--open/--no-open", "open_browser", default=True, help="Open the link in a browser, if the output is a terminal."
 )
-def command(port: int, open_browser: bool) -> None:
-    """Review, investigate and erase in a browser. It listens on loopback, and prints a link that signs in once."""
+def command(port: int | None, key: Path | None, open_browser: bool) -> None:
+    """Review, repair and administer in a browser. It listens on loopback, and prints a link that signs in once."""
     with needs_extra("server"):
         from ledger.doors.console.local import LOOPBACK, local_console
         from ledger.doors.http.server import Listener
@@ -26,8 +34,13 @@ def command(port: int, open_browser: bool) -> None:
     with open_ledger() as ledger:
         # An account with no role anywhere is told so here, and not in the browser.
         ledger.standing("/")
-        site, path = local_console(ledger)
-        server = Listener(site, LOOPBACK, port)
+        site, path = local_console(ledger, key)
+        try:
+            server = Listener(site, LOOPBACK, USUAL_PORT if port is None else port)
+        except Unavailable:
+            if port is not None:
+                raise
+            server = Listener(site, LOOPBACK, 0)
         server.take_over_process()
         if options.json:
             print_json({"url": server.url + path})

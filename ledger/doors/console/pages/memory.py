@@ -1,91 +1,76 @@
-"""One memory: what it says, why it is or is not visible, and all that has happened to it."""
+"""One memory: what it says, why it is or is not visible, what it touched, and all that has happened to it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from starlette.responses import Response
 
 from ledger.domain.errors import Invalid, LedgerError, NotFound
-from ledger.domain.events.memories import MemoryWritten
-from ledger.doors.console.graph import neighbourhood
-from ledger.doors.console.visit import Visit, includes, redirect
-from ledger.operations.audit.history import Step
-
-_EVENTS_A_PAGE = 25
-_COMPARED = ("layer", "bucket", "salience", "origin", "metadata", "about", "kind", "coordinates")
-
-
-class Entry(NamedTuple):
-    """An event of a timeline. A later revision comes with the text that it replaced, and the fields that it changed."""
-
-    event: Step
-    earlier_text: str | None = None
-    changed: tuple[tuple[str, Any, Any], ...] = ()
-
-
-def steps(visit: Visit, scope: str, events: list[Step]) -> list[Entry]:
-    found = []
-    for event in events:
-        if event.type == MemoryWritten.type and event.content and event.facts["revision"] > 1:
-            before, after = (
-                visit.ledger.get_record(scope, id=event.content["id"], as_of=position).record
-                for position in (event.position - 1, event.position)
-            )
-            fields = ((name, getattr(before, name), getattr(after, name)) for name in _COMPARED)
-            found.append(Entry(event, before.text, tuple(field for field in fields if field[1] != field[2])))
-        else:
-            found.append(Entry(event))
-    return found
+from ledger.doors.console import graph
+from ledger.doors.console.addresses import redirect, tidy_scope
+from ledger.doors.console.timeline import EVENTS_A_PAGE, entries
+from ledger.doors.console.visit import Visit
 
 
 def _audit(visit: Visit, scope: str, **which: Any) -> dict[str, Any]:
-    history = visit.ledger.history(scope, **which, reverse=True, limit=_EVENTS_A_PAGE, cursor=visit.text("events"))
-    exposure = visit.ledger.exposure(scope, **which, reverse=True, limit=10, cursor=visit.text("receipts"))
-    return {"history": history, "timeline": steps(visit, scope, history.items), "exposure": exposure}
+    query = visit.query
+    history = visit.ledger.history(scope, **which, reverse=True, limit=EVENTS_A_PAGE, cursor=query.text("events"))
+    exposure = visit.ledger.exposure(
+        scope, **which, descendants=not query.text("alone"), reverse=True, limit=10, cursor=query.text("receipts")
+    )
+    return {"history": history, "timeline": entries(visit, scope, history.items), "exposure": exposure}
 
 
 def _by_stream(visit: Visit, scope: str, stream: int) -> Response:
     """The log names a memory by its stream, which is all that is left of one that was erased."""
-    first = visit.ledger.history(scope, stream=stream, limit=1).items
-    if first and first[0].content and "id" in first[0].content:
-        return redirect(visit.memory_url(first[0].scope, first[0].content["id"]))
+    for named in visit.ledger.identify(scope, streams=[stream]).items:
+        return redirect(visit.memory_url(named.scope, named.id))
     return visit.render("erased.html", stream=stream, audit=_audit(visit, scope, stream=stream))
 
 
 def _explanation(visit: Visit, scope: str, id: str) -> dict[str, Any]:
-    seen_from = (visit.text("seen_from") or "").strip() or None
+    typed = visit.query.text("seen_from")
     try:
-        return {"why": visit.ledger.explain(scope, id=id, seen_from=seen_from, as_of=visit.at), "fault": None}
+        why = visit.read("explain", scope=scope, id=id, seen_from=typed and tidy_scope(typed))
     except LedgerError as error:
-        if seen_from is None:
+        if typed is None:
             raise
-        return {"why": visit.ledger.explain(scope, id=id, as_of=visit.at), "fault": error.message}
+        return {"why": visit.read("explain", scope=scope, id=id), "fault": error}
+    return {"why": why, "fault": None}
+
+
+def _inherited_in_the_past(visit: Visit, scope: str, id: str) -> Response:
+    """An ancestor's past is for its own stewards. Others see the memory only as their scope then inherited it."""
+    try:
+        case = visit.read("dossier", id=id, inherited_from=scope).case
+    except NotFound:
+        return visit.render("absent.html", 404, id=id, first=None)
+    return visit.render("memory.html", case=case, seen=None, audit=None, drawn=None, graph=None, lineage=None)
 
 
 def memory(visit: Visit) -> Response:
-    scope, id = visit.owning_scope, visit.text("id")
+    scope, id = visit.owning_scope, visit.query.exact("id")
     if id is None:
-        if (stream := visit.number("stream")) is None:
+        if (stream := visit.query.number("stream")) is None:
             raise Invalid("is required", "id")
         return _by_stream(visit, scope, stream)
     # Noted before anything is read, so that no change can slip between what is shown and what is acted on.
-    rights = visit.ledger.standing(scope)
+    drawn = visit.standing.latest
+    steward = visit.reads_as("steward", scope)
+    if visit.at is not None and not steward:
+        return _inherited_in_the_past(visit, scope, id)
     try:
-        seen = visit.ledger.inspect(scope, id=id, as_of=visit.at)
+        seen = visit.read("inspect", scope=scope, id=id)
     except NotFound:
         if visit.at is None:
             raise
-        return visit.render("unborn.html", 404, record=visit.ledger.get_record(scope, id=id).record)
-    case = visit.ledger.dossier(scope, id=id, as_of=visit.at).case
-    audit = None
-    if includes(rights.role, "steward"):
-        audit = _audit(visit, scope, id=id) | _explanation(visit, scope, id)
+        return visit.render("absent.html", 404, id=id, first=visit.ledger.history(scope, id=id, limit=1).items[0])
+    case = visit.read("dossier", scope=scope, id=id, similar=visit.as_of is None).case
     return visit.render(
         "memory.html",
-        record=seen.record,
-        seen=seen,
         case=case,
-        audit=audit,
-        inherited=rights.role is None,
-        drawn=rights.position,
-        graph=neighbourhood(visit, seen, case),
+        seen=seen,
+        audit=_audit(visit, scope, id=id) | _explanation(visit, scope, id) if steward else None,
+        drawn=drawn,
+        graph=graph.neighbourhood(visit, seen, case),
+        lineage=graph.lineage(visit, seen.record) if visit.reads_as("reader", scope) else None,
     )

@@ -1,81 +1,27 @@
-// Keys and small conveniences. Every page works without them.
+// Keeps stale pages out of the history, and adds small conveniences. Every page works without scripts.
 
-const FIELDS = "input:not([type=checkbox]), textarea, select";
-const keysOn = document.querySelector("#keys-on");
-let going = false;
+// The back-forward cache would show text that has since been erased, or a session that has ended.
+addEventListener("pagehide", (event) => event.persisted && document.body.replaceChildren());
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-function currentItem() {
-  return document.activeElement.closest("[data-item]") ?? document.querySelector("[data-sole]");
-}
-
-function move(step) {
-  const items = [...document.querySelectorAll("[data-item]")];
-  const next = items[Math.max(0, Math.min(items.length - 1, items.indexOf(currentItem()) + step))];
-  next?.focus({ preventScroll: true });
-  next?.scrollIntoView({ block: "nearest" });
-}
-
-function disarm() {
-  document.querySelector(".armed")?.classList.remove("armed");
-}
-
-// A key never gives a verdict by itself: it chooses one, and Enter confirms it.
-function arm(button) {
-  disarm();
-  (button.form.elements.ground ?? button).focus();
-  button.classList.add("armed");
-}
-
-function use(control) {
-  if (control.matches("[name=action]")) arm(control);
-  else if (control.matches(FIELDS)) control.focus();
-  else control.click();
-}
-
-function onKeyInField(event) {
-  const armed = event.target.form?.querySelector(".armed");
-  if (event.key === "Enter" && armed && !event.shiftKey) {
-    event.preventDefault();
-    armed.form.requestSubmit(armed);
-  }
-}
-
-function onKey(event) {
-  if (event.key === "Escape") {
-    disarm();
-    if (event.target.closest(".decide")) currentItem()?.focus();
-    else if (event.target.matches(FIELDS)) event.target.blur();
-    return;
-  }
-  if (event.target.matches(FIELDS)) return onKeyInField(event);
-  if (!keysOn?.checked || event.key.length > 1) return;
-  const key = CSS.escape(event.key);
-  const control = going
-    ? document.querySelector(`[data-go="${key}"]`)
-    : (currentItem()?.querySelector(`[data-key="${key}"]`) ?? document.querySelector(`[data-page-key="${key}"]`));
-  going = !going && event.key === "g";
-  if (control) {
-    event.preventDefault();
-    use(control);
-  } else if (event.key === "j" || event.key === "k") {
-    move(event.key === "j" ? 1 : -1);
-  }
-}
-
-document.addEventListener("keydown", (event) => {
-  if (!event.ctrlKey && !event.metaKey && !event.altKey && !event.isComposing) onKey(event);
-});
-
-document.addEventListener("focusin", (event) => {
-  if (!document.querySelector(".armed")?.form.contains(event.target)) disarm();
-});
+// A refused form is answered in place. This makes Back and Reload fetch that page, and not send the form again.
+history.replaceState(null, "");
 
 // A second click would find the item changed, by the first.
 document.addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
+  if (event.target.method !== "post" || event.submitter?.formMethod === "dialog") return;
   if (event.target.dataset.sent) event.preventDefault();
   event.target.dataset.sent = "yes";
   setTimeout(() => delete event.target.dataset.sent, 3000);
+});
+
+// The address follows the focus, so that Back returns to the same case.
+document.addEventListener("focusin", (event) => {
+  const place = event.target.closest("[data-place]")?.dataset.place;
+  const address = new URL(location);
+  if (!place || address.searchParams.get("place") === place) return;
+  address.searchParams.set("place", place);
+  history.replaceState(null, "", address);
 });
 
 for (const slider of document.querySelectorAll("[data-mirrors]")) {
@@ -84,7 +30,11 @@ for (const slider of document.querySelectorAll("[data-mirrors]")) {
   field.addEventListener("input", () => (slider.value = field.value));
 }
 
-if (keysOn) {
-  keysOn.checked = localStorage.getItem("keys") !== "off";
-  keysOn.addEventListener("change", () => localStorage.setItem("keys", keysOn.checked ? "on" : "off"));
+for (const all of document.querySelectorAll("[data-ticks]")) {
+  all.hidden = false;
+  all.addEventListener("click", () => {
+    const boxes = [...document.getElementsByName(all.dataset.ticks)];
+    const wanted = boxes.some((box) => !box.checked);
+    for (const box of boxes) if (box.checked !== wanted) box.click();
+  });
 }
