@@ -182,6 +182,7 @@ def has_named_scope(sql: Sql, scope: str) -> bool:
 
 def run_labels(sql: Sql, scope: str, runs: list[str]) -> list[str]:
     """Give the label that a subtree has for each run's pseudonym, or else the pseudonym."""
-    query = f"SELECT run, {label_at('r.stream')} FROM runs r WHERE run IN [?] AND scope || '' >= ? AND scope || '' < ?"
+    within = "scope || '' >= ? AND scope || '' < ?"
+    query = f"SELECT run, {label_at('r.stream')} FROM ledger_runs r WHERE run IN [?] AND {within}"
     labels: dict[str, str] = dict(sql.rows(query, [runs, *subtree(scope)])) if runs else {}
     return [labels.get(run) or run for run in runs]
