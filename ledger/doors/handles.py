@@ -32,7 +32,7 @@ def for_model(ledger: AnyLedger, scope: str) -> Ledger:
     handle = blocking(ledger)
     if handle.caller.account != OWNER:
         return confined(handle, scope)
-    engine = Ledger(handle.backend, handle.caller._replace(run=None)).engine
+    engine = handle.engine
     return Ledger(engine, enrol(engine, scope, None, kind="agent")._replace(run=handle.caller.run))
 
 

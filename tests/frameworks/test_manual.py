@@ -6,7 +6,8 @@ SCRIPTED_MODELS = {
     "doors.openai_agents": """
 import agents, agents.testing as testing
 steps = [[testing.function_call("remember", {"text": "Aisle seats"}, call_id="c")], [testing.assistant_message("Done")]]
-agents.MultiProvider.get_model = lambda self, name: testing.ScriptedModel(steps)
+model = testing.ScriptedModel(steps)
+agents.MultiProvider.get_model = lambda self, name: model
 """,
     "doors.anthropic": """
 import functools, anthropic, httpx2

@@ -39,6 +39,9 @@ def entries_of(item: Item) -> Iterator[dict[str, Any]]:
 
 def item_of(entries: Sequence[MemoryView]) -> Item | None:
     """Return the item that an entry and its continuations hold, or None if part of it was removed or overwritten."""
+    # A model's tools always set an origin, and a model must not rewrite what others said to it.
+    if any(entry.origin for entry in entries):
+        return None
     first, *continuations = entries
     without_words = first.metadata.get("item")
     try:

@@ -14,10 +14,10 @@ from ledger.domain.segments import scope_segment
 from ledger.doors.handles import AnyLedger, confined, inventory, labelled
 from ledger.doors.openai_agents.entries import CONTINUED, Item, entries_of, item_of
 from ledger.doors.openai_agents.runs import current_run
+from ledger.doors.tools.calling import SESSION_ABOUT
 from ledger.engine.engine import time_ordered_id
 from ledger.operations.views import MemoryView
 
-_ABOUT = "session"
 _DIMENSION = "conversation"
 
 
@@ -56,7 +56,7 @@ class LedgerSession:
     async def clear_session(self) -> None:
         """Erase every item, hidden ones too."""
         ledger = self._labelled()
-        entries = (entry for entry in inventory(ledger, self.scope) if entry.about == _ABOUT)
+        entries = (entry for entry in inventory(ledger, self.scope) if entry.about == SESSION_ABOUT)
         await asyncio.to_thread(lambda: self._erase(ledger, list(entries)))
 
     def _labelled(self) -> Ledger:
@@ -64,7 +64,13 @@ class LedgerSession:
 
     def _timeline(self, limit: int, cursor: str | None = None) -> Any:
         return self._ledger.timeline(
-            self.scope, about=_ABOUT, dimension=_DIMENSION, order="sequence", reverse=True, limit=limit, cursor=cursor
+            self.scope,
+            about=SESSION_ABOUT,
+            dimension=_DIMENSION,
+            order="sequence",
+            reverse=True,
+            limit=limit,
+            cursor=cursor,
         )
 
     def _newest_first(self, expected: int | None) -> Iterator[tuple[Item, list[MemoryView]]]:
@@ -95,7 +101,7 @@ class LedgerSession:
             for part, entry in enumerate(entries_of(item))
         ]
         dimensions: list[Any] = [{"id": _DIMENSION, "kind": _DIMENSION}]
-        ledger.record(self.scope, about=_ABOUT, idempotency_key=key, dimensions=dimensions, entries=entries)
+        ledger.record(self.scope, about=SESSION_ABOUT, idempotency_key=key, dimensions=dimensions, entries=entries)
 
     def _pop(self, ledger: Ledger) -> Item | None:
         # An item that another caller erased first is theirs.

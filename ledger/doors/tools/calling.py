@@ -16,6 +16,9 @@ from ledger.operations.rights.enrolment import as_agent
 
 Perform = Callable[[Caller, Operation], Awaitable[Result]]
 
+SESSION_ABOUT = "sys:session"
+"""Sessions replay what is recorded under this about, so a model that wrote there could forge a system message."""
+
 
 async def call_tool(tool: Tool, arguments: Any, perform: Perform, caller: Caller, origin: str) -> Reply:
     """Run a tool as a writer at most. The caller's `within` is the default scope, and `origin` names the door."""
@@ -43,6 +46,8 @@ def _completed(tool: Tool, given: Any, home: str | None, origin: str) -> dict[st
     fields = {"scope": home} | given
     if fields["scope"] is None:
         raise Invalid("is required, since this connection has no scope of its own", "scope")
+    if tool.name == "record" and fields.get("about") == SESSION_ABOUT:
+        raise Invalid("is reserved for the conversation's own history", "about")
     declared = tool.operation.model_fields
     if "origin" in declared:
         fields["origin"] = origin
