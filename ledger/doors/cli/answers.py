@@ -1,4 +1,4 @@
-"""What the pipe says about the operations that it ran: a line for each to programs, and a summary to people."""
+"""The pipe's output: a JSON line for each operation, or a summary for people."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,11 +23,11 @@ class Answers:
     failed = 0
 
     def give(self, lines: list[int], requests: list[Any], outcomes: Outcomes) -> None:
-        """The outcomes are durable. They stop short of the requests after an error that ends the run."""
+        """Report durable outcomes. There are fewer outcomes than requests if an error ended the run."""
         raise NotImplementedError
 
     def finish(self, *, stopped: bool) -> None:
-        """`stopped` says that a failure, if there was one, ended the run."""
+        """Close the report. `stopped` is true if the first failure ends the run."""
 
     def interrupted(self) -> None:
         pass

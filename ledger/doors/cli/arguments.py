@@ -1,4 +1,4 @@
-"""An operation's fields as the words of a command line, and back."""
+"""Converts between an operation's fields and command-line arguments."""
 
 import json
 import re
@@ -18,15 +18,15 @@ from ledger.maintenance.decoding import Unreadable, decode, too_large
 Kind = Literal["flag", "integer", "number", "moment", "text", "texts", "json"]
 
 _METAVARS = {"flag": "", "integer": "N", "number": "NUMBER", "moment": "N|TIME", "text": "TEXT", "texts": "TEXT"}
-# What a read is about is positional even where it may be left out.
+# A read's id or query is positional even where it is optional.
 _SUBJECTS = ("id", "query")
 # Fields that whole families share come after an operation's own.
-SHARED_FIELDS = ("limit", "cursor", "as_of", "min_position", "idempotency_key", "since")
+SHARED_FIELDS = ("limit", "cursor", "as_of", "min_position", "idempotency_key", "since", "run")
 
 
 class Argument(NamedTuple):
     name: str
-    """As in JSON."""
+    """The field's name in JSON."""
     kind: Kind
     choices: tuple[str, ...]
     positional: bool
@@ -56,7 +56,7 @@ class Argument(NamedTuple):
         return " ".join(note for note in notes if note)
 
     def read(self, typed: Any) -> Any:
-        """The field's value. What does not convert is passed on as it is, for the operation to refuse."""
+        """Return the field's value. Text that does not convert is returned unchanged, for the operation to refuse."""
         if self.kind == "json":
             return _json(typed, self.name)
         if self.kind == "texts":
@@ -68,7 +68,7 @@ class Argument(NamedTuple):
         return typed
 
     def words(self, value: Any) -> list[str]:
-        """What `read` would turn into this value."""
+        """Return the command-line words that give this value."""
         if self.kind == "flag":
             return [self.flag] if value else ["--no" + self.flag[1:]] if self.field.default is not False else []
         if self.kind == "texts" and value:
@@ -78,7 +78,7 @@ class Argument(NamedTuple):
 
 
 def arguments_of(operation: type[Operation]) -> list[Argument]:
-    """The positional ones first, in the order of the operation's example."""
+    """Return the operation's arguments: positional ones first, in the order of its example."""
     found = []
     for attribute, field in operation.model_fields.items():
         name = field.serialization_alias or attribute

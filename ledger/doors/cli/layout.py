@@ -17,7 +17,7 @@ def is_empty(value: object) -> bool:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A cell is any JSON value, or `Styled`. Columns that are empty throughout are left out."""
+    """Print a table without its empty columns. A cell is any JSON value, or `Styled`."""
     columns = [
         (Styled(heading.upper(), "bold"), *cells)
         for heading, *cells in zip(headings, *rows, strict=True)
@@ -27,17 +27,17 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def card(rows: Iterable[tuple[str, object]]) -> None:
-    """Labelled values, less the empty ones."""
+    """Print labelled values, leaving out the empty ones."""
     grid([(Styled(label, "dim"), value) for label, value in rows if not is_empty(value)])
 
 
 def fields(values: Mapping[str, Any]) -> None:
-    """A JSON object as a card."""
+    """Print a JSON object as a card."""
     card((name.replace("_", " "), cell(name, value)) for name, value in values.items())
 
 
 def cell(name: str, value: object) -> object:
-    """A field's value as people read it."""
+    """Return a field's value in its readable form."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if is_empty(value):
@@ -74,7 +74,7 @@ def grid(rows: Sequence[Sequence[object]], indent: int = 0) -> None:
 
 
 def _is_prose(text: str) -> bool:
-    """Names are kept whole, so that they can be copied."""
+    """Return whether the text may wrap. Names are kept whole, so that they can be copied."""
     return len(text) > _WIDEST_NAME or (len(text) > _NARROWEST_PROSE and " " in text.strip())
 
 
@@ -91,7 +91,7 @@ def _side_by_side(rows: Sequence[Sequence[object]], wraps: list[bool], indent: i
 
 
 def _stacked(rows: Sequence[Sequence[object]], wraps: list[bool], widths: list[int], indent: int) -> None:
-    """For a screen too narrow for the columns: each row's names on a line, and its prose below them."""
+    """Print each row's names on one line and its prose below, for a screen too narrow for columns."""
     aligned = indent + sum(width + 2 for width in compress(widths, map(not_, wraps))) <= console(sys.stdout).width
     for row in rows:
         names: list[object] = []

@@ -37,7 +37,7 @@ def command_for(name: str, run: Perform | None = None) -> tuple[click.Command, s
 
 
 def _parameters(argument: Argument) -> Iterator[click.Parameter]:
-    """A positional field may also be given by name, which suits scripts, and text that begins with a dash."""
+    """Yield a field's parameters. A positional field is also an option, for text that begins with a dash."""
     flag = argument.flag
     if argument.kind == "flag" and argument.field.default is not False:
         flag += "/--no" + flag[1:]

@@ -1,4 +1,4 @@
-"""Runs a stream of operations. Whatever has arrived shares a commit, and is answered before more is awaited."""
+"""Runs a stream of operations. Those that have arrived share a commit, and are answered before the next read."""
 
 import os
 import stat

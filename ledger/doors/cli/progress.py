@@ -1,4 +1,4 @@
-"""Progress bars, for a person who is watching."""
+"""Progress bars."""
 
 import sys
 import time
@@ -11,11 +11,11 @@ from ledger.doors.cli.terminal import console
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_PATIENCE_SECONDS = 0.25
+_DELAY_SECONDS = 0.25
 
 
 class Bar:
-    """Call it with `(done, total)`, where a total of 0 is unknown. Work that ends quickly draws nothing."""
+    """A callback for `(done, total)`, where a total of 0 is unknown. Work that ends quickly draws nothing."""
 
     def __init__(self, label: str, shown: bool) -> None:
         self._label = label
@@ -26,7 +26,7 @@ class Bar:
     def __call__(self, done: int, total: int) -> None:
         if self._drawn:
             self._drawn.update(self._drawn.task_ids[0], completed=done, total=total or None)
-        elif self._shown and time.monotonic() - self._hidden_at > _PATIENCE_SECONDS:
+        elif self._shown and time.monotonic() - self._hidden_at > _DELAY_SECONDS:
             from rich.progress import Progress
 
             self._drawn = Progress(
@@ -36,7 +36,7 @@ class Bar:
             self._drawn.start()
 
     def hide(self) -> None:
-        """Clears the way for something to be printed. The bar comes back with a later report."""
+        """Remove the bar so that a line can be printed. A later report draws the bar again."""
         if self._drawn:
             self._drawn.stop()
         self._drawn, self._hidden_at = None, time.monotonic()
@@ -44,7 +44,7 @@ class Bar:
 
 @contextmanager
 def progress_bar(label: str, *, shown: bool = True) -> Iterator[Bar]:
-    """Drawn on standard error, if that is a terminal."""
+    """Yield a bar that is drawn on standard error, if that is a terminal."""
     bar = Bar(label, shown and sys.stderr.isatty())
     try:
         yield bar

@@ -1,4 +1,4 @@
-"""How a result looks to people, unless its operation has a module in `renderings`."""
+"""The readable form of a result, for operations that have no module in `renderings`."""
 
 import sys
 from collections.abc import Sequence
@@ -38,14 +38,14 @@ def listing(items: Sequence[Json], columns: Sequence[str] | None = None) -> None
 
 
 def preview(value: object) -> object:
-    """Cuts long text short on a terminal, so that one item does not fill the screen."""
+    """Cut long text short on a terminal, so that one item does not fill the screen."""
     if isinstance(value, Styled) and len(value.text) > _PREVIEW_CHARACTERS and sys.stdout.isatty():
         return value._replace(text=value.text[:_PREVIEW_CHARACTERS] + "…")
     return value
 
 
 def outcome(result: Json) -> None:
-    """Any result as a card, with its position last."""
+    """Print any result as a card, with its position last."""
     shown = {name: value for name, value in result.items() if name not in ("record", "position", "replayed")}
     fields({**shown, **memory_fields(result.get("record") or {}), "position": result["position"]})
     if result.get("replayed"):
@@ -53,7 +53,7 @@ def outcome(result: Json) -> None:
 
 
 def memory_fields(view: Json) -> Json:
-    """A memory's fields in reading order, with its lists one item to a line."""
+    """Return a memory's fields in reading order, with its lists one item to a line."""
     if not view:
         return {}
     return {
@@ -61,6 +61,9 @@ def memory_fields(view: Json) -> Json:
         **view,
         "coordinates": lines([coordinate(each) for each in view["coordinates"]]),
         "evidence_refs": evidence_refs(view["evidence_refs"]),
+        "derived_from": lines(
+            [f"{each['id']} in {each['scope']}, revision {each['revision']}" for each in view["derived_from"]]
+        ),
     }
 
 
@@ -78,5 +81,5 @@ def coordinate(place: Json) -> str:
 
 
 def short_time(time: str) -> str:
-    """An event's time, which is in UTC, to the second."""
+    """Return an event's time, which is in UTC, to the second."""
     return time[:19].replace("T", " ")

@@ -29,7 +29,7 @@ options = Options()
 
 @contextmanager
 def open_ledger(*, create: bool = False) -> Iterator["Ledger"]:
-    """The ledger of `--db`, acting as `--as`. Only a command that stores something should `create` one."""
+    """Open the ledger of `--db`, acting as `--as`. Only a command that stores something should `create` it."""
     from ledger.api.ledger import Ledger
 
     with open_handle(create=create) as handle:
@@ -38,7 +38,7 @@ def open_ledger(*, create: bool = False) -> Iterator["Ledger"]:
 
 @contextmanager
 def open_handle(*, create: bool) -> Iterator["Handle"]:
-    """As `open_ledger`, without the methods, which would import every operation."""
+    """Open the ledger without `Ledger`'s methods, which would import every operation."""
     from ledger.api.handle import Handle, open_engine
     from ledger.domain.roles import Caller
     from ledger.engine.callers import acting_as
@@ -49,7 +49,7 @@ def open_handle(*, create: bool) -> Iterator["Handle"]:
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turns a failed import in the block into advice on what to install."""
+    """Turn a failed import in the block into advice on what to install."""
     try:
         yield
     except ModuleNotFoundError as missing:

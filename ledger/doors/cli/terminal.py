@@ -1,4 +1,4 @@
-"""Everything that is printed passes through here, so that no stored text can drive the terminal."""
+"""All printing, with control characters escaped so that stored text cannot control the terminal."""
 
 import re
 import sys
@@ -18,13 +18,13 @@ _UNSAFE = f"[\x00-\x1f\ud800-\udfff{_BEYOND_C0}]"
 
 _STATUS_STYLES = {
     **dict.fromkeys(("published", "approved", "admitted"), "green"),
-    **dict.fromkeys(("candidate", "draft", "staged", "suspended"), "yellow"),
-    "rejected": "red",
+    **dict.fromkeys(("candidate", "draft", "staged", "suspended", "stale"), "yellow"),
+    **dict.fromkeys(("rejected", "reverted"), "red"),
 }
 
 
 class Styled(NamedTuple):
-    """Text with a Rich style, such as `bold` or `dim`. Its line breaks are shown as such only if it is `multiline`."""
+    """Text with a Rich style, such as `bold` or `dim`. Line breaks are escaped unless `multiline` is set."""
 
     text: str
     style: str = ""
@@ -36,12 +36,12 @@ def status(word: str | None) -> Styled:
 
 
 def safe(text: str) -> str:
-    """One line, with each control character spelt out as an escape."""
+    """Return the text as one line, with each control character escaped."""
     return text if text.isprintable() else re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def plain(part: object) -> str:
-    """Any value as safe text: nothing for null, and JSON for what is not a string."""
+    """Return any value as safe text: nothing for null, and JSON for what is not a string."""
     if isinstance(part, Styled):
         if not part.multiline:
             return safe(part.text)
@@ -65,7 +65,7 @@ def console(stream: TextIO) -> "Console":
 
 
 def say(*parts: object, stream: TextIO | None = None) -> None:
-    """Prints the parts as one line, with nothing between them."""
+    """Print the parts as one line, with nothing between them."""
     stream = stream or sys.stdout
     if stream.isatty() and any(isinstance(part, Styled) and part.style for part in parts):
         console(stream).print(rich_text(*parts), soft_wrap=True)
@@ -74,12 +74,12 @@ def say(*parts: object, stream: TextIO | None = None) -> None:
 
 
 def warn(*parts: object) -> None:
-    """As `say`, on standard error."""
+    """Print the parts as one line on standard error."""
     say(*parts, stream=sys.stderr)
 
 
 def write_json(encoded: bytes) -> None:
-    """Writes JSON that is already encoded, and flushes it. A parser reads the same values as without the escapes."""
+    """Write and flush encoded JSON. Unsafe characters become escapes, which a parser reads as the same text."""
     if not encoded.isascii() or b"\x7f" in encoded:
         encoded = re.sub(_UNSAFE_IN_JSON, lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()
     sys.stdout.buffer.write(encoded)
@@ -87,5 +87,5 @@ def write_json(encoded: bytes) -> None:
 
 
 def print_json(value: Any) -> None:
-    """Prints JSON values, dataclasses or pydantic models as one line."""
+    """Print JSON values, dataclasses or pydantic models as one line."""
     write_json(orjson.dumps(value, default=lambda model: model.model_dump(), option=orjson.OPT_APPEND_NEWLINE))

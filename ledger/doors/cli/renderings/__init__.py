@@ -1,1 +1,1 @@
-"""How results look to people, where the general rendering will not do. Found by the operation's name."""
+"""Readable forms of results, each in a module named after its operation."""

@@ -1,4 +1,4 @@
-"""As `forget`."""
+"""The same form as `forget`."""
 
 from ledger.doors.cli.renderings.forget import render
 
