@@ -1,10 +1,11 @@
-"""Importing memories from other systems."""
+"""Moving memories in and out."""
 
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ledger.engine.methods import Method
+from ledger.maintenance.progress import Progress, silent
 
 if TYPE_CHECKING:
     from ledger.maintenance.importing.formats import Format, ReadOptions
@@ -41,3 +42,23 @@ class ImportMethods:
         rows = read_rows(format, os.fspath(source), scope, **options)
         target = (DryRun if dry_run else Target)(self.backend, self.caller)
         return Loader(target, run or new_run(format), since, on_failure).load(rows)
+
+    @Method
+    def write_dump(
+        self: Any,
+        scope: str,
+        file: str | os.PathLike[str],
+        *,
+        account: str | None = None,
+        html: bool = False,
+        progress: Progress = silent,
+    ) -> int:
+        """Write every page of `dump` to a private file, as JSON Lines or one HTML page, and return the item count.
+
+            ledger.write_dump("acme/alice", "alice.html", html=True)
+
+        `import_memories("dump", ...)` reads the JSON Lines.
+        """
+        from ledger.maintenance.dumping import write_dump_file
+
+        return write_dump_file(self, scope, file, account, html, progress)

@@ -14,7 +14,17 @@ def test_the_story_plays_out(cli):
     ran = cli("demo")
     assert ran.status == 0
     assert re.findall(r"Status: (\w+)", ran.out) == ["candidate", "admitted", "suspended", "admitted"]
-    for words in ("It is replayed", "refused as forgotten", "3 cases wait", "events verify"):
+    assert "Shown to billing-bot, in the run payout-3" in ran.out
+    assert re.search(r"payout +stale", ran.out)
+    assert 'now recalls "Wants refunds as store credit."' in ran.out
+    for words in (
+        "forbidden, because shop is guarded",
+        "the proof shows the revert",
+        "It is replayed",
+        "refused as forgotten",
+        "3 cases wait",
+        "events verify",
+    ):
         assert words in ran.out
 
 

@@ -12,7 +12,7 @@ from ledger.doors.cli.root import MAIN_COMMANDS
 from ledger.operations.catalogue import OPERATIONS
 from scripts.write_reference import PAGE, reference
 
-GENERATED = [name for name in OPERATIONS if name != "record"]
+GENERATED = [name for name in OPERATIONS if name not in ("record", "dump")]
 
 
 def test_the_reference_is_up_to_date():
@@ -32,9 +32,7 @@ def test_each_command_has_a_heading_and_an_example_in_its_help(bare, name):
 
 def test_the_overview_leads_with_the_main_commands_and_lists_every_one(bare):
     main, every = re.split("Main commands:|All commands:|Options:", bare("--help").out)[1:3]
-    assert re.findall(r"^  ([a-z-]+) ", main, re.MULTILINE) == [
-        name for name in MAIN_COMMANDS if subcommands.find(name)
-    ]
+    assert re.findall(r"^  ([a-z-]+) ", main, re.MULTILINE) == list(MAIN_COMMANDS)
     listed = re.findall(r"[a-z-]+", " ".join(line[16:] for line in every.splitlines()))
     assert sorted(listed) == sorted(subcommands.names())
     assert bare("") == bare("help") == bare("--help")
@@ -49,9 +47,11 @@ def test_the_version_is_the_installed_packages(bare, monkeypatch):
 @pytest.mark.parametrize("name", GENERATED)
 def test_an_operations_example_runs_and_means_what_its_json_does(bare, monkeypatch, name):
     with Ledger.open("memory-ledger.db") as ledger:
-        for op in ("grant", "remember", "propose", "admit", "record")[: 2 if name == "propose" else None]:
+        for op in ("grant", "remember", "propose", "admit", "record")[: {"propose": 2, "redact": 4}.get(name)]:
             getattr(ledger, op)(**OPERATIONS[op].example)
         ledger.remember("acme", id="refund", text="Refund the order", layer="procedural")
+        while name == "redact" and ledger.position("/").position <= OPERATIONS[name].example["position"]:
+            ledger.append_transcript("acme/alice", role="user", text="A password")
         if name != "propose":
             ledger.challenge("acme", id="sys:refunds", ground="Unsure")
     performed, perform = [], operations.perform

@@ -107,7 +107,16 @@ def test_reading_creates_no_ledger(cli):
 
 @pytest.mark.parametrize(
     "line",
-    ["forget acme", "revoke acme bot", "forget-account / bot", "delete-record acme a", "publish acme", "discard acme"],
+    [
+        "forget acme",
+        "revoke acme bot",
+        "forget-account / bot",
+        "delete-record acme a",
+        "publish acme",
+        "discard acme",
+        "sweep acme",
+        "dump acme",
+    ],
 )
 def test_a_write_that_stores_nothing_creates_no_ledger(cli, db, line):
     for _ in range(2):
@@ -136,7 +145,7 @@ def test_a_missing_ledger_is_named_and_no_file_appears(bare):
         ("remember acme likes tea", 2, "extra argument"),
         ("remember acme tea --text coffee", 2, "one argument too many"),
         ("remember acme tea --salince 1", 2, "--salience"),
-        ("remembr acme tea", 2, "Did you mean 'remember'?"),
+        ("remembr acme tea", 2, "'remember'"),
         ("--db", 2, "requires an argument"),
         ("--json", 2, "Missing command"),
     ],

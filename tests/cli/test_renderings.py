@@ -53,6 +53,8 @@ def fill(text, name):
         "grants acme",
         "recall acme tea",
         "context acme",
+        "dump acme",
+        f"revert acme why --dry-run --actor {NAME}",
     ],
 )
 def test_stored_text_cannot_drive_the_terminal(bare, line):

@@ -18,7 +18,7 @@ _UNSAFE = f"[\x00-\x1f\ud800-\udfff{_BEYOND_C0}]"
 
 _STATUS_STYLES = {
     **dict.fromkeys(("published", "approved", "admitted"), "green"),
-    **dict.fromkeys(("candidate", "draft", "staged", "suspended", "stale"), "yellow"),
+    **dict.fromkeys(("candidate", "draft", "staged", "suspended", "stale", "unsupported"), "yellow"),
     **dict.fromkeys(("rejected", "reverted"), "red"),
 }
 
@@ -78,12 +78,13 @@ def warn(*parts: object) -> None:
     say(*parts, stream=sys.stderr)
 
 
-def write_json(encoded: bytes) -> None:
-    """Write and flush encoded JSON. Unsafe characters become escapes, which a parser reads as the same text."""
+def write_json(encoded: bytes, *, flush: bool = True) -> None:
+    """Write encoded JSON. Unsafe characters become escapes, which a parser reads as the same text."""
     if not encoded.isascii() or b"\x7f" in encoded:
         encoded = re.sub(_UNSAFE_IN_JSON, lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()
     sys.stdout.buffer.write(encoded)
-    sys.stdout.buffer.flush()
+    if flush:
+        sys.stdout.buffer.flush()
 
 
 def print_json(value: Any) -> None:

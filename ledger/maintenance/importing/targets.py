@@ -5,10 +5,10 @@ cheaper than a key for each.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from ledger.domain.errors import Conflict, Forbidden, LedgerError
+from ledger.domain.errors import Conflict, Forbidden, LedgerError, Unavailable
 from ledger.domain.memory import MemoryRow
 from ledger.domain.roles import Caller
 from ledger.engine.call import Call
@@ -18,6 +18,7 @@ from ledger.engine.operation import Read, Result
 from ledger.log import reading
 from ledger.maintenance.importing.source import Json
 from ledger.operations.catalogue import OPERATIONS
+from ledger.operations.staging import Publish
 from projections import memories
 
 Outcome = Result | LedgerError | None
@@ -37,19 +38,19 @@ class Target:
         writes: dict[int, Any] = {}
         for request in requests:
             fields = request | shared
-            op = fields.pop("op")
+            op, _ = fields.pop("op"), fields.pop("publish", None)
             try:
                 writes[len(outcomes)] = (OPERATIONS.get(op) or op).parse(fields)
                 outcomes.append(None)
             except LedgerError as error:
                 outcomes.append(error)
-        # Unlike `remember`, `record` cannot be told to write over nothing.
-        records = {at: write for at, write in writes.items() if requests[at]["op"] == "record"}
-        for at, row, _ in self._held(records):
-            if row.about is None and writes.pop(at, None):
-                outcomes[at] = _taken(records[at].scope, row.id)
+        # Unlike `remember`, these cannot be told to write over nothing.
+        replacing = {at: write for at, write in writes.items() if write.op == "record" or "publish" in requests[at]}
+        for at, row, _ in self._held(replacing):
+            if self._is_new(replacing[at]) and writes.pop(at, None):
+                outcomes[at] = _taken(replacing[at].scope, row.id)
         conflicts = {}
-        for at, outcome in zip(writes, self._perform(writes.values()), strict=True):
+        for at, outcome in zip(writes, self._perform(writes, requests), strict=True):
             if not isinstance(outcome, LedgerError):
                 outcomes[at] = None if outcome.replayed else outcome
             elif outcome.path == "expected_revision" and outcome.code == "conflict":
@@ -61,8 +62,25 @@ class Target:
                 outcomes[at] = None
         return outcomes
 
-    def _perform(self, writes: Iterable[Any]) -> Iterator[Any]:
-        yield from self._engine.perform_many([(self._caller, write) for write in writes], keep_going=True)
+    def _perform(self, writes: dict[int, Any], requests: list[Json]) -> Iterator[Any]:
+        """Yield each write's outcome. A correction that asks for `publish` is published before the next write runs."""
+        pending = []
+        for at, write in writes.items():
+            pending.append((self._caller, write))
+            if "publish" in requests[at]:
+                pending.append((self._caller, Publish(scope=write.scope, batch=write.batch, run=write.run)))
+        for (_, write), outcome in zip(pending, self._engine.perform_many(pending, keep_going=True), strict=True):
+            if type(write) is not Publish:
+                yield outcome
+            elif isinstance(outcome, Unavailable):
+                raise outcome
+
+    def _is_new(self, write: Any) -> bool:
+        """Return whether a keyed write would be stored, and not replayed or refused."""
+        try:
+            return not self._engine.perform(self._caller, _Check(scope=write.scope, write=write)).replayed
+        except LedgerError:
+            return False
 
     def _held(self, writes: dict[int, Any]) -> Iterator[tuple[int, MemoryRow, str | None]]:
         """Yield each memory that a write names, with its first text unless that has been erased."""
@@ -105,8 +123,8 @@ class DryRun(Target):
         # The keys and ids that earlier rows would have used, each with its text, as hashes.
         self._used: dict[int, int] = {}
 
-    def _perform(self, writes: Iterable[Any]) -> Iterator[Any]:
-        for write in writes:
+    def _perform(self, writes: dict[int, Any], requests: list[Json]) -> Iterator[Any]:
+        for write in writes.values():
             try:
                 yield self._check(write)
             except LedgerError as error:

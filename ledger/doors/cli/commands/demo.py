@@ -12,7 +12,6 @@ from ledger.api.ledger import Ledger
 from ledger.domain.errors import Conflict
 from ledger.doors.cli.layout import heading
 from ledger.doors.cli.session import PROGRAM, options
-from ledger.doors.cli.story import Story
 from ledger.doors.cli.terminal import Styled, print_json, say
 from ledger.log.schema import locate
 
@@ -26,11 +25,13 @@ def command() -> None:
 
     The ledger is made in a new temporary folder, or at --db if there is none there yet. MEMORY_LEDGER_DB is not used.
     """
+    from ledger.doors.cli.demo.story import Story
+
     db = str(Path(tempfile.mkdtemp(prefix="ledger-")) / "demo.db") if options.db is None else options.db
     with closing(locate(db)) as database:
         if database.holds_ledger():
             raise Conflict(f"there is already a ledger at {database.location}; name a new one, or leave out --db")
-        # It has no password in it.
+        # Unlike the URL, the location holds no password.
         location = database.location
     with Ledger.open(db) as ledger, redirect_stdout(StringIO()) if options.json else nullcontext():
         story = Story(ledger)

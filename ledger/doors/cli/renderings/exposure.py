@@ -1,15 +1,19 @@
 """Who was shown a memory."""
 
-from typing import Any
-
-from ledger.doors.cli.layout import table
-from ledger.doors.cli.terminal import say
-
-_COLUMNS = ("position", "time", "actor", "scope", "revision", "operation")
+from ledger.doors.cli.layout import card
+from ledger.doors.cli.results import Json, listing, short_time
+from ledger.doors.cli.terminal import Styled, say
 
 
-def render(result: dict[str, Any], request: dict[str, Any]) -> None:
+def render(result: Json, request: Json) -> None:
     if result["items"]:
-        table(_COLUMNS, ([item[name] for name in _COLUMNS] for item in result["items"]))
-    else:
-        say("No receipt names it. By default, a recall leaves one only if it returns a claim or a procedure.")
+        items = [{**item, "time (UTC)": short_time(item["time"])} for item in result["items"]]
+        listing(items, ("position", "time (UTC)", "actor", "run", "scope", "operation", "id", "revision"))
+        say()
+        card([(name, ", ".join(result[name])) for name in ("accounts", "runs")])
+    elif not result["elsewhere"]:
+        say("No receipt names it.")
+    if result["elsewhere"]:
+        say(f"Showings in scopes where you have no role: {result['elsewhere']:,}.")
+    if not result["complete"]:
+        say(Styled("There may be more: not every recall leaves a receipt, unless the policy's receipts is all.", "dim"))

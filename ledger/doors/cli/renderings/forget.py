@@ -24,6 +24,12 @@ def render(result: Json, request: Json) -> None:
         say(f"The request is logged all the same, at position {result['position']}.")
     if counts and not request.get("dry_run"):
         note_leftovers(result)
+    if claims := result.get("staying_claims"):
+        say("These admitted claims were proposed from there, and stay until `delete-record` erases them:")
+        grid([(each["scope"], each["id"]) for each in claims], indent=2)
+    if accounts := result.get("staying_accounts"):
+        say("These accounts have no grant elsewhere, and stay until `forget-account` erases them:")
+        grid([[each] for each in accounts], indent=2)
 
 
 def erased_counts(result: Json) -> str:

@@ -1,4 +1,4 @@
-"""A memory's story, as a timeline."""
+"""A memory's events, as a timeline."""
 
 from typing import Any
 
@@ -28,7 +28,10 @@ def _details(step: dict[str, Any]) -> list[tuple[str, str]]:
     content = step["content"] or {}
     details = [
         ("text", content.get("text")),
-        ("staged by", step["author"]),
+        ("run", step["run"]),
+        ("written by", step["author"]),
+        ("occurred", content.get("occurred_at")),
+        ("expires", content.get("expires_at")),
         ("replaced by", step["superseded_by"]),
         ("stance", content.get("stance")),
         ("tool", content.get("action_tool")),

@@ -1,4 +1,4 @@
-"""The demo's story. Every status and count that it shows is read back from the ledger."""
+"""The demo's scenes, in order."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -7,13 +7,12 @@ from typing import Any
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Forgotten
 from ledger.domain.shapes import EvidenceRef
-from ledger.doors.cli.layout import grid, heading
+from ledger.doors.cli.demo.cast import LEAVING, SHOP, STAYING, Cast, show_steps
+from ledger.doors.cli.demo.incident import POISONED, Incident
 from ledger.doors.cli.terminal import Styled, say, status
 from ledger.doors.wording import counted
 
-SHOP = "shop"
-STAYING = "shop/customer-17"
-LEAVING = "shop/customer-42"
+BILLING = "shop/billing"
 CLAIM = "sys:refunds"
 INCIDENT = "incident:late-refund"
 
@@ -43,17 +42,16 @@ _REPORT: dict[str, Any] = {
 }
 
 
-class Story:
+class Story(Cast):
     def __init__(self, ledger: Ledger) -> None:
-        self.owner = ledger
-        self.bot = ledger.as_account("support-bot")
-        self.billing = ledger.as_account("billing-bot")
-        self.steward = ledger.as_account("policy-steward")
+        super().__init__(ledger)
+        self.incident = Incident(self)
         self.suspended_at = 0
 
     def tell(self) -> bool:
-        """Whether the ledger verified at the end."""
+        """Print the story, and return whether the ledger verified at the end."""
         self._remember()
+        self.incident.tell()
         self._admit()
         self._suspend()
         self._retry()
@@ -61,10 +59,6 @@ class Story:
         self._forget()
         self._leave_work()
         return self._verify()
-
-    def _scene(self, title: str, *steps: tuple[str, object]) -> None:
-        heading(title)
-        grid([(Styled(who.ljust(14), "cyan"), what) for who, what in steps], indent=2)
 
     def _show_claim(self) -> None:
         seen = any(memory.id == CLAIM for memory in self.bot.records(STAYING))
@@ -78,40 +72,42 @@ class Story:
         self.owner.grant(SHOP, account="support-bot", role="writer")
         self.owner.grant(SHOP, account="billing-bot", role="writer")
         self.owner.grant(SHOP, account="policy-steward", role="steward")
+        self.owner.set_policy(SHOP, guarded=True, receipts="all")
         notes: Sequence[tuple[str, str, str]] = (
-            (STAYING, "refunds", "Wants refunds as store credit."),
+            (STAYING, POISONED, "Wants refunds as store credit."),
             (LEAVING, "address", "Has parcels left with the neighbour at number 9."),
         )
         for scope, id, text in notes:
             self.bot.remember(scope, id=id, text=text)
         self.bot.append_transcript(LEAVING, role="user", text="Where is my refund?")
-        self._scene(
-            "1. A shop's agents remember each customer in a scope of their own",
+        self.scene(
+            "A shop's agents remember each customer in a scope of their own",
+            ("owner", f"guards {SHOP}, which all customers inherit, and has every recall leave a receipt"),
             *(("support-bot", f'in {scope}: "{text}"') for scope, _, text in notes),
         )
 
     def _admit(self) -> None:
         text, ground = "Refunds arrive within five working days.", "It matches the published terms."
         self._propose(CLAIM, text)
-        self._scene("2. What all agents will believe needs a steward's word", ("support-bot", f'proposes "{text}"'))
+        self.scene("What all agents will believe needs a steward's word", ("support-bot", f'proposes "{text}"'))
         self._show_claim()
         self.steward.admit(SHOP, id=CLAIM, ground=ground)
-        grid([(Styled("policy-steward", "cyan"), f'admits it: "{ground}"')], indent=2)
+        show_steps(("policy-steward", f'admits it: "{ground}"'))
         self._show_claim()
 
     def _suspend(self) -> None:
         ground = "One refund took eleven days."
         challenged = self.billing.challenge(SHOP, id=CLAIM, ground=ground, evidence_refs=_evidence("payouts", ground))
         self.suspended_at = challenged.position
-        self._scene("3. Evidence against it takes effect at once", ("billing-bot", f'challenges it: "{ground}"'))
+        self.scene("Evidence against it takes effect at once", ("billing-bot", f'challenges it: "{ground}"'))
         self._show_claim()
 
     def _retry(self) -> None:
-        first = self.billing.record(SHOP, **_REPORT)
-        again = self.billing.record(SHOP, **_REPORT)
+        first = self.billing.record(BILLING, **_REPORT)
+        again = self.billing.record(BILLING, **_REPORT)
         found = f"{counted(first.accepted_entries, 'finding')} and {counted(first.accepted_relations, 'cause')}"
-        self._scene(
-            "4. A retry stores nothing twice",
+        self.scene(
+            "A retry stores nothing twice",
             ("billing-bot", f"records {found}, up to position {first.position}"),
             ("billing-bot", "misses the answer, and sends the same request again"),
         )
@@ -121,7 +117,7 @@ class Story:
     def _restore(self) -> None:
         ground = "That card had expired. The terms hold."
         self.steward.refute(SHOP, id=CLAIM, challenge=1, ground=ground)
-        self._scene("5. The steward answers the challenge", ("policy-steward", f'refutes it: "{ground}"'))
+        self.scene("The steward answers the challenge", ("policy-steward", f'refutes it: "{ground}"'))
         self._show_claim()
         then = self.steward.get_record(SHOP, id=CLAIM, as_of=self.suspended_at).record.status
         say(f"  → As of position {self.suspended_at}, it still reads ", status(then), ".")
@@ -130,8 +126,8 @@ class Story:
         began = self.bot.position(LEAVING).position
         gone = self.owner.forget(LEAVING)
         erased = f"{counted(gone.memories, 'memory', 'memories')} and {counted(gone.messages, 'message')}"
-        self._scene(
-            "6. A customer asks to be forgotten",
+        self.scene(
+            "A customer asks to be forgotten",
             ("owner", f"forgets {LEAVING}: {erased}"),
             ("support-bot", "was in the middle of a turn, and now writes a note about them"),
         )
@@ -154,9 +150,9 @@ class Story:
         self.billing.challenge(SHOP, id="sys:delivery", ground=late, evidence_refs=_evidence("dispatches", late))
         self._propose("sys:returns-30", "Returns are free within 30 days of delivery.", ["sys:returns"])
         steps = "When a refund bounces, ask the customer for a new card before trying again."
-        self.bot.remember(SHOP, id="expired-card", text=steps, layer="procedural")
-        self._scene(
-            "7. Some work is left for you, as the steward",
+        self.bot.remember(BILLING, id="expired-card", text=steps, layer="procedural")
+        self.scene(
+            "Some work is left for you, as the steward",
             ("billing-bot", "challenges the claim of same-day shipping"),
             ("support-bot", "proposes a longer time for returns, and drafts a procedure"),
         )
@@ -164,8 +160,8 @@ class Story:
 
     def _verify(self) -> bool:
         rebuilt, verified = self.owner.rebuild(), self.owner.verify()
-        self._scene(
-            "8. Every answer comes from the log",
+        self.scene(
+            "Every answer comes from the log",
             ("owner", f"drops {counted(len(rebuilt.projections), 'read model')} and rebuilds them by replay"),
             ("owner", "checks every hash, role and erasure"),
         )
@@ -180,10 +176,14 @@ class Story:
             "console",
             f"inbox {SHOP}",
             f"recall {STAYING} refunds",
+            f"history {STAYING} {POISONED}",
+            f"exposure {STAYING} {POISONED}",
+            f"revert {SHOP} 'A trial' --actor billing-bot --dry-run",
+            f"dump {STAYING}",
             f"history {SHOP} {CLAIM}",
             f"explain {SHOP} {CLAIM} --as-of {self.suspended_at}",
-            f"trace {SHOP} {INCIDENT} card-expired refund-late",
-            f"inspect {SHOP} payment-bounced",
+            f"trace {BILLING} {INCIDENT} card-expired refund-late",
+            f"inspect {BILLING} payment-bounced",
             f"log {SHOP}",
             "verify",
         ]
