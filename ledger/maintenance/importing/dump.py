@@ -40,10 +40,12 @@ class _Reader:
     def rows(self) -> Iterator[Row]:
         """Yield what stands alone, then memories with sources after their sources, and then links and staging."""
         derived: dict[Name, tuple[int, Held]] = {}
+        named: set[Name] = set()
         for line, item in self._items():
-            if isinstance(item, Held) and item.kind == "revision" and self._moves(item) and _sources_of(item):
-                derived[item.scope, item.id] = line, item
-        named = {name for _, item in derived.values() for name in _sources_of(item)}
+            if isinstance(item, Held) and self._moves(item) and (sources := _sources_of(item)):
+                named.update(sources)
+                if item.kind == "revision":
+                    derived[item.scope, item.id] = line, item
         for line, item in self._items():
             if not isinstance(item, Held):
                 yield line, item

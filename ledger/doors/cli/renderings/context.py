@@ -1,6 +1,6 @@
 """The text for a prompt, alone on standard output so that it can be piped."""
 
-from ledger.doors.cli.renderings.recall import note_dropped
+from ledger.doors.cli.renderings.recall import add_notes
 from ledger.doors.cli.results import Json
 from ledger.doors.cli.terminal import Styled, say, warn
 
@@ -10,4 +10,4 @@ def render(result: Json, request: Json) -> None:
         say(Styled(result["text"].rstrip("\n"), multiline=True))
     else:
         warn(Styled("Nothing found.", "dim"))
-    note_dropped(result)
+    add_notes(result, request)
