@@ -1,4 +1,4 @@
-"""What a handle on a ledger is: somewhere to send operations, and an account to send them as."""
+"""A handle on a ledger: a backend that runs operations, and the caller that they run as."""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -38,25 +38,36 @@ class Ledger(Handle, Methods):
         clock: Callable[[], datetime] | None = None,
         new_id: Callable[[], str] | None = None,
     ) -> Self:
-        """Opens a SQLite path or PostgreSQL URL as `owner`: by default `MEMORY_LEDGER_DB`, else `memory-ledger.db`."""
+        """Opens a SQLite path or PostgreSQL URL as `owner`: by default `MEMORY_LEDGER_DB`, else `memory-ledger.db`.
+
+        With `auto_sweep` false, only a call to `sweep` erases what the policy keeps no longer.
+
+        >>> with Ledger.open("memory.db") as ledger:
+        ...     ledger.remember("acme/alice", text="Alice is vegetarian")
+        """
         return cls(open_engine(db, create=create, auto_sweep=auto_sweep, clock=clock, new_id=new_id), Caller())
 
     @classmethod
     def connect(cls, url: str, *, token: str) -> Self:
-        """The same API, over HTTP. The token decides the account."""
+        """The same API, over HTTP. The token decides the account.
+
+        >>> ledger = Ledger.connect("http://127.0.0.1:8765", token=token)
+        """
         from ledger.api.remote import TOKEN_HOLDER, Remote
 
         return cls(Remote(url, token), TOKEN_HOLDER)
 
     def as_account(self, name: str) -> Self:
-        """A handle on the same ledger that acts as another account. Closing either closes both."""
+        """A handle on the same ledger that acts as another account. Closing either closes both.
+
+        >>> ledger.as_account("support-bot").recall("acme/alice", query="diet")
+        """
         return type(self)(self.backend, acting_as(self.caller, name))
 
     def run(self, label: str) -> Self:
         """A handle on the same ledger that labels its writes and recalls with a run, unless a call names its own.
 
-        chat = ledger.run("chat-7")
-        chat.remember("acme/alice", text="Alice asked about trains")
+        >>> ledger.run("chat-7").remember("acme/alice", text="Alice asked about trains")
         """
         return type(self)(self.backend, in_run(self.caller, label))
 
@@ -73,6 +84,8 @@ class Ledger(Handle, Methods):
         """Runs operations given as the pipe takes them, many to a commit. Each succeeds or fails alone.
 
         Returns a result or an error for each, in order, and ends at the first error unless `keep_going`.
+
+        >>> ledger.apply([{"op": "remember", "scope": "depot", "text": text} for text in texts])
         """
         outcomes: list[Result | LedgerError] = []
         remaining, most = iter(requests), REQUESTS_PER_COMMIT if isinstance(requests, list) else _DRAWN_AT_ONCE
@@ -95,7 +108,10 @@ class Ledger(Handle, Methods):
         yield from self.backend.perform_many(parsed, keep_going=keep_going)
 
     def records(self, scope: str, layer: LayerName | None = None, limit: int | None = None) -> Iterator[MemoryView]:
-        """What the scope can see, across pages: as `record_page`, up to `limit` in all."""
+        """Iterates over what the scope can see, as `record_page` lists it, up to `limit` in all.
+
+        >>> [memory.text for memory in ledger.records("acme/alice")]
+        """
         cursor, left = None, limit
         while left != 0:
             page = self.record_page(scope, layer=layer, limit=min(left or MAX_PAGE, MAX_PAGE), cursor=cursor)
@@ -106,7 +122,13 @@ class Ledger(Handle, Methods):
 
     @contextmanager
     def turn(self, scope: str, *, run: str | None = None) -> Iterator[Turn]:
-        """Stages what the block writes; publishes it if the block succeeds, and discards it if not."""
+        """Stages what the block writes; publishes it if the block succeeds, and discards it if not.
+
+        The writes are one run: `run`, or else the handle's, or else a new one that `turn.run` names.
+
+        >>> with ledger.turn("acme/alice") as turn:
+        ...     turn.remember(text="Alice asked about trains")
+        """
         turn = Turn(self if run is None else self.run(run), scope)
         try:
             yield turn

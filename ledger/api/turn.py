@@ -43,14 +43,15 @@ class Turn(_TurnMethods):
     """Notes the position when it begins, so that nothing it writes can undo a later `forget`."""
 
     def __init__(self, ledger: "Ledger", scope: str) -> None:
-        self._ledger = ledger
-        self.scope = scope
-        self.since = ledger.position(scope).position
+        start = ledger.position(scope)
+        self.scope, self.since = scope, start.position
         self.batch = f"turn-{secrets.token_hex(12)}"
+        self.run = start.run or self.batch
+        self._ledger = ledger.run(self.run)
         self._open = True
         self._staged = False
         self._first_staged: dict[str, int] = {}
-        # A cancelled task's write may still be running in its thread. The turn ends after it, not around it.
+        # A cancelled task's write may still be running in its thread. The turn ends only after that write.
         self._one_at_a_time = threading.Lock()
 
     def _write(self, operation: type[Stage | Correction], scope: str | None, fields: dict[str, Any]) -> Any:
@@ -84,4 +85,4 @@ class Turn(_TurnMethods):
 class AsyncTurn(_TurnMethods, Awaited):
     def __init__(self, blocking: Turn) -> None:
         self.blocking = blocking
-        self.scope, self.since, self.batch = blocking.scope, blocking.since, blocking.batch
+        self.scope, self.since, self.batch, self.run = blocking.scope, blocking.since, blocking.batch, blocking.run

@@ -75,7 +75,7 @@ _PLAIN_WORDS = {
 
 
 def first_fault(error: ValidationError) -> Invalid:
-    """The fault most worth mending: a misspelt field explains a missing one, so it comes first."""
+    """Picks the fault to report. A misspelt field explains a missing one, so the misspelt field comes first."""
     faults = error.errors(include_url=False, include_input=False)
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in fault["loc"]).lstrip(".")

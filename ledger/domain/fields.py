@@ -23,7 +23,7 @@ _MOST_FIELDS = 100
 
 
 def without_nulls(value: Any) -> Any:
-    """Of more fields than any shape has, the first few hold an unknown one. Reporting them all would take gigabytes."""
+    """Drops null fields. Keeps at most 100, enough to hold an unknown one, since reporting millions takes gigabytes."""
     if not isinstance(value, dict):
         return value
     given = {name: field for name, field in value.items() if field is not None}
@@ -94,7 +94,7 @@ def _position_or_time(value: Any) -> int | str:
 
 
 def _require_few_levels_and_values(value: Any) -> None:
-    """Before encoding, for which orjson sets aside 200 bytes a value, and crashes if it cannot."""
+    """Checks the size before encoding, since orjson reserves 200 bytes a value and crashes if it cannot."""
     level, values = [value], 0
     for _ in range(MAX_JSON_DEPTH + 1):
         if not (level := [each for each in level if isinstance(each, (dict, list))]):

@@ -24,7 +24,7 @@ from ledger.domain.fields import (
 
 T = TypeVar("T")
 
-# Validation spells out every default, so that two calls which mean the same are equal.
+# Validation fills in every default, so that code can read any field without checking for it.
 Maybe = Annotated[T | None, Field(default=None)]
 Items = Annotated[list[Annotated[T, NULL_IS_ABSENT]], Field(max_length=MAX_ITEMS, fail_fast=True)]
 _EMPTY_MAP: Any = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Calls from an event loop. One that must wait for a purge gives its thread back, or a few would stall all others."""
+"""Calls from an event loop. A call that waits for a purge frees its thread, so that the pool stays available."""
 
 import time
 from collections.abc import Callable
@@ -24,13 +24,13 @@ class _StartOverError(Exception):
 
 
 async def in_thread(work: Callable[[], T], executor: "Executor | None" = None) -> T:
-    """As `asyncio.to_thread`, for work that can be begun again as long as it has written nothing."""
+    """As `asyncio.to_thread`, for work that can start over until it has written something."""
     import asyncio
 
     seen, stalled_at = None, float("inf")
     while True:
         context = copy_context()
-        # A purge that stands still needs a thread to take it over.
+        # Taking over a stalled purge needs a thread.
         context.run(_may_start_over.set, time.monotonic() < stalled_at)
         try:
             return await asyncio.get_running_loop().run_in_executor(executor, context.run, work)

@@ -1,4 +1,4 @@
-"""Changing who calls, or where they may, with the name checked."""
+"""Deriving a caller with another account, confinement or run, from a validated name."""
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 

@@ -1,4 +1,4 @@
-"""Group commit: whoever finds no commit under way commits every job that is waiting."""
+"""Group commit: a thread that finds no commit under way commits every job that is waiting."""
 
 import threading
 import time
@@ -24,9 +24,9 @@ class Job:
     done: bool = False
     submitted: float = field(default_factory=time.monotonic)
     began: list[Purge] = field(default_factory=list)
-    """The purges that its forgets leave it to carry out."""
+    """The purges that the job's forgets began, and that its thread must finish."""
     paused: bool = False
-    """Whether its other requests need a later commit: to let others write, or because they wait for a purge."""
+    """Whether the remaining requests need a later commit: to let others write, or because they wait for a purge."""
     awaits: Purge | None = None
     committed: Sequence[Event] = ()
     """On one job of each commit, all the commit's events."""

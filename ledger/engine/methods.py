@@ -76,7 +76,7 @@ class Method(Generic[P, R]):
 
 
 class RestartableMethod(Method[P, R]):
-    """One that can be begun again as long as it has written nothing, so that it need not wait in a thread."""
+    """A method that can start over until it has written something, and so can wait for a purge without a thread."""
 
     async def _in_thread(self, work: Callable[[], R]) -> R:
         return await in_thread(work)
@@ -97,6 +97,9 @@ class _OperationMethod(RestartableMethod[P, R]):
     def __set_name__(self, owner: type, name: str) -> None:
         super().__set_name__(owner, name)
         self.operation.op = name
+        fields = dict(self.operation.example)
+        arguments = [repr(fields.pop("scope")), *(f"{key}{'_' * (key == 'from')}={fields[key]!r}" for key in fields)]
+        self.__doc__ = f"{self.__doc__}\n\n>>> ledger.{name}({', '.join(arguments)})"
         DECLARED.setdefault(owner.__module__, []).append(self.operation)
 
     @cached_property

@@ -63,11 +63,11 @@ class Operation(Model):
     """Whether holding the role below the scope is enough."""
     at_root: ClassVar[bool] = True
     reads_subtree: ClassVar[bool] = True
-    """Whether the scopes below its own can bear on it. If so, it waits for a large forget among them."""
+    """Whether the scopes below affect the answer. If so, the operation waits for a purge among them."""
     stepwise: ClassVar[bool] = False
     """Whether it is carried out as many short writes. If so, it is a `Stepwise`."""
     bulky: ClassVar[bool] = False
-    """Whether its fields' own limits let it pass the limit on a whole operation."""
+    """Whether valid fields can add up to more than the limit on a whole operation."""
 
     scope: Scope = Field(kw_only=False, description="A path such as acme/alice.")
 

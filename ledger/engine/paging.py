@@ -27,7 +27,7 @@ class Listing(Read):
     cursor: AnyText | None = Field(default=None, description="The `next_cursor` of the page before.")
 
     def resume(self, *start: Any) -> Any:
-        """The sort key after which this page begins: the cursor's, which has the types of `start`, or else `start`."""
+        """Returns the sort key after which this page begins: the cursor's, checked against `start`, or else `start`."""
         if self.cursor is None:
             return start
         try:

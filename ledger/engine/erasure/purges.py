@@ -17,7 +17,7 @@ _MOST_BYTES_AT_ONCE = 16 * 2**20
 # Every page that an erasure changes is first written to the write-ahead log, and one event can change several.
 _ROOM_PER_EVENT = 16 * 2**10
 
-# The tables that grow with a scope. Whatever a piece leaves, the fold of the forget deletes at the end.
+# The tables that grow with a scope. Folding the forget, at the end, deletes any rows that the pieces left.
 _BY_POSITION = {
     "scopes": "stream",
     "ledger_runs": "stream",
@@ -44,7 +44,7 @@ class Purge(NamedTuple):
     """The rows of the events up to this position are gone."""
 
     def reaches(self, scope: str, *, below: bool) -> bool:
-        """Whether it touches a scope's own rows or, with `below`, those of its subtree."""
+        """Whether the purge touches a scope's own rows or, with `below`, those of its subtree."""
         return scope.startswith(self.scope) or (below and self.scope.startswith(scope))
 
 
@@ -63,7 +63,7 @@ def _decode(stored: str | None) -> list[Purge]:
 
 
 def note(sql: Sql, purge: Purge) -> None:
-    """Records how far it has got. It is over once it has reached its own event."""
+    """Records how far a purge has got. A purge is over once it reaches the forget's own position."""
     others = [each for each in under_way(sql) if each.position != purge.position]
     if unfinished := [list(each) for each in sorted([*others, purge]) if each.done < each.position]:
         put_setting(sql, _SETTING, orjson.dumps(unfinished).decode())

@@ -1,6 +1,7 @@
 """Carrying out a large forget in short holds of the write lock.
 
-Until it is over, whatever could see its rows waits for it. So it takes effect at once, and nothing has to mask them.
+Any call that could see the forgotten rows waits until the purge ends. So the forget takes effect at once, and no query
+has to mask rows.
 """
 
 import time
@@ -54,11 +55,11 @@ def after_purges(database: Database, *, write: bool = False) -> Iterator[Sql]:
 
 
 def finish_purge(database: Database, purge: Purge, *, own: bool = False) -> None:
-    """Returns once it is over. Unless it is one's `own`, it waits, and takes over only if it stands still."""
+    """Returns once a purge is over. Works on the caller's `own` purge, and on another's only if that has stalled."""
     seen: Purge | None = purge
     try:
         while seen:
-            if own or _stands_still(database, seen):
+            if own or _has_stalled(database, seen):
                 _work(database, seen)
             seen, own = _latest(database, purge), False
     except Unavailable as error:
@@ -66,10 +67,10 @@ def finish_purge(database: Database, purge: Purge, *, own: bool = False) -> None
 
 
 def is_being_purged(database: Database) -> bool:
-    """Whether some process is at work on a forget."""
+    """Whether some process is working on a purge."""
     with database.reading() as sql:
         under_way = purges.under_way(sql)
-    return not all(_stands_still(database, purge) for purge in under_way)
+    return not all(_has_stalled(database, purge) for purge in under_way)
 
 
 def _latest(database: Database, purge: Purge) -> Purge | None:
@@ -77,7 +78,7 @@ def _latest(database: Database, purge: Purge) -> Purge | None:
         return next((each for each in purges.under_way(sql) if each.position == purge.position), None)
 
 
-def _stands_still(database: Database, purge: Purge) -> bool:
+def _has_stalled(database: Database, purge: Purge) -> bool:
     deadline = time.monotonic() + (_REPLICA_STALLED_SECONDS if database.is_replica else STALLED_SECONDS)
     while time.monotonic() < deadline:
         if _latest(database, purge) != purge:
@@ -87,7 +88,7 @@ def _stands_still(database: Database, purge: Purge) -> bool:
 
 
 def _work(database: Database, purge: Purge) -> None:
-    """Goes on to the end, unless it finds that someone else is at it too."""
+    """Purges to the end, unless another process turns out to be purging too."""
     pace, left = Pace(), list[int]()
     while purge.done < purge.position:
         if not left:
@@ -121,7 +122,7 @@ def _delete_until(deadline: float, sql: Sql, left: list[int]) -> int:
 
 
 def _conclude(sql: Sql, purge: Purge) -> int:
-    """Folds the forget into all but the list of erasures, which has had it from the start."""
+    """Folds the forget into every read model but the list of erasures, which folded it when it was logged."""
     stale = outdated(sql)
     waiting = [each for each in BUILT_IN if each not in stale and not isinstance(each, Erasures)]
     Runner(waiting).fold(sql, reading.events_between(sql, purge.position - 1, purge.position))

@@ -118,6 +118,10 @@ class Log(Listing):
         return EventPage(position=call.position, items=items, next_cursor=cursor)
 
 
+class Bookmark(Result):
+    run: str | None = Field(default=None, description="The run that the handle or the token gives its calls, if any.")
+
+
 class Position(Read):
     """Note where the log ends, to pass later as `since` or `as_of`."""
 
@@ -125,8 +129,8 @@ class Position(Read):
     reads_subtree = False
     example = {"scope": "acme/alice"}
 
-    def read(self, call: Call) -> Result:
-        return Result(position=call.position)
+    def read(self, call: Call) -> Bookmark:
+        return Bookmark(position=call.position, run=call.caller.run)
 
 
 class EventMethods:
