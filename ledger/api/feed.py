@@ -25,9 +25,12 @@ class FeedMethods:
     @overload
     def subscribe(self, scope: str = ROOT, **options: Unpack[FeedOptions]) -> "Subscription": ...
     def subscribe(self: Any, scope: str = ROOT, **options: Unpack[FeedOptions]) -> Any:
-        """The events of a scope and below, as `log` lists them, and then each new one unless `follow` is false.
+        """Follows the events of a scope and below, as `log` lists them, and waits for new ones unless `follow` is off.
 
-        It begins `after` a position, else where the named `consumer` left off, else at the start of the log.
+            for event in ledger.subscribe("acme", consumer="billing"):
+                print(event.position, event.type)
+
+        The feed begins `after` a position, else where the named `consumer` left off, else at the start of the log.
         `types` and `actor` filter as in `log`. A named consumer needs direct access to the database.
         """
         from ledger.api.subscription import Subscription
@@ -40,7 +43,10 @@ class FeedMethods:
 
     @Method
     def drop_consumer(self: Any, name: str) -> bool:
-        """Forgets a consumer's saved position. False if it had none."""
+        """Deletes a consumer's saved position, and returns whether there was one.
+
+        ledger.drop_consumer("billing")
+        """
         from ledger.maintenance import consumers
 
         return consumers.drop(self.engine.database, name)

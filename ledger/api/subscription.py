@@ -9,16 +9,19 @@ from typing import Self
 
 from ledger.api.handle import Handle
 from ledger.domain.errors import Invalid, Unavailable
+from ledger.domain.events.erasures import ERASURES
+from ledger.domain.events.rights import RoleGranted, RoleRevoked, TokenRevoked
 from ledger.engine.engine import Engine
+from ledger.log import finding, reading
 from ledger.log.watch import FEED_LEASE_SECONDS
 from ledger.maintenance import consumers
 from ledger.maintenance.feed import Outage, watch_of
 from ledger.operations.audit.events import EventPage, EventView, Log
-from projections import erasures
 
 _BATCH = 500
-# A batch that a slow consumer has held for longer is read again, since its rights may have ended.
+# A batch that a slow consumer has held for longer is read again, since its token may have expired.
 _FRESH_SECONDS = 1.0
+_WITHDRAWALS = finding.Selection(types=[*ERASURES, RoleGranted.type, RoleRevoked.type, TokenRevoked.type])
 _SAVE_SECONDS = 1.0
 _REMOTE_POLL_SECONDS = 0.25
 
@@ -54,7 +57,7 @@ class Subscription:
         self._handed = self._read_through = self.position = self._query.after
         self._saved_at = self._read_at = time.monotonic()
         self._lease_ends, self._commits_at_lease = 0.0, 0
-        self._log_size_at_read = self._taken = 0
+        self._intact_through = self._taken = 0
         self._unread: deque[EventView] = deque()
         self._ended = False
         self._outage = Outage()
@@ -124,7 +127,7 @@ class Subscription:
                 return True
             # After a batch was dropped half used, fetch only a little more than was used.
             page = self._page(min(max(most or _BATCH, 2 * self._taken), _BATCH) if self._unread else _BATCH)
-            self._read_at, self._log_size_at_read, self._taken = time.monotonic(), page.position, 0
+            self._read_at, self._intact_through, self._taken = time.monotonic(), page.position, 0
             # Over HTTP a read alone outlasts the lease, so there the lease runs from the reply.
             self._lease_ends = (began if self._engine else self._read_at) + FEED_LEASE_SECONDS
             self._commits_at_lease = commits
@@ -175,11 +178,15 @@ class Subscription:
         return self._engine.database.commits if self._engine else 0
 
     def _is_batch_intact(self) -> bool:
-        """Whether the fetched events are recent, and nothing was erased since. Only direct access can tell."""
+        """Whether the fetched events are recent, and no erasure or change of rights followed. Needs direct access."""
         if not self._engine or time.monotonic() > self._read_at + _FRESH_SECONDS:
             return False
         with self._engine.database.reading() as sql:
-            return not erasures.positions_after(sql, self._log_size_at_read)
+            head = reading.head(sql)
+            if head > self._intact_through and finding.find(sql, _WITHDRAWALS, self._intact_through, head, 1):
+                return False
+        self._intact_through = head
+        return True
 
     def _start(self) -> None:
         if self._consumer is not None:

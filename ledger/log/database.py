@@ -11,11 +11,10 @@ from pathlib import Path
 
 from ledger.domain.errors import LedgerError, Unavailable
 from ledger.log.forking import ForkGate
-from ledger.log.pool import MAX_IDLE, SERVER_POOLS, Borrower, Loan, Pool
+from ledger.log.pool import SERVER_POOLS, Borrower, Loan, Pool
 from ledger.log.sql import Sql
 
 BUSY_SECONDS = 30
-MAX_IDLE_READERS = MAX_IDLE
 _RECONNECT_SECONDS = 0.05
 
 

@@ -10,7 +10,7 @@ PATIENCE_SECONDS = 5.0
 
 
 class ForkGate(Generic[T]):
-    """Knows which calls are under way, and on what. While no fork is waiting, passing it takes no lock."""
+    """Tracks the calls under way, and the subject of each. `enter` takes no lock unless a fork is waiting."""
 
     def __init__(self) -> None:
         self._calls: dict[object, tuple[int, T]] = {}
@@ -18,10 +18,10 @@ class ForkGate(Generic[T]):
         self._forker: int | None = None
 
     def enter(self, subject: T) -> object:
-        """Returns what to give to `leave`."""
+        """Registers a call, and returns the token to pass to `leave`."""
         call, thread = object(), threading.get_ident()
         while True:
-            # Entered before the look, so that either this thread sees the fork, or the fork sees this call.
+            # Register first and check second, so that this thread sees the fork or the fork sees this call.
             self._calls[call] = thread, subject
             if self._forker in (None, thread) or self._threads().count(thread) > 1:
                 return call
@@ -33,7 +33,7 @@ class ForkGate(Generic[T]):
         self._calls.pop(call, None)
 
     def shut(self) -> set[T]:
-        """Holds back new calls and waits for other threads' to end. Returns what is still in use after that."""
+        """Blocks new calls and waits for other threads' calls to end. Returns the subjects still in use."""
         self._shut.acquire()
         self._forker, deadline = threading.get_ident(), time.monotonic() + PATIENCE_SECONDS
         while True:

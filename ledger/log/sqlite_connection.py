@@ -32,7 +32,7 @@ _ROWS_PER_INSERT = 40
 _TRUNCATE_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
 _LOW_ON_ROOM_BYTES = 64 * 2**20
 _ROOM_FOR_ERASURES_BYTES = 2**20
-# What SQLite says, with no code of its own, of a file whose header, schema or text has been altered.
+# The messages, which have no error code, for a file whose header, schema or text has been altered.
 DAMAGE = ("unsupported file format", "Could not decode to UTF-8")
 
 
@@ -210,7 +210,7 @@ class SqliteSql(Sql):
 
     def disown(self) -> None:
         super().disown()
-        # Or else the lock would outlive a parent that died holding it.
+        # Otherwise the child's descriptor would keep the lock after the parent had died.
         self._log_lock.close()
 
     def empty_write_ahead_log(self, patience: float) -> bool:
@@ -241,7 +241,7 @@ class SqliteSql(Sql):
 
 
 class ReadOnlyConnection(SqliteSql):
-    """Reads a read-only file that no one has open. That takes no locks, so it checks that the file kept still."""
+    """Reads a read-only file that no one has open. It takes no locks, so each commit checks for a changed file."""
 
     def __init__(self, path: Path) -> None:
         self._file, self._stamp = path, files.stamp(path)

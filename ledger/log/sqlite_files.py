@@ -1,4 +1,4 @@
-"""What a SQLite ledger needs to know of its files that SQLite does not tell."""
+"""File-system checks and locks for a SQLite ledger."""
 
 import math
 import os
@@ -23,7 +23,7 @@ _CREATING = threading.Lock()
 
 
 def create_private(path: Path) -> None:
-    """The file holds the ledger's secret. SQLite gives its side files the same mode."""
+    """Creates the file for its owner only, since it holds the ledger's secret. Side files get the same mode."""
     with _CREATING, suppress(FileExistsError):
         os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
     if path.stat().st_size == 0:
@@ -31,7 +31,7 @@ def create_private(path: Path) -> None:
 
 
 def size_of(path: Path) -> int | None:
-    """None if there is no such file."""
+    """The size in bytes, or None if there is no such file."""
     with _CREATING, suppress(FileNotFoundError, NotADirectoryError):
         return path.stat().st_size
     return None
@@ -52,12 +52,12 @@ def is_writable(path: Path) -> bool:
 
 
 def is_at_rest_and_read_only(path: Path) -> bool:
-    """SQLite would then fail to make its side files, or leave read-only ones behind that lock every writer out."""
+    """Whether the file is read-only and closed. A normal open would fail, or leave side files that block writers."""
     return not is_writable(path) and not any(os.access(beside(path, side), os.F_OK) for side in ("-wal", "-journal"))
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
-    """Changes whenever the file does."""
+    """A value that changes whenever the file does."""
     with suppress(OSError):
         found = path.stat()
         return found.st_ino, found.st_size, found.st_mtime_ns

@@ -2,7 +2,9 @@
 
 import asyncio
 
-from ledger import AsyncLedger, Ledger
+import pytest
+
+from ledger import AsyncLedger, Forbidden, Ledger
 from ledger.doors.http import create_app
 
 
@@ -48,3 +50,13 @@ def test_a_feed_over_http_drops_its_batch_too(ledger, host):
         ledger.forget("acme")
         rest = list(feed)
     assert len(rest) >= 6 and "canary" not in str(rest)
+
+
+def test_a_fetched_batch_is_dropped_when_its_reader_is_revoked(ledger):
+    write(ledger)
+    ledger.grant("acme", account="auditor", role="steward")
+    feed = ledger.as_account("auditor").subscribe("acme")
+    next(feed)
+    ledger.revoke("acme", account="auditor")
+    with pytest.raises(Forbidden):
+        next(feed)

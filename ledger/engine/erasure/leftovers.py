@@ -13,7 +13,7 @@ _SLOW_EVENTS_PER_SECOND = 10_000
 
 
 def is_abandoned(cursor: Cursor) -> bool:
-    """Whether a rebuild has stood still for as long as redoing it would take. If it does wake, it starts again."""
+    """Whether a rebuild has made no progress for as long as redoing it would take. One that resumes starts again."""
     return cursor.kind == "new" and time.time() - cursor.saved_at > 1 + cursor.position / _SLOW_EVENTS_PER_SECOND
 
 
