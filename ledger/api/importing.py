@@ -59,6 +59,6 @@ class ImportMethods:
 
         `import_memories("dump", ...)` reads the JSON Lines.
         """
-        from ledger.maintenance.dumping import write_dump_file
+        from ledger.maintenance.dumping import DumpFile
 
-        return write_dump_file(self, scope, file, account, html, progress)
+        return DumpFile(self, scope, account=account, html=html, progress=progress).save(file)

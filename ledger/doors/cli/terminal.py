@@ -78,13 +78,12 @@ def warn(*parts: object) -> None:
     say(*parts, stream=sys.stderr)
 
 
-def write_json(encoded: bytes, *, flush: bool = True) -> None:
-    """Write encoded JSON. Unsafe characters become escapes, which a parser reads as the same text."""
+def write_json(encoded: bytes) -> None:
+    """Write and flush encoded JSON. Unsafe characters become escapes, which a parser reads as the same text."""
     if not encoded.isascii() or b"\x7f" in encoded:
         encoded = re.sub(_UNSAFE_IN_JSON, lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()
     sys.stdout.buffer.write(encoded)
-    if flush:
-        sys.stdout.buffer.flush()
+    sys.stdout.buffer.flush()
 
 
 def print_json(value: Any) -> None:

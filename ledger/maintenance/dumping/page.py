@@ -3,11 +3,11 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from shutil import copyfileobj
+from functools import partial
 from tempfile import SpooledTemporaryFile
-from typing import Any, BinaryIO
+from typing import Any
 
 from ledger.domain.status import VISIBLE
 from ledger.operations.dump import Held
@@ -18,15 +18,13 @@ _SECTIONS = {
     "earlier": ("Earlier versions", "These were replaced or taken back, and are still held."),
     "staged": ("Waiting to be published", "These were written down, but no assistant is shown them yet."),
     "message": ("Conversations", "The messages that were kept."),
-    "claim": ("Statements offered for review", "Once admitted, such a statement is shown to all who share its place."),
+    "claim": ("Statements offered for review", "Once admitted, such a statement is shown to all who share its scope."),
     "review": ("Reviews and reasons", "Why something was accepted, challenged or withdrawn."),
     "graph": ("Links and evidence", "How memories are tied to each other, and what backs them."),
     "descendant": ("Built on these memories", "Memories elsewhere that name one of these as a source."),
     "recall": ("When memories were shown", "The recalls for which a receipt was kept."),
 }
 _LABELS = {
-    "scope": "place",
-    "id": "name",
     "author": "by",
     "occurred_at": "happened",
     "expires_at": "expires",
@@ -38,9 +36,8 @@ _USUAL = {"layer": "semantic", "bucket": "learned", "salience": 0.5, "revision":
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BYTES_IN_MEMORY = 2**20
 
+FIRST_BYTES = b"<!doctype html>\n<!-- A dump of a memory ledger. -->\n"
 _OPENING = """\
-<!doctype html>
-<!-- dump of a memory ledger -->
 <html lang="en">
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -61,8 +58,8 @@ dd {{ margin: 0; white-space: pre-wrap }}
 """
 
 
-def write_page(file: BinaryIO, scope: str, account: str | None, position: int, items: Iterable[Held]) -> int:
-    """Write the page, and return the number of items. Each section waits in a temporary file once it is large."""
+def html_page(scope: str, account: str | None, position: int, items: Iterable[Held]) -> Iterator[bytes]:
+    """Yield the page in pieces. Each section waits in a temporary file once it is large."""
     counts: Counter[str] = Counter()
     with ExitStack() as stack:
         spools = {name: stack.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY)) for name in _SECTIONS}
@@ -73,14 +70,13 @@ def write_page(file: BinaryIO, scope: str, account: str | None, position: int, i
         used = {name: words for name, words in _SECTIONS.items() if counts[name]}
         links = "".join(f'<li><a href="#{name}">{title}</a>: {counts[name]:,}' for name, (title, _) in used.items())
         opening = _OPENING.format(subject=subject, count=counts.total(), position=position)
-        file.write(f"{opening}<nav><ul>{links}</ul></nav>\n".encode())
+        yield FIRST_BYTES + f"{opening}<nav><ul>{links}</ul></nav>\n".encode()
         for name, (title, meaning) in used.items():
-            file.write(f'<section id="{name}"><h2>{title}</h2>\n<p>{meaning}</p>\n'.encode())
+            yield f'<section id="{name}"><h2>{title}</h2>\n<p>{meaning}</p>\n'.encode()
             spools[name].seek(0)
-            copyfileobj(spools[name], file)
-            file.write(b"</section>\n")
-    file.write(b"</html>\n")
-    return counts.total()
+            yield from iter(partial(spools[name].read, _BYTES_IN_MEMORY), b"")
+            yield b"</section>\n"
+    yield b"</html>\n"
 
 
 def _section(item: Held) -> str:

@@ -1,9 +1,7 @@
 """`memory-ledger dump`: every page of the operation, as one file."""
 
 import sys
-from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,14 +13,6 @@ from ledger.doors.wording import counted
 
 GROUP = "Audit"
 EXAMPLES = ["dump acme/alice", "dump acme/alice --html --out alice.html", "dump --account support-bot"]
-
-
-class _StandardOutput(BytesIO):
-    """Passes each write on, with the characters escaped that could control a terminal."""
-
-    def write(self, data: Any) -> int:
-        write_json(data, flush=False)
-        return len(data)
 
 
 @click.command()
@@ -37,19 +27,18 @@ def command(scope: str | None, account: str | None, html: bool, out: Path | None
     descendants elsewhere, and when each was recalled. It names no other tenant, and needs a steward. `import dump`
     reads the JSON Lines.
     """
-    from ledger.maintenance.dumping import write_dump, write_dump_file
+    from ledger.maintenance.dumping import DumpFile
 
     if scope is None and account is None:
         raise click.UsageError("give a SCOPE, or --account")
-    scope = "/" if scope is None else scope
-    with (
-        open_handle(create=False) as handle,
-        progress_bar("Dumping", shown=bool(out) or not sys.stdout.isatty()) as bar,
-    ):
+    watched = bool(out) or not sys.stdout.isatty()
+    with open_handle(create=False) as handle, progress_bar("Dumping", shown=watched) as bar:
+        dump = DumpFile(handle, "/" if scope is None else scope, account=account, html=html, progress=bar)
         if not out:
-            write_dump(handle, scope, sys.stdout.buffer if html else _StandardOutput(), account, html, bar)
+            for piece in dump:
+                sys.stdout.buffer.write(piece) if html else write_json(piece)
             return
-        count = write_dump_file(handle, scope, out, account, html, bar)
+        count = dump.save(out)
     if options.json:
         print_json({"file": str(out), "items": count})
     else:
