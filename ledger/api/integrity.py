@@ -1,6 +1,7 @@
 """Verifying, proving and backing up. What needs no open ledger is a function: `make_key`, `check_proof`, `restore`."""
 
 import os
+from contextlib import AbstractContextManager
 from typing import Any
 
 from ledger.domain.errors import Invalid
@@ -62,7 +63,20 @@ class IntegrityMethods:
 
     @Method
     def list_erasures(self: Any, since: int = 0) -> str:
-        """The erasures after a position, as the text of a file for `restore`."""
+        """Return the erasures, revocations, reverts and holds after a position, as the text of a file for `restore`.
+
+        Path("erasures.jsonl").write_text(ledger.list_erasures())
+        """
         from ledger.maintenance.erasure_list import list_erasures
 
         return list_erasures(self.engine.database, since)
+
+    def keeping_journal(self: Any, file: str | os.PathLike[str]) -> AbstractContextManager[None]:
+        """Make this file the ledger's journal, and copy other machines' erasures to it for as long as the block runs.
+
+        with ledger.keeping_journal("/var/lib/memory-ledger/journal"):
+            serve_requests()
+        """
+        from ledger.maintenance.journal_keeper import keeping_journal
+
+        return keeping_journal(self.engine.database, file)

@@ -10,9 +10,6 @@ from ledger.log.database import BUSY_SECONDS, Database
 from ledger.log.sql import Sql
 from ledger.log.sqlite_connection import SqliteSql
 
-# The write-ahead log holds every page that changes, and the file grows by the new tables before the old ones go.
-_ROOM_PER_BYTE = 2
-
 _POSTGRES_NAMES = "SELECT relname::text FROM pg_class WHERE relnamespace = to_regnamespace(quote_ident(current_schema))"
 _POSTGRES_VIEWS = """SELECT r.ev_class::regclass::text FROM pg_depend d JOIN pg_rewrite r ON r.oid = d.objid
     WHERE d.classid = 'pg_rewrite'::regclass AND d.refobjid IN (SELECT to_regclass(t) FROM unnest(?::text[]) t)"""
@@ -24,7 +21,10 @@ _POSTGRES_OWNER = "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'led
 def require_room(database: Database) -> None:
     """Refuses a SQLite ledger whose disk is too small. PostgreSQL does not tell a client how much room it has."""
     if database.file:
-        needed, free = _ROOM_PER_BYTE * database.size(), shutil.disk_usage(database.file).free
+        with database.reading() as sql:
+            content = sql.value("SELECT coalesce(sum(length(body)), 0) FROM content")
+        # The write-ahead log holds every page that changes. The copies lie there too, and then in the file.
+        needed, free = 1.5 * database.size() + 2 * content, shutil.disk_usage(database.file).free
         if free < needed:
             raise Unavailable(f"its disk needs {needed / 2**20:,.1f} MiB free, and has {free / 2**20:,.1f} MiB")
 

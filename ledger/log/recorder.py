@@ -9,8 +9,10 @@ from orjson import dumps
 
 from ledger.domain.events import EVENT_TYPES, Event
 from ledger.domain.times import parse_micros
-from ledger.log import reading
+from ledger.log import journal, reading
+from ledger.log.database import Database
 from ledger.log.envelopes import USUAL_FACTS, hashed_bytes
+from ledger.log.journal_lines import REPEATED
 from ledger.log.sql import Row, Sql
 from ledger.log.tree import SEAL_SIZE, Frontier, leaf_hash
 
@@ -60,6 +62,9 @@ class Recorder:
         self._leaves: list[bytes] = []
         self._envelope_rows: list[Row] = []
         self._content_rows: list[Row] = []
+        # The journal may lack events after this position: this recorder's own, or those of a process that crashed.
+        self._journal_behind: int | None = None
+        self._appended = self._appended_repeated = False
 
     def resume(self, sql: Sql, last: Row | None) -> set[str] | None:
         """Joins a transaction whose log ends with `last`, a position and its seal.
@@ -68,6 +73,7 @@ class Recorder:
         """
         self.sql, known = sql, self.frontier.size
         head, seal = last or (0, b"")
+        self._appended = self._appended_repeated = False
         if head and (head, seal) == (known, self._last_seal):
             return set()
         near = 0 < known < head <= known + _FOLLOW_EVENTS
@@ -81,7 +87,10 @@ class Recorder:
         self._last_seal = seal
         if events:
             self.last_time = parse_micros(events[-1]["time"])
-        return {event["type"] for event in events[1:]} if followed else None
+        types = {event["type"] for event in events[1:]} if followed else None
+        if self._journal_behind is None and (types is None or not REPEATED.isdisjoint(types)):
+            self._journal_behind = min(known, head)
+        return types
 
     def append(self, events: Sequence[Event], time: int, keyed: Keyed | None = None) -> None:
         """Appends the events of one operation. `keyed`, if given, marks the last of them."""
@@ -150,6 +159,16 @@ class Recorder:
         self.sql.insert("envelopes", self._envelope_rows)
         self.sql.insert("content_rows", self._content_rows)
         self.sql.insert("tree_nodes", self.frontier.extend(self._leaves))
-        self._last_seal = self._leaves[-1][:SEAL_SIZE]
+        self._last_seal, self._appended = self._leaves[-1][:SEAL_SIZE], True
+        if not REPEATED.isdisjoint([event["type"] for event in events]):
+            self._appended_repeated = True
+            if self._journal_behind is None:
+                self._journal_behind = events[0]["position"] - 1
         self._leaves, self._envelope_rows, self._content_rows = [], [], []
         return events
+
+    def after_commit(self, database: Database) -> None:
+        """Brings the journal up to date before an erasure is answered, or a retry of one, which appends nothing."""
+        is_due = self._appended_repeated or not self._appended
+        if is_due and self._journal_behind is not None and journal.try_to_catch_up(database, self._journal_behind):
+            self._journal_behind = None

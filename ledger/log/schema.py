@@ -4,6 +4,8 @@ import os
 import re
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events import EVENT_TYPES
@@ -61,6 +63,19 @@ def locate(db: str | os.PathLike[str] | None) -> Database:
     from ledger.log.sqlite import SqliteDatabase
 
     return SqliteDatabase(location)
+
+
+def is_ledger_location(name: str | os.PathLike[str]) -> bool:
+    """Whether a name is a database's URL or a SQLite file, and not some other file."""
+    if "://" in os.fspath(name):
+        return True
+    path = Path(name).expanduser()
+    # Reading a file that SQLite has open in this process would drop its locks.
+    if Path(f"{path.resolve()}-shm").exists():
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\x00"
+    return False
 
 
 def create_tables(database: Database, sql: Sql) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ledger.domain.errors import Conflict, Invalid, NotFound, Unavailable
+from ledger.log.journal import sync_folder
 
 StrPath = str | os.PathLike[str]
 
@@ -90,15 +91,6 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
         with suppress(OSError):
             if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 file.unlink()
-
-
-def sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def refuse_to_replace_other(path: StrPath, start: bytes, what: str) -> None:

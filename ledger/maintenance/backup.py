@@ -1,25 +1,27 @@
 """The whole log as JSON Lines, from one snapshot. docs/format.md defines the file."""
 
+from contextlib import suppress
 from hashlib import sha256
 from typing import Annotated
 
 from pydantic import Field
 
-from ledger.domain.errors import Conflict
+from ledger.domain.errors import Conflict, Unavailable
 from ledger.domain.events import Event
 from ledger.domain.fields import Count
 from ledger.engine.erasure.purging import after_purges
 from ledger.engine.operation import Model
-from ledger.log import reading
+from ledger.log import journal, reading
 from ledger.log.database import Database
 from ledger.log.envelopes import hashed_bytes
+from ledger.log.journal_lines import line
 from ledger.log.schema import FORMAT_VERSION, setting
 from ledger.log.sql import Row, Sql
 from ledger.log.tree import Frontier, leaf_hash
 from ledger.log.tree_head import encode_hash
 from ledger.maintenance.audit_files import StrPath, refuse_to_replace_other, written
 from ledger.maintenance.integrity_results import BackedUp
-from ledger.maintenance.json_lines import line, opening
+from ledger.maintenance.json_lines import opening
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.verify.events import CheckedLog
 from ledger.maintenance.verify.fault import Fault
@@ -33,6 +35,11 @@ CARRIED_SETTINGS = ("consumer:",)
 Hex256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
+class JournalPlace(Model):
+    path: str
+    id: str
+
+
 class BackupHeader(Model):
     kind: str = KIND
     format: int = FORMAT_VERSION
@@ -40,28 +47,34 @@ class BackupHeader(Model):
     root: str
     secret: Hex256 = Field(repr=False)
     settings: dict[str, str]
+    journal: JournalPlace | None = None
     check: str
 
     def checksum(self) -> str:
         settings = [part for name in sorted(self.settings) for part in (name, self.settings[name])]
-        return sha256("\n".join([str(self.size), self.root, self.secret, *settings]).encode()).hexdigest()
+        place = [self.journal.path, self.journal.id] if self.journal else []
+        return sha256("\n".join([str(self.size), self.root, self.secret, *settings, *place]).encode()).hexdigest()
 
 
 def backup(database: Database, path: StrPath, progress: Progress = silent) -> BackedUp:
     """Checks all that a restore will, so that a damaged ledger never replaces a good backup."""
     refuse_to_replace_other(path, opening(KIND), "a backup")
+    # A replica or a read-only file has its journal kept by whoever writes to it.
+    with suppress(Unavailable):
+        journal.catch_up(database)
     try:
         with written(path) as file, after_purges(database) as sql:
-            header = _header(sql)
+            header = _header(database, sql)
             file.write(line(header.model_dump()))
             for events, stored in CheckedLog(sql, header.size).batches(progress):
                 file.writelines(_event_line(event, stored.get(event["position"])) for event in events)
     except Fault as fault:
         raise Conflict(f"the ledger is damaged, so no backup was written: {fault}") from None
-    return BackedUp(position=header.size, size=header.size, root=header.root)
+    place = header.journal.path if header.journal else None
+    return BackedUp(position=header.size, size=header.size, root=header.root, journal=place)
 
 
-def _header(sql: Sql) -> BackupHeader:
+def _header(database: Database, sql: Sql) -> BackupHeader:
     size = reading.head(sql)
     try:
         tree = Frontier.stored(sql, size)
@@ -75,6 +88,8 @@ def _header(sql: Sql) -> BackupHeader:
         settings={name: value for name, value in settings if name.startswith(CARRIED_SETTINGS)},
         check="",
     )
+    if (path := journal.place(database, sql)) and (end := journal.end_of(sql, path)):
+        header.journal = JournalPlace(path=str(path), id=end.id)
     header.check = header.checksum()
     return header
 

@@ -17,9 +17,12 @@ class Verified(Result):
 class BackedUp(Result):
     size: int
     root: str
+    journal: str | None = Field(description="The journal that a restore of this backup will read, if there is one.")
 
 
 class Restored(ErasureResult):
-    size: int = Field(description="How many events the backup held. Repeated erasures follow them.")
+    size: int = Field(description="How many events the backup held. What the restore repeated follows them.")
     root: str = Field(description="The Merkle root of those events.")
-    erasures: int = Field(description="How many erasures made since the backup were gone through.")
+    erasures: int = Field(description="How many later erasures, changes of rights, reverts and policies it went through.")
+    source: str | None = Field(description="Where it learnt of those. Null for a restore `as_it_was`.")
+    erasures_only: bool = Field(description="Whether the source is a list in format 1, which has no revocations.")

@@ -19,10 +19,6 @@ MAX_LINE_BYTES = 128 * 2**20
 _NOT_TEXT = (BOM_UTF16_BE, BOM_UTF16_LE, b"\x1f\x8b")
 
 
-def line(value: Any) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
-
-
 def opening(kind: str) -> bytes:
     """The bytes with which a file of this kind begins."""
     return orjson.dumps({"kind": kind})[:-1]
@@ -67,13 +63,26 @@ class JsonLines:
         for done in range(count):
             if (text := self._next(MAX_LINE_BYTES)) is None:
                 raise self.refuse(f"the file is cut short, after {done:,} of {count:,} {what}", self.number + 1)
-            try:
-                value = orjson.loads(text)
-            except ValueError:
-                raise self.refuse("it is damaged or cut short: it is not JSON in UTF-8") from None
-            yield value
+            yield self._value(text)
         if self._next(MAX_LINE_BYTES) is not None:
             raise self.refuse(f"the file should end before it, after {count:,} {what}")
+
+    def appended_values(self) -> Iterator[Any]:
+        """Every line of a file that grows, less the half of a last line that a crash may have left."""
+        while (text := self._next(MAX_LINE_BYTES)) is not None:
+            try:
+                value = self._value(text)
+            except Invalid:
+                if text.endswith(b"\n"):
+                    raise
+                return
+            yield value
+
+    def _value(self, text: bytes) -> Any:
+        try:
+            return orjson.loads(text)
+        except ValueError:
+            raise self.refuse("it is damaged or cut short: it is not JSON in UTF-8") from None
 
     def _next(self, limit: int) -> bytes | None:
         while text := self._file.readline(limit + 1):

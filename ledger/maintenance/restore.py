@@ -3,54 +3,70 @@
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
-from ledger.domain.errors import Conflict, Unavailable
-from ledger.engine.batch import WriteBatch
-from ledger.engine.call import Services
-from ledger.engine.engine import Engine, time_ordered_id
-from ledger.log import reading
+from ledger.domain.errors import Conflict, Invalid, Unavailable
+from ledger.engine.engine import Engine
+from ledger.log import journal, reading
 from ledger.log.database import BUSY_SECONDS, Database
-from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import create_log, locate, open_log, put_setting
 from ledger.log.sql import Sql
 from ledger.maintenance.audit_files import StrPath, opened
 from ledger.maintenance.backup import CARRIED_SETTINGS, KIND, BackupHeader
-from ledger.maintenance.erasing_again import erase_again
-from ledger.maintenance.erasure_list import ErasureList
+from ledger.maintenance.erasure_list import open_source
 from ledger.maintenance.integrity_results import Restored
 from ledger.maintenance.json_lines import JsonLines
 from ledger.maintenance.loading import Sealed, load
 from ledger.maintenance.progress import Progress, silent
+from ledger.maintenance.repeating import repeat
 from ledger.maintenance.verify.fault import Fault
 from projections.registry import create_read_models
 
 
 def restore(
-    db: StrPath | None, file: StrPath, *, erasures: StrPath | None = None, progress: Progress = silent
+    db: StrPath | None,
+    file: StrPath,
+    *,
+    erasures: StrPath | None = None,
+    as_it_was: bool = False,
+    progress: Progress = silent,
 ) -> Restored:
-    """Restores a backup to a SQLite path or PostgreSQL URL that holds no ledger, or an empty one.
+    """Restore a backup to a SQLite path or PostgreSQL URL that holds no ledger, or an empty one.
 
-    `erasures` is a file from `list_erasures`. Those made since the backup are made again, before anything is visible.
+        restore("restored.db", "nightly.jsonl")
+
+    Before anything is visible, it repeats the erasures, revocations, reverts and holds made since the backup. It learns
+    them from `erasures`, which is a list, a journal or the ledger itself, or else from the journal that the backup
+    names. With neither it refuses, unless told to restore the ledger `as_it_was`.
     """
+    if as_it_was and erasures is not None:
+        raise Invalid("cannot be given with `erasures`", "as_it_was")
     with ExitStack() as stack:
         lines = JsonLines(stack.enter_context(opened(file)), file)
         header = lines.header(KIND, "a backup", BackupHeader)
         if header.check != header.checksum() or not all(name.startswith(CARRIED_SETTINGS) for name in header.settings):
             raise lines.refuse("it is damaged: it does not match its checksum")
-        listed = None if erasures is None else ErasureList(JsonLines(stack.enter_context(opened(erasures)), erasures))
+        source = None if as_it_was else stack.enter_context(open_source(erasures, header))
         database = stack.enter_context(closing(locate(db)))
         with _empty_ledger(database, header) as sql:
             _load(sql, lines, header, progress)
-            repeated = _repeat(database, sql, listed, header) if listed else 0
+            repeated = repeat(database, sql, source.events(sql), header.size) if source else 0
             head = reading.head(sql)
-    complete = False
+        journal.try_to_catch_up(database)
+    complete, remains = False, []
     # The restore is durable by now, so a scrub that fails must not make it look refused.
     with suppress(Unavailable), closing(Engine(db, create=False)) as engine:
-        complete = engine.scrubber.scrub(BUSY_SECONDS)
-    return Restored(position=head, size=header.size, root=header.root, erasures=repeated, complete=complete)
+        complete, remains = engine.scrubber.scrub(BUSY_SECONDS), engine.scrubber.remains() if repeated else []
+    return Restored(
+        position=head,
+        size=header.size,
+        root=header.root,
+        erasures=repeated,
+        source=source.name if source else None,
+        erasures_only=bool(source and source.erasures_only),
+        complete=complete,
+        remains=remains,
+    )
 
 
 @contextmanager
@@ -93,14 +109,3 @@ def _sealed(lines: JsonLines, value: Any) -> Sealed:
         return Sealed(bytes.fromhex(value["leaf"]), value["envelope"].encode(), salt, body)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise lines.refuse("it is damaged: it is not an event") from None
-
-
-def _repeat(database: Database, sql: Sql, listed: ErasureList, header: BackupHeader) -> int:
-    pseudonyms = Pseudonyms(bytes.fromhex(header.secret))
-    batch = WriteBatch(Services(database, pseudonyms, partial(datetime.now, UTC), time_ordered_id, {}), may_purge=False)
-    batch.begin(sql)
-    count = 0
-    for event in listed.after_backup(sql, header.size):
-        erase_again(batch, event, header.size)
-        count += 1
-    return count

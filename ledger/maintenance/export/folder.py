@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal
 from pydantic import BaseModel, ValidationError
 
 from ledger.domain.errors import Conflict, Invalid
-from ledger.maintenance.audit_files import sync_folder
+from ledger.log.journal import sync_folder
 
 # Readers of Parquet folders skip names that begin with an underscore or a dot.
 _MANIFEST = "_export.json"

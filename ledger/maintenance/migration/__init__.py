@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from ledger.domain.errors import Conflict, Unavailable
-from ledger.log import migrating
+from ledger.log import journal, migrating
 from ledger.log.database import Database
 from ledger.log.schema import FORMAT_VERSION, locate, put_setting, setting
 from ledger.log.sql import Sql
@@ -38,6 +38,7 @@ def migrate(db: StrPath | None) -> None:
             except (Conflict, Unavailable) as refusal:
                 raise type(refusal)(f"{stuck}: {refusal}") from None
         _clear_old_bytes(database)
+        journal.try_to_catch_up(database)
 
 
 def _run_step(database: Database, old: int) -> None:

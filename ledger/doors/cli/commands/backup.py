@@ -28,3 +28,7 @@ def command(file: Path) -> None:
         print_json(result)
     else:
         say(f"Backed up {counted(result.size, 'event')} to {file}; the root is {result.root}")
+        if result.journal:
+            say(f"A restore also reads {result.journal}, for what is erased or revoked from now on.")
+        else:
+            say("This ledger keeps no journal, so a restore needs --erasures: the ledger itself, or a fresh list.")

@@ -22,14 +22,16 @@ EXAMPLES = ["list-erasures --since 0 --out erasures.jsonl"]
 )
 @out_option
 def command(since: int, out: Path | None) -> None:
-    """List the erasures since a position, for restore --erasures.
+    """List the erasures, revocations, reverts and holds since a position, for restore --erasures.
 
     The list holds no names and no erased data. Keep a fresh one beside your backups.
     """
     from ledger.maintenance.audit_files import refuse_to_replace_other
-    from ledger.maintenance.erasure_list import KIND
+    from ledger.log.journal_lines import KIND
     from ledger.maintenance.json_lines import opening
 
+    if out and out.suffix == ".erasures" and out.exists():
+        raise click.UsageError(f"{out} is a ledger's journal; name another file")
     if out:
         refuse_to_replace_other(out, opening(KIND), "a list of erasures")
     else:

@@ -12,14 +12,19 @@ from ledger.doors.cli.terminal import print_json, say, warn
 from ledger.doors.wording import counted
 
 GROUP = "Integrity"
-EXAMPLES = ["restore nightly.jsonl --erasures erasures.jsonl --db restored.db"]
+EXAMPLES = ["restore nightly.jsonl --db restored.db", "restore nightly.jsonl --erasures live.db --db restored.db"]
 
 
 @click.command()
 @click.argument("file", type=Path, help="A file from backup.")
-@click.option("--erasures", type=Path, metavar="FILE", help="A file from list-erasures, to repeat those made since.")
-def command(file: Path, erasures: Path | None) -> None:
-    """Make a ledger from a backup, on either database.
+@click.option(
+    "--erasures",
+    metavar="SOURCE",
+    help="A file from list-erasures, a journal, or the ledger itself. By default, the journal that the backup names.",
+)
+@click.option("--as-it-was", is_flag=True, help="Repeat nothing. All that was erased or revoked since comes back.")
+def command(file: Path, erasures: str | None, as_it_was: bool) -> None:
+    """Make a ledger from a backup, and repeat the erasures, revocations, reverts and holds made since.
 
     --db must hold no ledger, or an empty one. A damaged backup is refused, and leaves nothing behind.
     """
@@ -28,14 +33,16 @@ def command(file: Path, erasures: Path | None) -> None:
     if options.account not in (None, OWNER):
         raise Forbidden(f"this needs direct access to the database, as {OWNER}")
     with progress_bar("Restoring") as progress:
-        result = restore(options.db, file, erasures=erasures, progress=progress)
+        result = restore(options.db, file, erasures=erasures, as_it_was=as_it_was, progress=progress)
     if options.json:
         print_json(result)
         return
     say(f"Restored {counted(result.size, 'event')}; their root is {result.root}")
-    if erasures:
-        say(f"Repeated {counted(result.erasures, 'erasure')} made since the backup.")
+    if result.source:
+        say(f"Went through {counted(result.erasures, 'later event')} from {result.source}.")
     else:
-        warn("Without --erasures, anything that was erased after this backup is back.")
+        warn("Anything that was erased, revoked or reverted after this backup is back.")
+    if result.erasures_only:
+        warn("A list from release 0.1 has no revocations: revoke again any grant or token that was revoked since.")
     if not result.complete:
         warn("Erased bytes may still be in the database's files; run `memory-ledger scrub`.")

@@ -1,0 +1,153 @@
+"""The journal: a file outside the database, with every event that a restore must repeat.
+
+It only ever copies what the log has committed, under the write lock, so any process can make up for one that crashed.
+"""
+
+import logging
+import os
+import secrets
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import orjson
+
+from ledger.domain.errors import Conflict, LedgerError, Unavailable
+from ledger.log import reading
+from ledger.log.database import Database
+from ledger.log.envelopes import hashed_bytes
+from ledger.log.journal_lines import KIND, Chain, entry_lines, header_line, repeated_positions
+from ledger.log.schema import setting
+from ledger.log.sql import Sql
+
+SUFFIX = ".erasures"
+SETTING = "journal"
+"""The entry of `ledger_meta` that names a journal kept elsewhere than beside a SQLite file."""
+
+_EVENTS_PER_HOLD = 5_000
+_HEADER_BYTES = 4_096
+_log = logging.getLogger("ledger.journal")
+
+
+class End(NamedTuple):
+    """Where a journal's last whole line leaves it."""
+
+    id: str
+    position: int
+    check: str
+    offset: int
+
+
+def place(database: Database, sql: Sql) -> Path | None:
+    named = setting(sql, SETTING)
+    return Path(named) if named else database.file and Path(f"{database.file.resolve()}{SUFFIX}")
+
+
+def catch_up(database: Database, *, after: int = 0, may_start: bool = False) -> None:
+    """Appends and flushes what the journal lacks. The caller may know that it lacks nothing up to `after`.
+
+    The journal beside a SQLite file starts by itself. One elsewhere may be on another machine, so it needs `may_start`.
+    """
+    if not database.file:
+        with database.reading() as sql:
+            if not ((path := place(database, sql)) and (may_start or path.exists())):
+                return
+    while True:
+        with database.writing() as sql:
+            path = place(database, sql)
+            try:
+                if not (path and _append(sql, path, after, may_start or not setting(sql, SETTING))):
+                    return
+            except OSError as error:
+                raise Unavailable(f"cannot write the journal {path}: {error.strerror}") from None
+        after = 0
+
+
+def try_to_catch_up(database: Database, after: int = 0) -> bool:
+    """For a write that is already durable, which a failure here must not make look refused."""
+    try:
+        catch_up(database, after=after)
+    except LedgerError as error:
+        _log.warning("The journal is behind, so restore only with --erasures until it has caught up: %s", error)
+        return False
+    return True
+
+
+def end_of(sql: Sql, path: Path) -> End | None:
+    """None unless the file is a journal of this log."""
+    with suppress(OSError), path.open("rb") as file:
+        return _find_end(sql, file, Chain(sql))
+    return None
+
+
+def _append(sql: Sql, path: Path, after: int, may_start: bool) -> bool:
+    """Returns whether more is left."""
+    chain = Chain(sql)
+    with suppress(FileNotFoundError), path.open("r+b") as file:
+        if end := _find_end(sql, file, chain):
+            positions = repeated_positions(sql, max(end.position, after), reading.head(sql))
+            if positions:
+                chain.last = end.check
+                # Drops the half of a line that a crash may have left.
+                file.truncate(file.seek(end.offset))
+                file.writelines(entry_lines(sql, chain, positions[:_EVENTS_PER_HOLD]))
+                _flush(file)
+            return len(positions) > _EVENTS_PER_HOLD
+    if not may_start:
+        raise Unavailable(f"{path} is missing, or is not this ledger's journal")
+    _start(sql, path, chain)
+    return True
+
+
+def _find_end(sql: Sql, file: BinaryIO, chain: Chain) -> End | None:
+    """Reads only the first and the last whole line."""
+    with suppress(ValueError, LookupError, TypeError):
+        header, (line, offset) = orjson.loads(file.readline(_HEADER_BYTES)), _last_line(file)
+        last, position = orjson.loads(line), 0
+        if "envelope" in last:
+            position = orjson.loads(last["envelope"])["position"]
+            if hashed_bytes(reading.envelopes_at(sql, [position])[position]).decode() != last["envelope"]:
+                return None
+        if header["ledger"] == chain.ledger:
+            return End(header["id"], position, last["check"], offset)
+    return None
+
+
+def _last_line(file: BinaryIO) -> tuple[bytes, int]:
+    size, span = file.seek(0, os.SEEK_END), _HEADER_BYTES
+    while True:
+        start = file.seek(max(size - span, 0))
+        *whole, torn = file.read().rsplit(b"\n", 2)
+        if len(whole) == 2 or start == 0:
+            return whole[-1], size - len(torn)
+        span *= 4
+
+
+def _start(sql: Sql, path: Path, chain: Chain) -> None:
+    """Sets aside the journal of another ledger or another history, since that one's backups still need it."""
+    if path.exists() and path.stat().st_size:
+        with path.open("rb") as file:
+            start = file.read(_HEADER_BYTES)
+        # A power cut can leave zeros in place of the first line.
+        if KIND.encode() not in start and any(start):
+            raise Conflict(f"{path} exists and is not a journal; choose another name, or move the file")
+        path.rename(next(name for n in count(1) if not (name := Path(f"{path}.{n}")).exists()))
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(header_line(sql, chain, 0, began=reading.head(sql), id=secrets.token_hex(8)))
+        _flush(file)
+    sync_folder(path.parent)
+
+
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
