@@ -69,7 +69,8 @@ def named_by(event: Event) -> list[int]:
 
 def short_leaves(sql: Sql, positions: list[int]) -> list[str]:
     """The start of the leaf hash at each position, which ties a line to one history."""
-    seals = dict(sql.rows("SELECT position, seal FROM envelopes WHERE position IN [?]", [positions])) if positions else {}
+    query = "SELECT position, seal FROM envelopes WHERE position IN [?]"
+    seals: dict[int, bytes] = dict(sql.rows(query, [positions]) if positions else ())
     return [seals[position].hex() for position in positions]
 
 

@@ -98,7 +98,8 @@ class Recorder:
         for event in events:
             digest = b""
             if (content := event["content"]) is not None:
-                body, salt = dumps(content), next(self._salts)
+                # Each of orjson's results keeps a far larger buffer, and SQLite binds a bytearray sooner.
+                body, salt = bytearray(dumps(content)), next(self._salts)
                 digest = sha256(salt + body).digest()
                 event["commitment"] = digest.hex()
                 salts.append(salt)

@@ -14,6 +14,8 @@ from ledger.log.finding import types_in_use
 from ledger.log.sql import Sql
 
 FORMAT_VERSION = 2
+FORMAT_1_THROUGH = "format_1_through"
+"""The entry of `ledger_meta` with the last position that was decided by the looser rights of format 1."""
 DEFAULT_LOCATION = "memory-ledger.db"
 
 META_TABLE = "CREATE TABLE ledger_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)"

@@ -15,7 +15,7 @@ from ledger.log import journal, reading
 from ledger.log.database import Database
 from ledger.log.envelopes import hashed_bytes
 from ledger.log.journal_lines import line
-from ledger.log.schema import FORMAT_VERSION, setting
+from ledger.log.schema import FORMAT_1_THROUGH, FORMAT_VERSION, setting
 from ledger.log.sql import Row, Sql
 from ledger.log.tree import Frontier, leaf_hash
 from ledger.log.tree_head import encode_hash
@@ -30,7 +30,7 @@ from ledger.maintenance.verify.seals import check_seals
 KIND = "memory-ledger backup"
 
 # The entries of `ledger_meta` that the log cannot give back. The rest describe tables that a restore makes anew.
-CARRIED_SETTINGS = ("consumer:",)
+CARRIED_SETTINGS = ("consumer:", FORMAT_1_THROUGH)
 
 Hex256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
@@ -66,8 +66,11 @@ def backup(database: Database, path: StrPath, progress: Progress = silent) -> Ba
         with written(path) as file, after_purges(database) as sql:
             header = _header(database, sql)
             file.write(line(header.model_dump()))
-            for events, stored in CheckedLog(sql, header.size).batches(progress):
+
+            def write(events: list[Event], stored: dict[int, Row]) -> None:
                 file.writelines(_event_line(event, stored.get(event["position"])) for event in events)
+
+            CheckedLog(sql, header.size).read(write, progress)
     except Fault as fault:
         raise Conflict(f"the ledger is damaged, so no backup was written: {fault}") from None
     place = header.journal.path if header.journal else None

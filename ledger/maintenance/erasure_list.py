@@ -1,6 +1,5 @@
 """Where a restore learns what to repeat: a list, a journal, or the ledger itself."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -78,7 +77,7 @@ def open_source(named: StrPath | None, backup: BackupHeader) -> Iterator[Source]
     recorded = backup.journal if named is None else None
     if named is None and not recorded:
         raise Conflict(f"this backup names no journal, so what was erased since is unknown. {_ADVICE}")
-    if recorded and not os.path.isfile(recorded.path):
+    if recorded and not Path(recorded.path).is_file():
         raise Conflict(f"the journal that this backup names, {recorded.path}, is not there. {_ADVICE}")
     path = Path(recorded.path if recorded else named or "")
     with opened(path) as file:
@@ -109,7 +108,9 @@ class _File:
         self.erasures_only = header.format == 1
         # A journal that began before the backup was made, and is not the backup's, follows another history.
         if recorded and header.id != recorded.id and (header.began or 0) < size:
-            raise Conflict(f"{name} was started again by a restore, and the earlier one is {name}.1 or later. {_ADVICE}")
+            raise Conflict(
+                f"{name} was started again by a restore, and the earlier one is {name}.1 or later. {_ADVICE}"
+            )
 
     def events(self, sql: Sql) -> Iterator[Event]:
         lines, header, chain = self._lines, self._header, Chain(sql)

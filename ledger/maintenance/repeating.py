@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from ledger.domain.decision import Decision
 from ledger.domain.events import Event
@@ -160,7 +161,10 @@ class _Repeater:
                 if event["type"] == RoleRevoked.type:
                     decision.add(RoleRevoked, facts)
                     return
-                role, read_only = min(held.role, facts["role"], key=RANK.__getitem__), held.read_only or facts["read_only"]
+                role, read_only = (
+                    min(held.role, facts["role"], key=RANK.__getitem__),
+                    held.read_only or facts["read_only"],
+                )
                 if (role, read_only) != (held.role, held.read_only):
                     decision.add(RoleGranted, facts | {"role": role, "read_only": bool(read_only)})
 
@@ -172,12 +176,14 @@ class _Repeater:
     def set_hold(self, event: Event) -> None:
         with self._deciding(event) as (call, decision):
             own = dict(policies.settings_over(call.sql, event["scope"])).get(event["scope"], {})
-            then, now = ({name: facts[name] for name in _HOLD_FACTS if facts.get(name)} for facts in (own, event["facts"]))
+            then, now = (
+                {name: facts[name] for name in _HOLD_FACTS if facts.get(name)} for facts in (own, event["facts"])
+            )
             if now != then:
                 decision.add(PolicySet, {name: own[name] for name in own if name not in _HOLD_FACTS} | now)
 
     def revert(self, event: Event) -> None:
-        facts = event["facts"] | {"through": min(event["facts"]["through"], self._size)}
+        facts: dict[str, Any] = event["facts"] | {"through": min(event["facts"]["through"], self._size)}
         actors = [facts["account"]] if "account" in facts else None
         with self._deciding(event) as (call, decision):
             wanted = finding.Selection(event["scope"], None, actors, facts.get("runs"))

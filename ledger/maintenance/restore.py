@@ -9,7 +9,7 @@ from ledger.domain.errors import Conflict, Invalid, Unavailable
 from ledger.engine.engine import Engine
 from ledger.log import journal, reading
 from ledger.log.database import BUSY_SECONDS, Database
-from ledger.log.schema import create_log, locate, open_log, put_setting
+from ledger.log.schema import FORMAT_1_THROUGH, create_log, locate, open_log, put_setting
 from ledger.log.sql import Sql
 from ledger.maintenance.audit_files import StrPath, opened
 from ledger.maintenance.backup import CARRIED_SETTINGS, KIND, BackupHeader
@@ -83,6 +83,8 @@ def _empty_ledger(database: Database, header: BackupHeader) -> Iterator[Sql]:
             # What the backup's own erasures removed never reaches these files, so no scrub is owed for them.
             for name, value in (header.settings | {"secret": header.secret, "scrubbed": str(header.size)}).items():
                 put_setting(sql, name, value)
+            if header.format == 1:
+                put_setting(sql, FORMAT_1_THROUGH, str(header.size))
             yield sql
 
 

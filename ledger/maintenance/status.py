@@ -1,17 +1,23 @@
 """The state of a whole ledger, for its operator."""
 
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import Field
 
+from ledger.domain.roles import Caller
+from ledger.domain.scopes import ROOT
 from ledger.engine.engine import Engine
 from ledger.engine.erasure.leftovers import is_abandoned
 from ledger.engine.erasure.scrub import pending_erasures
 from ledger.engine.operation import Model, Result
-from ledger.log import reading
+from ledger.log import exports, journal, reading
+from ledger.log.database import Database
+from ledger.log.journal_lines import repeated_positions
 from ledger.log.schema import FORMAT_VERSION, settings_under
+from ledger.log.sql import Sql
 from ledger.maintenance import consumers
-from projections import cursors
+from ledger.operations.retention.sweep import Sweep, Swept
+from projections import cursors, erasures, names, policies
 from projections.cursors import Cursor
 from projections.registry import BUILT_IN, version_setting
 
@@ -31,6 +37,18 @@ class ProjectionStatus(Place):
     failure: str | None = Field(default=None, description="The class of what it raised at the event after `position`.")
 
 
+class StaleExport(Model):
+    folder: str
+    erasures: int = Field(description="How many erasures came after its last export.")
+
+
+class Retention(Model):
+    memories: int = Field(description="How many a sweep would erase now.")
+    messages: int
+    held: int = Field(description="How many more memories and messages are due, and kept by a legal hold.")
+    holds: list[str] = Field(description="The scopes that set a legal hold.")
+
+
 class Status(Result):
     location: str
     format: int
@@ -41,6 +59,9 @@ class Status(Result):
     scrubs_wait_for: list[str] = Field(description="The projections that have yet to fold one of them.")
     projections: list[ProjectionStatus] = Field(description="One under rebuild is listed again, for its new tables.")
     consumers: list[Place]
+    journal: Place | None = Field(description="Its `lag` counts the events that a restore should repeat, and it lacks.")
+    stale_exports: list[StaleExport] = Field(description="Exports with content that may still hold erased text.")
+    retention: Retention
 
 
 def status(engine: Engine) -> Status:
@@ -50,7 +71,9 @@ def status(engine: Engine) -> Status:
         last = reading.envelopes_at(sql, [head]).get(head)
         pending = pending_erasures(database, sql)
         lagging = [cursor for cursor in cursors.every(sql) if cursor.kind != "old"]
-        saved = consumers.positions(sql)
+        saved, journal_place, stale = consumers.positions(sql), _journal(database, sql, head), _stale_exports(sql)
+        holds = names.scope_names(sql, _holds(sql)).values()
+    due = cast(Swept, engine.perform(Caller(), Sweep(scope=ROOT, dry_run=True)))
     built_in = [
         ProjectionStatus(
             name=each.name,
@@ -73,7 +96,27 @@ def status(engine: Engine) -> Status:
         scrubs_wait_for=sorted({cursor.name for cursor in lagging if pending and cursor.clean_through < pending[-1]}),
         projections=[*built_in, *(_cursor_status(cursor, head) for cursor in lagging)],
         consumers=[Place(name=name, position=position, lag=head - position) for name, position in saved.items()],
+        journal=journal_place,
+        stale_exports=stale,
+        retention=Retention(memories=due.memories, messages=due.messages, held=due.held, holds=sorted(holds)),
     )
+
+
+def _journal(database: Database, sql: Sql, head: int) -> Place | None:
+    if (path := journal.place(database, sql)) is None:
+        return None
+    position = end.position if (end := journal.end_of(sql, path)) else 0
+    return Place(name=str(path), position=position, lag=len(repeated_positions(sql, position, head)))
+
+
+def _stale_exports(sql: Sql) -> list[StaleExport]:
+    since = {folder: len(erasures.positions_after(sql, at)) for folder, at in exports.content_exports(sql).items()}
+    return [StaleExport(folder=folder, erasures=count) for folder, count in since.items() if count]
+
+
+def _holds(sql: Sql) -> list[str]:
+    settings = [*policies.settings_over(sql, ROOT), *policies.settings_below(sql, ROOT)]
+    return [scope for scope, facts in settings if facts.get("hold")]
 
 
 def _cursor_status(cursor: Cursor, head: int) -> ProjectionStatus:

@@ -16,7 +16,7 @@ def story_backup(tmp_path_factory):
 @pytest.fixture
 def story(db, story_backup):
     """A ledger with every type of event, on each database."""
-    restore(db, story_backup)
+    restore(db, story_backup, as_it_was=True)
     with Ledger.open(db) as ledger:
         yield ledger
 

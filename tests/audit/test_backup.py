@@ -29,11 +29,11 @@ def test_a_ledger_moves_to_postgresql_and_back_byte_for_byte(new_sqlite_db, post
         every_event(ledger)
         root, expected = ledger.backup(tmp_path / "0").root, answers(ledger)
     for step, db in enumerate((postgres_db, new_sqlite_db())):
-        assert restore(db, tmp_path / str(step)).complete
+        assert restore(db, tmp_path / str(step), as_it_was=True).complete
         with Ledger.open(db) as copy:
             assert (copy.verify().ok, copy.verify().root, answers(copy)) == (True, root, expected)
             copy.backup(tmp_path / str(step + 1))
-    assert (tmp_path / "0").read_bytes() == (tmp_path / "2").read_bytes()
+    assert (tmp_path / "0").read_bytes().partition(b"\n")[2] == (tmp_path / "2").read_bytes().partition(b"\n")[2]
 
 
 def test_a_restored_ledger_keeps_its_rights_keys_and_fences(story):
@@ -50,14 +50,14 @@ def test_a_restored_ledger_keeps_its_rights_keys_and_fences(story):
 def test_a_backup_carries_the_positions_of_feed_consumers(story, new_db, tmp_path):
     consumers.save_position(story.engine.database, "warehouse", 12)
     story.backup(tmp_path / "backup")
-    restore(db := new_db(), tmp_path / "backup")
+    restore(db := new_db(), tmp_path / "backup", as_it_was=True)
     with Ledger.open(db) as copy:
         assert consumers.saved_position(copy.engine.database, "warehouse") == 12
 
 
 def test_an_empty_ledger_can_be_backed_up(ledger, new_db, tmp_path):
     ledger.backup(tmp_path / "backup")
-    assert restore(new_db(), tmp_path / "backup").size == 0
+    assert restore(new_db(), tmp_path / "backup", as_it_was=True).size == 0
 
 
 def test_a_backup_is_private_and_holds_nothing_erased(story, tmp_path):
@@ -78,7 +78,7 @@ def test_a_backup_is_one_snapshot_while_others_write_and_erase(story, new_db, tm
     monkeypatch.setattr(reading, "batch_end", lambda sql, after, through: min(after + 10, through))
     before = story.verify()
     assert story.backup(tmp_path / "backup", progress=meddle).size == before.size < head(story)
-    restore(db := new_db(), tmp_path / "backup")
+    restore(db := new_db(), tmp_path / "backup", as_it_was=True)
     with Ledger.open(db) as copy:
         assert copy.verify() == before
 

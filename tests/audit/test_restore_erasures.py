@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from ledger import Invalid, Ledger, NotFound, restore
-from tests.audit.samples import RandomWork
+from tests.audit.samples import RandomRepairs, RandomWork
 from tests.contract.helpers import (
     account,
     code,
@@ -132,6 +132,89 @@ def test_after_random_work_nothing_erased_is_back_and_no_surviving_memory_is_los
         assert streams(copy) == streams(ledger)
         erased += len(canaries(recovery.backup.read_text()) - surviving)
     assert erased > 20
+
+
+def test_after_random_repairs_nothing_erased_is_back(ledger, recovery):
+    work = RandomRepairs(ledger, 5)
+    for _ in range(4):
+        work.run(60)
+        recovery.back_up()
+        work.run(40)
+        surviving = set(re.findall(r"canary\d+x", logged_text(ledger)))
+        assert set(re.findall(r"canary\d+x", recovery.traces(recovery.restored()))) <= surviving
+
+
+def test_rights_that_were_taken_away_stay_away_and_none_is_added(ledger, recovery):
+    for name in ("gone", "lowered", "raised"):
+        ledger.grant("shop", account=name, role="writer")
+    kept, revoked = (ledger.create_token("raised", scope="shop").id for _ in range(2))
+    recovery.back_up()
+    ledger.revoke_token(ledger.create_token("raised", scope="shop").id)
+    ledger.revoke_token(revoked)
+    ledger.revoke("shop", account="gone")
+    ledger.grant("shop", account="lowered", role="steward", read_only=True)
+    ledger.grant("shop", account="raised", role="admin")
+    ledger.grant("shop", account="new", role="admin")
+    copy = recovery.restored()
+    grants = [(grant.account, grant.role, grant.read_only) for grant in items(copy.grants, "/")]
+    assert grants == [("lowered", "writer", True), ("raised", "writer", False)]
+    assert [token.id for token in copy.tokens().items] == [kept]
+
+
+def test_reverts_and_undos_are_repeated(ledger, recovery):
+    for id in "abc":
+        ledger.remember("shop", id=id, text="Sound")
+        ledger.remember("shop", id=id, text="Poison", run=id)
+    ledger.remember("shop", id="built", text="On poison", derived_from=[{"id": "a"}])
+    early = ledger.revert("shop", runs=["c"], ground="early").position
+    recovery.back_up()
+    ledger.remember("shop", id="late", text="Poison", run="a")
+    ledger.revert("shop", runs=["a"], ground="PRIVATE ground")
+    ledger.revert("shop", undo=ledger.revert("shop", runs=["b"], ground="hasty").position, ground="sorry")
+    ledger.revert("shop", undo=early, ground="sorry")
+    copy = recovery.restored()
+    assert [get(copy, "shop", id).text for id in "abc"] == ["Sound", "Poison", "Poison"]
+    assert get(copy, "shop", "built").status == "stale"
+    assert "PRIVATE" not in recovery.traces(copy)
+    assert {event.run for event in items(copy.log, "/", after=recovery.size)} == {"restore"}
+
+
+def test_a_hold_outlives_a_restore_and_stops_no_repeat(ledger, recovery):
+    ledger.remember("shop", id="source", text="PRIVATE source")
+    ledger.remember("shop/ann", id="built", text="PRIVATE summary", derived_from=[{"id": "source", "scope": "shop"}])
+    ledger.set_policy("shop/lifted", hold=True, guarded=True)
+    recovery.back_up()
+    ledger.set_policy("shop/lifted")
+    ledger.delete_record("shop", id="source", derived="erase")
+    ledger.set_policy("shop/ann", hold=True)
+    copy = recovery.restored()
+    assert "PRIVATE" not in recovery.traces(copy)
+    assert code(copy.forget, "shop/ann") == "conflict"
+    assert (copy.policy("shop/lifted").hold, copy.policy("shop/lifted").guarded) == (False, True)
+
+
+@pytest.mark.parametrize(("derived", "status"), [("withhold", "stale"), ("keep", "published"), ("erase", None)])
+def test_what_becomes_of_descendants_is_decided_afresh(ledger, recovery, derived, status):
+    ledger.remember("shop", id="source", text="PRIVATE")
+    ledger.remember("shop", id="built", text="A summary", derived_from=[{"id": "source"}])
+    recovery.back_up()
+    ledger.remember("shop", id="built", text="Rewritten with no source")
+    ledger.delete_record("shop", id="source", derived=derived)
+    statuses = [view.status for view in items(recovery.restored().inventory_page, "shop")]
+    assert statuses == ([status] if status else [])
+
+
+def test_a_redacted_revision_that_is_current_in_the_backup_gives_way_to_an_earlier_one(ledger, recovery):
+    ledger.remember("shop", id="login", text="Ann has an account")
+    pasted = ledger.remember("shop", id="login", text="PRIVATE password").position
+    said = ledger.append_transcript("shop", role="user", text="PRIVATE too").position
+    recovery.back_up()
+    ledger.remember("shop", id="login", text="Clean again")
+    for position in (pasted, said):
+        ledger.redact("shop", position=position, ground="A password")
+    copy = recovery.restored()
+    assert "PRIVATE" not in recovery.traces(copy)
+    assert get(copy, "shop", "login").text == "Ann has an account"
 
 
 def test_a_list_that_cannot_be_trusted_is_refused_and_leaves_nothing(ledger, recovery, new_sqlite_db):

@@ -6,9 +6,9 @@ from ledger import Forbidden, Invalid, Ledger
 from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.memories import MessageAppended
 from ledger.maintenance.verify import claims as claim_checks
-from ledger.maintenance.verify.roles import NEEDS
+from ledger.maintenance.verify.roles import LEDGERS_OWN, NEEDS
 from projections.registry import BUILT_IN
-from tests.audit.samples import RandomWork, every_event, position_of
+from tests.audit.samples import RandomRepairs, RandomWork, every_event, position_of
 from tests.audit.tampering import forge, rewrite, run, stored, unguarded
 from tests.contract.helpers import head, items
 
@@ -26,7 +26,7 @@ def test_an_empty_ledger_verifies_with_the_empty_root(ledger):
 
 def test_an_honest_ledger_with_every_type_of_event_verifies(ledger):
     every_event(ledger)
-    assert {event.type for event in items(ledger.log, "/")} == set(EVENT_TYPES) == set(NEEDS)
+    assert {event.type for event in items(ledger.log, "/")} == set(EVENT_TYPES) == {*NEEDS, *LEDGERS_OWN}
     result = ledger.verify()
     assert (result.ok, result.size, result.fault) == (True, head(ledger), None)
 
@@ -34,6 +34,12 @@ def test_an_honest_ledger_with_every_type_of_event_verifies(ledger):
 def test_random_honest_work_verifies_even_when_no_claim_stays_in_memory(ledger, monkeypatch):
     monkeypatch.setattr(claim_checks, "_CACHED_CLAIMS", 1)
     RandomWork(ledger, 1).run(150)
+    assert ledger.verify().fault is None
+
+
+def test_random_honest_repairs_verify(ledger):
+    RandomRepairs(ledger, 2).run(300)
+    assert {"writes.restored", "memory.released", "content.redacted"} <= {each.type for each in items(ledger.log, "/")}
     assert ledger.verify().fault is None
 
 

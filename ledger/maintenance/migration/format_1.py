@@ -9,12 +9,14 @@ from ledger.domain.errors import Conflict
 from ledger.log import migrating, reading
 from ledger.log.database import Database
 from ledger.log.schema import (
+    FORMAT_1_THROUGH,
     LOG_TABLES,
     LOG_VIEWS,
     META_TABLE,
     VIEW_NAMES,
     create_tables,
     drop_setting,
+    put_setting,
     setting,
     settings_under,
 )
@@ -106,6 +108,7 @@ def _replace_tables(database: Database, sql: Sql, old: set[str], progress: Progr
     load(sql, _events(sql, size), size, encode_hash(_root(sql, size)), progress)
     _copy_vectors(sql)
     drop_setting(sql, "purges")
+    put_setting(sql, FORMAT_1_THROUGH, str(size))
     for table in _SET_ASIDE:
         sql.execute(f"DROP TABLE {table}")
     sql.catalog.note_dropped_content()

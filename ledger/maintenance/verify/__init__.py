@@ -1,8 +1,8 @@
 """Checking a whole ledger against itself, and against a checkpoint. It reads one snapshot, and takes no lock."""
 
 from contextlib import suppress
-from functools import partial
 
+from ledger.domain.events import Event
 from ledger.engine.erasure.purging import after_purges
 from ledger.log import reading
 from ledger.log.database import Database
@@ -15,8 +15,10 @@ from ledger.maintenance.search_index import search_fault
 from ledger.maintenance.verify import read_models
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
+from ledger.maintenance.verify.lineage import check_lineage
 from ledger.maintenance.verify.rules import Rules
 from ledger.maintenance.verify.seals import check_extends, check_seals
+from ledger.maintenance.verify.streams import PROPOSED, WRITTEN
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 
@@ -40,14 +42,31 @@ def _check(sql: Sql, size: int, checkpoint: TreeHead | None, progress: Progress)
     runner = Runner(BUILT_IN)
     with scratch_database() as scratch:
         runner.create_tables(scratch)
-        root = replay(sql, size, partial(runner.fold, scratch), progress, Rules(sql, size).check)
+
+        def fold(events: list[Event]) -> None:
+            try:
+                runner.fold(scratch, events)
+            except Exception:
+                _require_unique_ids(sql)
+                raise
+
+        root = replay(sql, size, fold, progress, Rules(sql, size).check)
         if checkpoint:
             check_extends(sql, size, checkpoint)
         for projection in BUILT_IN:
             read_models.compare(projection, sql, scratch)
+    check_lineage(sql)
     if reason := search_fault(sql):
         raise Fault(reason, read_model="search")
     # Reads go through indexes, and an edit to the file can change one without touching its table.
     if report := sql.damage():
         raise Fault(f"the database file is damaged: {report}")
     return root
+
+
+def _require_unique_ids(sql: Sql) -> None:
+    """The schema keeps (scope, id) unique, so a second memory with an id fails the replay. This finds where."""
+    query = """SELECT max(stream) FROM events e JOIN content c ON c.position = e.position WHERE type IN [?]
+        GROUP BY scope, label HAVING count(DISTINCT stream) > 1 ORDER BY 1 LIMIT 1"""
+    if position := sql.value(query, [[WRITTEN, PROPOSED]]):
+        raise Fault("another memory of its scope has the same id", position=position)

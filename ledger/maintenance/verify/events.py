@@ -1,13 +1,15 @@
 """One pass over a log: each event is sealed and well formed, and has exactly the content that it should."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import orjson
 
 from ledger.domain.events import EVENT_TYPES, Event, domain_event
+from ledger.domain.events.memories import MemoryWritten
 from ledger.engine.pacing import collector_paused
 from ledger.log import reading
+from ledger.log.envelopes import USUAL_FACTS
 from ledger.log.recorder import SALT_SIZE, commitment
 from ledger.log.sql import Row, Sql
 from ledger.log.tree import Frontier
@@ -27,44 +29,45 @@ def replay(
     sql: Sql, size: int, fold: Callable[[list[Event]], None], progress: Progress, also: Check | None = None
 ) -> bytes:
     """Checks and folds a log, a batch at a time, and returns its root. Raises a Fault at the first bad event."""
-    log = CheckedLog(sql, size, also)
-    for events, _ in log.batches(progress):
-        with suspecting(events[0]["position"], events[-1]["position"]), collector_paused():
+
+    def fold_batch(events: list[Event], stored: dict[int, Row]) -> None:
+        with suspecting(events[0]["position"], events[-1]["position"]):
             fold(events)
-    return log.frontier.root()
+
+    return CheckedLog(sql, size, also).read(fold_batch, progress)
 
 
 class CheckedLog:
     """Reads a log from its start. `also` is a further check on each sound event."""
 
     def __init__(self, sql: Sql, size: int, also: Check | None = None) -> None:
-        self.frontier = Frontier()
+        self._frontier = Frontier()
         self._sql = sql
         self._size = size
         self._also = also
         self._time = ""
         self._sound_facts: set[tuple[str, bytes]] = set()
 
-    def batches(self, progress: Progress) -> Iterator[tuple[list[Event], dict[int, Row]]]:
-        """Yields events, and the stored (position, label, salt, body) of their content by position."""
+    def read(self, take: Callable[[list[Event], dict[int, Row]], None], progress: Progress) -> bytes:
+        """Hands over each batch of events, with its stored rows of content by position. Returns the root."""
         sql, size = self._sql, self._size
         try:
             erased = Erased(sql, size)
-            while (after := self.frontier.size) < size:
+            while (after := self._frontier.size) < size:
                 through = reading.batch_end(sql, after, size)
                 with collector_paused():
-                    events = sealed_envelopes(sql, self.frontier, through)
-                    stored = {row[0]: row for row in readable(sql, _content_rows, after, through)}
-                    self._check(events, stored, erased)
-                yield events, stored
+                    take(*self._checked(after, through, erased))
                 progress(through, size)
         except Fault:
             # A later envelope that was edited or dropped may be the cause, as an erasure would be of missing content.
             check_seals(sql)
             raise
         check_ends(sql, size)
+        return self._frontier.root()
 
-    def _check(self, events: list[Event], stored: dict[int, Row], erased: Erased) -> None:
+    def _checked(self, after: int, through: int, erased: Erased) -> tuple[list[Event], dict[int, Row]]:
+        events = sealed_envelopes(self._sql, self._frontier, through)
+        stored = {row[0]: row for row in readable(self._sql, _content_rows, after, through)}
         for event in events:
             try:
                 self._check_envelope(event)
@@ -76,6 +79,7 @@ class CheckedLog:
                 raise
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise Fault("it is not a well-formed event", position=event["position"]) from None
+        return events, stored
 
     def _check_envelope(self, event: Event) -> None:
         kind = event["type"]
@@ -86,6 +90,8 @@ class CheckedLog:
                 raise Fault("its time is before that of the event before it")
             self._time = time
         # Most events repeat a few sets of facts, and validating one costs more than all the other checks.
+        if event["facts"] == USUAL_FACTS and kind == MemoryWritten.type:
+            return
         if (shape := (kind, orjson.dumps(event["facts"]))) not in self._sound_facts:
             domain_event(event)
             if len(self._sound_facts) < _REMEMBERED_SHAPES and len(shape[1]) < 200:

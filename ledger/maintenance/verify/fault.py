@@ -27,6 +27,6 @@ def suspecting(first: int, last: int) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if is_mishap(error):
+        if isinstance(error, Fault) or is_mishap(error):
             raise
         raise Fault(f"an event from here to {last} does not replay ({type(error).__name__})", position=first) from None

@@ -2,15 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, zip_longest
 
 from ledger.log.scratch import column_types, is_mishap
 from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault
-from projections.base import Projection, Rows, Table
+from projections.base import Projection
 
 _BUCKETS = 1024
 _SHOWN_CHARACTERS = 200
@@ -23,8 +22,9 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
             raise Fault(f"table {table.name} is missing", read_model=projection.name)
         # By name, as reads ask for them, so that renamed or swapped columns show too.
         columns = ", ".join(name for name, _ in column_types(table.columns))
+        query = f"SELECT {columns} FROM {table.name}"
         try:
-            difference = _difference(partial(_rows, projection, table, columns), live, replayed)
+            difference = None if _same_in_order(query, live, replayed) else _difference(query, live, replayed)
         except Exception as error:
             if is_mishap(error):
                 raise
@@ -33,14 +33,19 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
             raise Fault(f"table {table.name} {difference}", read_model=projection.name)
 
 
-def _rows(projection: Projection, table: Table, columns: str, sql: Sql) -> Iterator[str]:
-    rows = projection.canonical_rows(table, Rows(sql, {each.name: each.name for each in projection.tables}))
-    return map(repr, chain.from_iterable(sql.scan(f"SELECT {columns} FROM {table.name}")) if rows is None else rows)
+def _same_in_order(query: str, live: Sql, replayed: Sql) -> bool:
+    """The quick comparison. Rows that tie on the first column may come in another order, so False proves nothing."""
+    pairs = zip_longest(live.scan(f"{query} ORDER BY 1"), replayed.scan(f"{query} ORDER BY 1"))
+    # Counts to the end, since a scan has to be finished.
+    return not sum(held != due for held, due in pairs)
 
 
-def _difference(rows: Callable[[Sql], Iterator[str]], live: Sql, replayed: Sql) -> str | None:
+def _difference(query: str, live: Sql, replayed: Sql) -> str | None:
     """Sums of hashes compare two tables in any order and in constant memory. A fresh salt rules out crafted rows."""
     salt = os.urandom(16)
+
+    def rows(sql: Sql) -> Iterator[str]:
+        return map(repr, chain.from_iterable(sql.scan(query)))
 
     def digest(row: str) -> int:
         return int.from_bytes(blake2b(row.encode(), digest_size=16, salt=salt).digest())

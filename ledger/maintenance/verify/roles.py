@@ -20,8 +20,6 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
         memories.MemoryStaged.type,
         memories.MemoryRetired.type,
         memories.MemorySuperseded.type,
-        repairs.MemoryWithheld.type,
-        repairs.MemoryReleased.type,
         memories.MessageAppended.type,
         graph.AboutOpened.type,
         graph.RequestRecorded.type,
@@ -38,6 +36,7 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
         memories.ProcedureRejected.type,
         memories.ProcedureExplained.type,
         memories.MemoryReinstated.type,
+        erasures.ContentRedacted.type,
         repairs.RevertMade.type,
         repairs.RevertUndone.type,
         repairs.WritesVoided.type,
@@ -50,6 +49,7 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
         claims.ClaimSuperseded.type,
     ),
     "admin": (
+        rights.PolicySet.type,
         rights.AccountNamed.type,
         rights.RoleGranted.type,
         rights.RoleRevoked.type,
@@ -60,6 +60,8 @@ _BY_ROLE: dict[Role, tuple[str, ...]] = {
     ),
 }
 NEEDS = {kind: role for role, kinds in _BY_ROLE.items() for kind in kinds}
+# These follow from the rules, and are logged as `owner` within the operation that caused them.
+LEDGERS_OWN = {repairs.MemoryWithheld.type, repairs.MemoryReleased.type}
 
 # For these, holding the role below the scope is enough. A name is logged with whichever write first needed it.
 UPWARD = {
@@ -81,9 +83,12 @@ class Roles:
         self._ranks: dict[str, dict[str, int]] = {}
 
     def holds(self, event: Event, role: Role, *, upward: bool = False) -> bool:
-        if event["actor"] == OWNER:
+        return self.granted(event["actor"], role, event["scope"], upward=upward)
+
+    def granted(self, account: str, role: Role, scope: str, *, upward: bool = False) -> bool:
+        if account == OWNER:
             return True
-        ranks, scope, needed = self._ranks.get(event["actor"], {}), event["scope"], RANK[role]
+        ranks, needed = self._ranks.get(account, {}), RANK[role]
         for each in _lineage(scope):
             if ranks.get(each, 0) >= needed:
                 return True
@@ -95,7 +100,10 @@ class Roles:
 
     def check(self, event: Event) -> None:
         kind, facts = event["type"], event["facts"]
-        self.require(event, NEEDS[kind], upward=kind in UPWARD)
+        if kind not in LEDGERS_OWN:
+            self.require(event, NEEDS[kind], upward=kind in UPWARD)
+        elif event["actor"] != OWNER:
+            raise Fault(f"only the ledger itself logs a {kind}")
         if kind == rights.RoleGranted.type:
             rank = 0 if facts["read_only"] else RANK[facts["role"]]
             self._ranks.setdefault(facts["account"], {})[event["scope"]] = rank
