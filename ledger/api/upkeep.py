@@ -25,11 +25,16 @@ if TYPE_CHECKING:
 
 class UpkeepMethods:
     @Method
-    def status(self: Any) -> "Status":
-        """The ledger's size and format, its pending scrubs, and how far each projection and consumer has got."""
+    def status(self: Any, *, retention: bool = True) -> "Status":
+        """Return the ledger's size, its unfinished erasures, and how far each projection, consumer and export has got.
+
+            ledger.status().pending_scrubs
+
+        `retention` also counts what a sweep would find due, which takes as long as there is to count.
+        """
         from ledger.maintenance.status import status
 
-        return status(self.engine)
+        return status(self.engine, retention=retention)
 
     @Method
     def rebuild(self: Any, *projections: str | Projection | type[Projection], progress: Progress = silent) -> Rebuilt:

@@ -61,10 +61,10 @@ class Status(Result):
     consumers: list[Place]
     journal: Place | None = Field(description="Its `lag` counts the events that a restore should repeat, and it lacks.")
     stale_exports: list[StaleExport] = Field(description="Exports with content that may still hold erased text.")
-    retention: Retention
+    retention: Retention | None
 
 
-def status(engine: Engine) -> Status:
+def status(engine: Engine, *, retention: bool) -> Status:
     database = engine.database
     with database.reading() as sql:
         head, settings = reading.head(sql), settings_under(sql, "")
@@ -72,8 +72,6 @@ def status(engine: Engine) -> Status:
         pending = pending_erasures(database, sql)
         lagging = [cursor for cursor in cursors.every(sql) if cursor.kind != "old"]
         saved, journal_place, stale = consumers.positions(sql), _journal(database, sql, head), _stale_exports(sql)
-        holds = names.scope_names(sql, _holds(sql)).values()
-    due = cast(Swept, engine.perform(Caller(), Sweep(scope=ROOT, dry_run=True)))
     built_in = [
         ProjectionStatus(
             name=each.name,
@@ -98,7 +96,7 @@ def status(engine: Engine) -> Status:
         consumers=[Place(name=name, position=position, lag=head - position) for name, position in saved.items()],
         journal=journal_place,
         stale_exports=stale,
-        retention=Retention(memories=due.memories, messages=due.messages, held=due.held, holds=sorted(holds)),
+        retention=_retention(engine) if retention else None,
     )
 
 
@@ -114,9 +112,12 @@ def _stale_exports(sql: Sql) -> list[StaleExport]:
     return [StaleExport(folder=folder, erasures=count) for folder, count in since.items() if count]
 
 
-def _holds(sql: Sql) -> list[str]:
-    settings = [*policies.settings_over(sql, ROOT), *policies.settings_below(sql, ROOT)]
-    return [scope for scope, facts in settings if facts.get("hold")]
+def _retention(engine: Engine) -> Retention:
+    due = cast(Swept, engine.perform(Caller(), Sweep(scope=ROOT, dry_run=True)))
+    with engine.database.reading() as sql:
+        settings = [*policies.settings_over(sql, ROOT), *policies.settings_below(sql, ROOT)]
+        holds = names.scope_names(sql, [scope for scope, facts in settings if facts.get("hold")]).values()
+    return Retention(memories=due.memories, messages=due.messages, held=due.held, holds=sorted(holds))
 
 
 def _cursor_status(cursor: Cursor, head: int) -> ProjectionStatus:

@@ -56,7 +56,7 @@ def every_event(ledger):
 
 
 def repairs_and_policy(ledger, sam, bot):
-    ledger.set_policy("shop/vault", guarded=True, four_eyes=True, hold=True, keep_days={"transcript": 90})
+    ledger.set_policy("bank/vault", guarded=True, four_eyes=True, hold=True, keep_days={"transcript": 90})
     bot.remember("shop/ann", id="city", text="Ann lives in Bergen", expires_at="2999-01-01T00:00:00Z")
     bot.remember("shop/ann", id="trip", text="Ann goes to work by boat", derived_from=[{"id": "city"}])
     poisoned = bot.run("chat-7")
@@ -70,7 +70,7 @@ def repairs_and_policy(ledger, sam, bot):
     pasted = bot.remember("shop/ann", id="login", text="A pasted password").position
     bot.remember("shop/ann", id="login", text="Ann has an account")
     sam.redact("shop/ann", position=pasted, ground="It held a password")
-    bot.remember("shop/ann", id="member", text="Ann is a member", supersedes=["login"], derived_from=[{"id": "diet"}])
+    bot.remember("shop/ann", id="member", text="Ann is a member", supersedes=["login"], derived_from=[{"id": "home"}])
     propose(bot, "sys:cited", scope="shop/ann", evidence_refs=[{"kind": "memory", "ref": "member", "digest": "d"}])
 
 

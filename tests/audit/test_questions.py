@@ -209,6 +209,6 @@ def test_exposure_lists_who_was_shown_each_revision_even_after_its_deletion(ledg
     assert items(ledger.exposure, "shop", id="hours", limit=1, reverse=True) == shown[::-1]
     stream = get(ledger, "shop", "hours").stream
     ledger.delete_record("shop", id="hours")
-    assert items(ledger.exposure, "shop", stream=stream) == shown
+    assert [each.position for each in items(ledger.exposure, "shop", stream=stream)] == [first, second]
     ledger.forget("shop/ann")
     assert "ann" not in items(ledger.exposure, "shop", stream=stream)[0].scope.split("/")

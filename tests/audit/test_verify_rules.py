@@ -87,8 +87,8 @@ def assert_named(ledger, position, words):
         ("sam", "shop/ann", repairs.MemoryWithheld, "trip", {}, "only the ledger"),
         ("owner", "shop/ann", repairs.MemoryWithheld, "trip", {}, "though its sources stand"),
         ("sam", "shop", rights.PolicySet, None, {}, "role admin"),
-        ("owner", "shop", erasures.ScopeForgotten, None, NOTHING, "legal hold"),
-        ("owner", "shop/vault/x", erasures.MemoryDeleted, None, {"streams": [], "positions": []}, "legal hold"),
+        ("owner", "bank", erasures.ScopeForgotten, None, NOTHING, "legal hold"),
+        ("owner", "bank/vault/x", erasures.MemoryDeleted, None, {"streams": [], "positions": []}, "legal hold"),
         ("owner", "other", rights.ScopeNamed, None, {"content": {"name": "bank"}}, "pseudonym"),
     ],
 )
@@ -144,7 +144,7 @@ def test_rights_that_reach_upward_and_rights_since_lost_are_honoured(ledger):
 
 
 def test_a_fallen_source_with_no_cascade_is_named(story):
-    forge(story, "owner", "shop/ann", memories.MemoryRetired, end_of(story, "shop/ann", "diet"), **GROUND)
+    forge(story, "owner", "shop/ann", memories.MemoryRetired, end_of(story, "shop/ann", "home"), **GROUND)
     assert_named(story, get(story, "shop/ann", "member").stream, "a source has fallen")
 
 
@@ -183,8 +183,8 @@ def test_passing_ones_own_work_under_four_eyes_is_named(story, id, kind, fields)
 
 
 def test_a_lower_admin_lifting_a_higher_ones_hold_is_named(story):
-    account(story, "keeper", "admin", "shop/vault")
-    assert_named(story, forge(story, "keeper", "shop/vault", rights.PolicySet), "lifts a hold")
+    account(story, "keeper", "admin", "bank/vault")
+    assert_named(story, forge(story, "keeper", "bank/vault", rights.PolicySet), "lifts a hold")
 
 
 def over_a_procedure(story):

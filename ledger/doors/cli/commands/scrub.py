@@ -14,9 +14,9 @@ EXAMPLES = ["scrub"]
 def command() -> None:
     """Complete every pending erasure now. Exits with 1 if one is left."""
     with open_ledger() as ledger:
-        before = ledger.status().pending_scrubs
+        before = ledger.status(retention=False).pending_scrubs
         complete = ledger.scrub()
-        after = ledger.status()
+        after = ledger.status(retention=False)
     if options.json:
         print_json({"position": after.position, "complete": complete, "pending": after.pending_scrubs})
     elif complete:
