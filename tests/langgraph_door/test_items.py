@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 from datetime import datetime, timedelta
@@ -205,3 +206,19 @@ def test_a_missing_extra_gives_an_install_hint():
         [sys.executable, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, text=True
     )
     assert "memory-ledger[langgraph]" in refused.stderr.splitlines()[-1]
+
+
+@pytest.mark.anyio
+async def test_concurrent_awaited_writes_each_get_their_own_outcome(store, ledger):
+    ledger.remember("users/alice", id="theirs", text="x")
+    ledger.grant("users", account="bot", role="writer")
+    bots = LedgerStore(ledger.as_account("bot"))
+    writes = [*(bots.aput(ALICE, str(n), {"n": n}) for n in range(20)), bots.adelete(ALICE, "theirs")]
+    tasks = [asyncio.ensure_future(write) for write in (*writes, bots.adelete(ALICE, "3"), bots.aput(ALICE, "x", {}))]
+    await asyncio.sleep(0)
+    tasks[0].cancel()
+    outcomes = await asyncio.gather(*tasks[1:], return_exceptions=True)
+    assert [type(outcome) for outcome in outcomes if outcome] == [Forbidden]
+    assert {item.key for item in store.search(ALICE, limit=99)} - {"0"} == {*map(str, range(1, 20)), "theirs", "x"} - {
+        "3"
+    }

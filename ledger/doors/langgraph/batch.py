@@ -24,13 +24,14 @@ from langgraph.store.base import (
 )
 
 from ledger.api.ledger import Ledger
-from ledger.domain.errors import Invalid, LedgerError
+from ledger.domain.errors import Invalid
 from ledger.domain.fields import MAX_TEXT
 from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.items.finding import MAX_SERVED_ITEMS, GetItem, ListScopes, SearchItems, filter_test
 from ledger.doors.langgraph.items.stored import ItemView
+from ledger.engine.commit_queue import Request
 from ledger.engine.engine import Engine
-from ledger.engine.operation import MAX_BATCH, Operation
+from ledger.engine.operation import Operation
 from ledger.engine.pacing import collector_paused
 from ledger.maintenance.importing import langgraph_items
 from ledger.maintenance.importing.langgraph_items import Namespace, PutItem, id_of, json_object, namespace_of
@@ -47,14 +48,14 @@ class Settings:
 
 
 class Batch:
-    """Checks its puts and lists the texts to embed. The store embeds those, awaited or not, and then runs the batch."""
+    """Checks its puts and lists the texts to embed. The store embeds those, calls `read`, and sends `writes`."""
 
     def __init__(self, ledger: Ledger, settings: Settings, ops: Iterable[Op]) -> None:
         self._ledger = ledger
         self._settings = settings
         self._ops = list(ops)
         self._scopes: dict[Namespace, str] = {}
-        self._writes: list[Operation] = []
+        self.writes: list[Request] = []
         self._to_embed: list[tuple[dict[str, Any], list[str]]] = []
         self.queries: list[str] = []
         last_puts = {}
@@ -70,24 +71,22 @@ class Batch:
                 self._add_write(namespace, op)
         self.documents = list({text: None for _, texts in self._to_embed for text in texts})
 
-    def run(self, documents: Sequence[Sequence[float]] = (), queries: Sequence[Sequence[float]] = ()) -> list[Result]:
-        """Take the embeddings of `documents` and `queries`, if the store has a model."""
+    def read(self, documents: Sequence[Sequence[float]] = (), queries: Sequence[Sequence[float]] = ()) -> list[Result]:
+        """Complete `writes` and answer the reads, given the embeddings of `documents` and `queries`, if any."""
         index = self._settings.index
         asked = index.vectors(self.queries, queries) if index.embeddings else {}
         vectors = index.vectors(self.documents, documents)
-        results = [None if isinstance(op, PutOp) else self._read(op, asked) for op in self._ops]
         for item, texts in self._to_embed:
             item["vectors"] = [vectors[text] for text in texts]
-        if self._writes:
-            self._write()
-        return results
+        return [None if isinstance(op, PutOp) else self._read(op, asked) for op in self._ops]
 
     def _add_write(self, namespace: Namespace, op: PutOp) -> None:
         if (scope := self._scopes.get(namespace)) is None:
             validate_op_namespace(op)
         if op.value is None:
             if scope := self._existing_scope(namespace):
-                self._writes.append(DeleteRecord.parse({"scope": scope, "id": id_of(op.key), "derived": "withhold"}))
+                erasure = DeleteRecord.parse({"scope": scope, "id": id_of(op.key), "derived": "withhold"})
+                self.writes.append((self._ledger.caller, erasure))
             return
         if scope is None:
             scope = self._scopes[namespace] = self._new_scope(namespace)
@@ -96,15 +95,7 @@ class Batch:
         fields = langgraph_items.fields_of(scope, op.key, value, encoded, text, op.ttl)
         if to_embed:
             self._to_embed.append((fields.setdefault("item", {}), to_embed))
-        self._writes.append(PutItem.from_checked(fields))
-
-    def _write(self) -> None:
-        backend, caller = self._ledger.backend, self._ledger.caller
-        # A larger batch takes several commits, so that it does not hold other writers up.
-        together = {"together": True} if isinstance(backend, Engine) and len(self._writes) <= MAX_BATCH else {}
-        *_, last = backend.perform_many([(caller, write) for write in self._writes], keep_going=False, **together)
-        if isinstance(last, LedgerError):
-            raise last
+        self.writes.append((self._ledger.caller, PutItem.from_checked(fields)))
 
     def _new_scope(self, namespace: Namespace) -> str:
         if not namespace:

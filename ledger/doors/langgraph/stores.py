@@ -20,11 +20,13 @@ from ledger.doors.langgraph.batch import Batch, Settings
 from ledger.doors.langgraph.indexing import Index
 from ledger.doors.langgraph.runs import current_run
 from ledger.doors.langgraph.sweeper import Sweeper, sweep
+from ledger.doors.langgraph.writes import Writes
 from ledger.engine.awaiting import in_thread
 from ledger.engine.callers import confined_to
 from ledger.operations.rights.enrolment import as_agent
 
 Location = str | os.PathLike[str]
+Vectors = list[list[float]]
 
 _SWEEP_MINUTES = 5
 
@@ -59,6 +61,7 @@ class _Store(BaseStore):
         self.index_config = index
         self.ttl_config = ttl
         self._writer = Ledger(self.ledger.backend, as_agent(self.ledger.caller))
+        self._writes = Writes(self.ledger.backend)
         self._settings = Settings(confined_to(Caller(), scope).within, Index(index), include_claims)
         self.embeddings = self._settings.index.embeddings
         self._sweeper: Sweeper | None = None
@@ -66,17 +69,28 @@ class _Store(BaseStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         batch = self._prepare(ops)
         if (model := self.embeddings) is None:
-            return batch.run()
+            return self._run(batch, [], [])
         documents = model.embed_documents(batch.documents) if batch.documents else []
-        return batch.run(documents, [model.embed_query(query) for query in batch.queries])
+        return self._run(batch, documents, [model.embed_query(query) for query in batch.queries])
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        if (model := self.embeddings) is None:
-            return await in_thread(partial(self.batch, list(ops)))
-        batch = await asyncio.to_thread(self._prepare, list(ops))
-        documents = await model.aembed_documents(batch.documents) if batch.documents else []
-        queries = await asyncio.gather(*map(model.aembed_query, batch.queries))
-        return await in_thread(partial(batch.run, documents, queries))
+        ops = list(ops)
+        batch = self._prepare(ops) if len(ops) == 1 else await asyncio.to_thread(self._prepare, ops)
+        documents: Vectors = []
+        queries: Vectors = []
+        if (model := self.embeddings) is not None:
+            documents = await model.aembed_documents(batch.documents) if batch.documents else []
+            queries = await asyncio.gather(*map(model.aembed_query, batch.queries))
+        if len(ops) == len(batch.writes) == 1:
+            results = batch.read(documents)
+            await self._writes.send_one(batch.writes[0])
+            return results
+        return await in_thread(partial(self._run, batch, documents, queries))
+
+    def _run(self, batch: Batch, documents: Vectors, queries: Vectors) -> list[Result]:
+        results = batch.read(documents, queries)
+        self._writes.send(batch.writes)
+        return results
 
     def _prepare(self, ops: Iterable[Op]) -> Batch:
         return Batch(labelled(self._writer, current_run()), self._settings, ops)

@@ -87,7 +87,7 @@ class PutItem(Remember):
 
     @classmethod
     def from_checked(cls, fields: dict[str, Any]) -> Self:
-        """Build one from what `fields_of` returned. Validating those again would take a third of a put's time."""
+        """Build one from what `fields_of` returned. A batch of puts is spared validating those again."""
         operation = cls.__new__(cls)
         state = {"__pydantic_fields_set__": set(fields), "__dict__": cls._absent_fields() | fields}
         operation.__setstate__(state)

@@ -6,7 +6,7 @@ from ledger.domain.decision import Decision
 from ledger.domain.fields import Count
 from ledger.domain.scopes import subtree
 from ledger.domain.times import parse_micros
-from ledger.doors.langgraph.items.stored import Candidate, Stored, candidates, load
+from ledger.doors.langgraph.items.stored import Row, Stored, load
 from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result
 from ledger.log import reading
@@ -49,7 +49,7 @@ def refresh(call: Call, decision: Decision, streams: Sequence[int]) -> None:
     decision.continue_as_ledger()
     for row in memories.by_streams(call.sql, streams).values():
         current = current_revision(call, row)
-        memory = Candidate(row.written, row.stream, row.scope, row.revision, row.layer, row.bucket)
+        memory = Row(row.written, row.stream, row.scope, row.revision, row.layer, row.bucket)
         stored = Stored(memory, current.event["content"])
         if not (row.visible_at(call.now) and needs_refresh(call, stored)):
             continue
@@ -79,13 +79,13 @@ class FindExpired(Read):
     def read(self, call: Call) -> ExpiredItems:
         due = f"layer = '{EXPIRING_LAYER}' AND (expires IS NULL OR expires <= ?) AND stream > ?"
         where = f"scope >= ? AND scope < ? AND {due} ORDER BY stream LIMIT {_ITEMS_AT_ONCE}"
-        batch = candidates(call, where, [*subtree(call.scope), call.now, self.after])
-        expired = [each for each in load(call, batch) if has_expired(call, each)]
+        batch = load(call, where, [*subtree(call.scope), call.now, self.after])
+        expired = [each for each in batch if has_expired(call, each)]
         paths = names.scope_names(call.sql, {each.memory.scope for each in expired})
         return ExpiredItems(
             position=call.position,
             items=[(paths[each.memory.scope], each.content["id"]) for each in expired],
-            next_after=batch[-1].stream if len(batch) == _ITEMS_AT_ONCE else None,
+            next_after=batch[-1].memory.stream if len(batch) == _ITEMS_AT_ONCE else None,
         )
 
 
@@ -96,6 +96,6 @@ class EraseExpired(DeleteRecord):
 
     def decide(self, call: Call) -> Decision:
         row = call.memory(self.id)
-        if row and has_expired(call, *load(call, candidates(call, "stream = ?", [row.stream]))):
+        if row and has_expired(call, *load(call, "stream = ?", [row.stream])):
             return super().decide(call)
         return call.decision(stores=False)

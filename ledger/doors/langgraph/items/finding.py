@@ -1,9 +1,9 @@
 """Reading items: by key, by search, and the scopes that hold any."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import chain, islice, zip_longest
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
 from pydantic_core import from_json
@@ -15,12 +15,11 @@ from ledger.domain.memory import name_key
 from ledger.domain.scopes import pseudonym_lineage, subtree
 from ledger.doors.langgraph.items import stored
 from ledger.doors.langgraph.items.expiry import has_expired, needs_refresh, refresh
-from ledger.doors.langgraph.items.stored import IS_ITEM, Candidate, ItemView, Stored, candidates, newest_first
+from ledger.doors.langgraph.items.stored import IS_ITEM, ItemView, Stored, newest_first
 from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result, Write
 from ledger.maintenance.importing.langgraph_items import Vector
 from ledger.operations.receipts import ReceiptedRead, receipt_for
-from ledger.operations.views import MemoryView
 from projections.memories import IS_CLAIM
 from projections.names import SCOPES
 
@@ -57,9 +56,9 @@ class _ItemRead(Read):
         return Items.model_construct(position=call.position, items=stored.views(call, items, scores), shown=items)
 
     def follow_up(self, call: Call, result: Items) -> Write | None:
-        shown = [
-            MemoryView.model_construct(None, **each.memory._asdict() | {"scope": view["scope"]})
-            for each, view in zip(result.shown, result.items, strict=True)
+        # A row has every field of a view that the rule for receipts reads, and costs far less to build.
+        shown: list[Any] = [
+            each.memory._replace(scope=view["scope"]) for each, view in zip(result.shown, result.items, strict=True)
         ]
         receipt = receipt_for(call, self.receipted_as, shown, None) if shown else None
         due = [each.memory.stream for each in result.shown if self.refresh and needs_refresh(call, each)]
@@ -77,7 +76,7 @@ class GetItem(_ItemRead):
 
     def read(self, call: Call) -> Items:
         key = name_key(call.scope, self.id)
-        found = stored.load(call, candidates(call, f"scope = ? AND key = ? AND {IS_ITEM}", [call.scope, key, call.now]))
+        found = stored.load(call, f"scope = ? AND key = ? AND {IS_ITEM}", [call.scope, key, call.now])
         live = [each for each in found if each.content["id"] == self.id and not has_expired(call, each)]
         return self.answer_with(call, live, {})
 
@@ -121,35 +120,41 @@ class SearchItems(_ItemRead):
 
     def _items(self, call: Call, end: int, scores: dict[int, float]) -> Iterator[Stored]:
         """Yield the results in order, and note their scores by stream."""
-        # Only a search with no filter knows how many candidates it needs.
-        expected = None if self.where else end
         if self.vector or self.query:
             from ledger.doors.langgraph.items import ranking
 
             if self.vector:
-                ranked = ranking.by_meaning(call, list(newest_first(call)), self.vector)
+                scores.update(ranking.by_meaning(call, self.vector))
             else:
-                ranked = ranking.by_words(call, self.query or "", expected or MAX_POSITION)
-            scores.update((memory.stream, score) for memory, score in ranked)
-            yield from self._passing(call, (memory for memory, _ in ranked), end)
+                scores.update(ranking.by_words(call, self.query or "", MAX_POSITION if self.where else end))
+            yield from self._passing(call, scores, end)
         if not self.vector:
-            rest = (memory for memory in newest_first(call, expected) if memory.stream not in scores)
+            rest = (stream for stream in self._streams(call, end) if stream not in scores)
             yield from _last_updated_first(self._passing(call, rest, end))
 
-    def _claims(self, call: Call) -> Sequence[Candidate]:
+    def _streams(self, call: Call, end: int) -> Iterator[int]:
+        """Yield the items' streams, newest first. Without a filter, the first `end` are nearly always enough."""
+        first = [] if self.where else newest_first(call, end + 1)
+        yield from (stream for _, stream in first)
+        if self.where or len(first) > end:
+            yield from (stream for _, stream in newest_first(call)[len(first) :])
+
+    def _claims(self, call: Call) -> list[int]:
         if self.query:
             from ledger.doors.langgraph.items import ranking
 
             return ranking.claims_by_words(call, self.query)
         admitted = f"scope IN [?] AND {IS_CLAIM} AND status = 'admitted' ORDER BY written DESC"
-        return candidates(call, admitted, [pseudonym_lineage(call.scope)])
+        return call.sql.column(f"SELECT stream FROM memories WHERE {admitted}", [pseudonym_lineage(call.scope)])
 
-    def _passing(self, call: Call, memories: Iterable[Candidate], end: int) -> Iterator[Stored]:
+    def _passing(self, call: Call, streams: Iterable[int], end: int) -> Iterator[Stored]:
         """Read content in growing batches, and no further than the page needs."""
         passes = filter_test(self.where) if self.where else None
-        remaining, size = iter(memories), min(end, _MOST_AT_ONCE)
-        while batch := stored.load(call, list(islice(remaining, size))):
-            yield from (each for each in batch if (not passes or passes(each.value)) and not has_expired(call, each))
+        remaining, size = iter(streams), min(end, _MOST_AT_ONCE)
+        while batch := list(islice(remaining, size)):
+            for each in stored.load_visible(call, batch):
+                if (not passes or passes(each.value)) and not has_expired(call, each):
+                    yield each
             size = min(size * 4, _MOST_AT_ONCE)
 
 

@@ -8,14 +8,13 @@ from itertools import chain
 import numpy as np
 
 from ledger.domain.fields import MAX_POSITION
-from ledger.doors.langgraph.items.stored import IS_ITEM, Candidate, candidates
+from ledger.doors.langgraph.items.stored import newest_first
 from ledger.engine.call import Call
 from ledger.log import reading
-from ledger.operations.recall.search import Hit, Search
-from projections.memories import VISIBLE_AT
+from ledger.operations.recall.search import Search
 
-Ranked = list[tuple[Candidate, float]]
-"""Best first."""
+Scores = dict[int, float]
+"""By stream, best first."""
 
 _FLOAT = np.dtype("<f4")
 _CACHED_BYTES = 256 * 2**20
@@ -46,18 +45,20 @@ class _VectorCache:
         return [known[position] for position in written]
 
 
-def by_meaning(call: Call, items: Sequence[Candidate], query: str) -> Ranked:
+def by_meaning(call: Call, query: str) -> Scores:
     """Score each item by the cosine of its nearest vector. An item with no vector of the query's size is left out."""
+    items = newest_first(call)
     cache: _VectorCache = call.services.shared.setdefault("item vectors", _VectorCache())
     wanted = np.frombuffer(a2b_base64(query), _FLOAT)
-    scored: list[Candidate] = []
+    scored: list[int] = []
+    size = wanted.nbytes
     cosines = [np.zeros(0, _FLOAT)]
     for start in range(0, len(items), _ITEMS_AT_ONCE):
         part = items[start : start + _ITEMS_AT_ONCE]
         found = {
-            item: vectors
-            for item, vectors in zip(part, cache.of(call, [item.written for item in part]), strict=True)
-            if vectors and len(vectors[0]) == wanted.nbytes
+            stream: vectors
+            for (_, stream), vectors in zip(part, cache.of(call, [written for written, _ in part]), strict=True)
+            if vectors and len(vectors[0]) == size
         }
         if found:
             matrix = np.frombuffer(b"".join(chain.from_iterable(found.values())), _FLOAT).reshape(-1, len(wanted))
@@ -67,24 +68,17 @@ def by_meaning(call: Call, items: Sequence[Candidate], query: str) -> Ranked:
             scored += found
     scores = np.concatenate(cosines)
     order = np.argsort(-scores, kind="stable")
-    return list(zip(map(scored.__getitem__, order.tolist()), scores[order].tolist(), strict=True))
+    return dict(zip(np.array(scored)[order].tolist(), scores[order].tolist(), strict=True))
 
 
-def by_words(call: Call, query: str, limit: int) -> Ranked:
+def by_words(call: Call, query: str, limit: int) -> Scores:
     """Return the best of the items here and below that match, with `recall`'s scores."""
     search = Search(call, query, ancestors=False, subtree=True)
     hits = search.best(search.among() & ~search.among(bucket="system"), limit, fold_repeats=False)
-    return _matching(call, hits, IS_ITEM)
+    return {hit.stream: hit.score for hit in hits}
 
 
-def claims_by_words(call: Call, query: str) -> list[Candidate]:
-    """Return the matching claims of the call's scope and its ancestors, best first."""
+def claims_by_words(call: Call, query: str) -> list[int]:
+    """Return the streams of the matching claims of the call's scope and its ancestors, best first."""
     search = Search(call, query)
-    hits = search.best(search.among(bucket="system"), MAX_POSITION)
-    return [claim for claim, _ in _matching(call, hits, VISIBLE_AT)]
-
-
-def _matching(call: Call, hits: Sequence[Hit], condition: str) -> Ranked:
-    found = candidates(call, f"stream IN [?] AND {condition}", [[hit.stream for hit in hits], call.now])
-    by_stream = {memory.stream: memory for memory in found}
-    return [(by_stream[hit.stream], hit.score) for hit in hits if hit.stream in by_stream]
+    return [hit.stream for hit in search.best(search.among(bucket="system"), MAX_POSITION)]

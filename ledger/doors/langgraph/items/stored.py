@@ -1,6 +1,6 @@
 """Reading memories as items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -16,11 +16,10 @@ from projections.memories import VISIBLE_AT
 
 IS_ITEM = f"sort <> 'claim' AND {VISIBLE_AT}"
 """Takes the time of the read as a parameter."""
-COLUMNS = "written, stream, scope, revision, layer, bucket"
 
 
-class Candidate(NamedTuple):
-    """A visible memory, before its content is read. `written` is the position of its current revision."""
+class Row(NamedTuple):
+    """What the store needs of a memory's state. `written` is the position of its current revision."""
 
     written: int
     stream: int
@@ -31,7 +30,7 @@ class Candidate(NamedTuple):
 
 
 class Stored(NamedTuple):
-    memory: Candidate
+    memory: Row
     content: dict[str, Any]
 
     @property
@@ -65,25 +64,27 @@ class ItemView(TypedDict):
     score: float | None
 
 
-def candidates(call: Call, where: str, parameters: Sequence[Any]) -> list[Candidate]:
-    return list(map(Candidate._make, call.sql.rows(f"SELECT {COLUMNS} FROM memories WHERE {where}", parameters)))
+def load(call: Call, where: str, parameters: Sequence[Any]) -> list[Stored]:
+    """Return the memories that meet a condition, with their content."""
+    rows = list(
+        map(Row._make, call.sql.rows(f"SELECT {', '.join(Row._fields)} FROM memories WHERE {where}", parameters))
+    )
+    contents = reading.content_at(call.sql, [row.written for row in rows]) if rows else {}
+    return [Stored(row, contents[row.written]) for row in rows]
 
 
-def newest_first(call: Call, expected: int | None = None) -> Iterator[Candidate]:
-    """Yield the items here and below. If only `expected` of them will be needed, the rest are not fetched."""
-    where, parameters = f"scope >= ? AND scope < ? AND {IS_ITEM}", [*subtree(call.scope), call.now]
-    if expected is not None:
-        first = candidates(call, f"{where} ORDER BY written DESC LIMIT ?", [*parameters, expected + 1])
-        yield from first
-        if len(first) <= expected:
-            return
-        where, parameters = f"{where} AND written < ?", [*parameters, first[-1].written]
-    yield from sorted(candidates(call, where, parameters), reverse=True)
+def load_visible(call: Call, streams: Sequence[int]) -> list[Stored]:
+    """Return the visible memories among these, in the same order."""
+    found = {each.memory.stream: each for each in load(call, f"stream IN [?] AND {VISIBLE_AT}", [streams, call.now])}
+    return [found[stream] for stream in streams if stream in found]
 
 
-def load(call: Call, memories: Sequence[Candidate]) -> list[Stored]:
-    contents = reading.content_at(call.sql, [memory.written for memory in memories]) if memories else {}
-    return [Stored(memory, contents[memory.written]) for memory in memories]
+def newest_first(call: Call, limit: int | None = None) -> list[tuple[int, int]]:
+    """Return the position of the current revision, and the stream, of each item here and below."""
+    query = f"SELECT written, stream FROM memories WHERE scope >= ? AND scope < ? AND {IS_ITEM}"
+    if limit is None:
+        return sorted(call.sql.rows(query, [*subtree(call.scope), call.now]), reverse=True)
+    return call.sql.rows(f"{query} ORDER BY written DESC LIMIT ?", [*subtree(call.scope), call.now, limit])
 
 
 def views(call: Call, items: Sequence[Stored], scores: dict[int, float]) -> list[ItemView]:
