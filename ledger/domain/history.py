@@ -100,7 +100,8 @@ class History(Aggregate):
             elif version.original == position and position in unerased:
                 standing = position
         if standing is None:
-            return None, {"reverted": True}
+            left = max((position for position in self.versions if position in unerased), default=self.last)
+            return None, self.review_of(left) | {"reverted": True}
         state = self._reviews.get(standing, {}).copy()
         if marks := [mark.state for mark in self._marks if mark.on >= standing and mark.position not in void]:
             state |= marks[-1]

@@ -36,11 +36,9 @@ def in_force(scope: str, settings: Sequence[tuple[str, Mapping[str, Any]]]) -> P
     return Policy(
         guarded=any(facts.get("guarded") for where, facts in settings if where == scope),
         four_eyes=any(facts.get("four_eyes") for _, facts in settings),
-        receipts=strictest([facts.get("receipts") for _, facts in settings]),
+        receipts=max(
+            (facts["receipts"] for _, facts in settings if "receipts" in facts), key=_STRICTNESS.index, default=None
+        ),
         held_by=min((where for where, facts in settings if facts.get("hold")), default=None),
         keep_days=DEFAULT_KEEP_DAYS | keep_days,
     )
-
-
-def strictest(settings: Sequence[Receipts | None]) -> Receipts | None:
-    return max((each for each in settings if each), key=_STRICTNESS.index, default=None)

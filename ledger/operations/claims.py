@@ -141,6 +141,9 @@ class _Review(KeyedWrite):
     ground: Statement = Field(description="Why.")
     unchanged_since: Count | None = Field(default=None, description=UNCHANGED_HELP)
 
+    def written_ids(self) -> Sequence[str]:
+        return [self.id]
+
     def review(self, call: Call, claim: Claim) -> None:
         raise NotImplementedError
 

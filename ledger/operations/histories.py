@@ -10,6 +10,7 @@ from ledger.domain.history import History
 from ledger.engine.call import Call
 from ledger.log import reading
 from ledger.operations.sources import sources_kept
+from projections import memories
 
 _COPIED_FACTS = ("layer", "bucket", "correction", "about", "dimensions", "request")
 
@@ -46,6 +47,10 @@ class Histories(dict[int, History]):
             if original["type"] == MemoryWritten.type:
                 facts = copy_facts(history, original) | {"stand_in": True}
                 facts |= present(sources=sources.get(position), state=state, grace=original["facts"].get("grace"))
+            elif "supports" in facts:
+                supports = original["facts"]["supports"]
+                left = memories.by_streams(self._call.sql, supports)
+                facts["supports"] = [entry for entry in supports if entry in left]
             history.emit(EVENT_TYPES[original["type"]], original["content"], **facts)
 
 

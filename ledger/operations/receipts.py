@@ -5,7 +5,6 @@ from typing import Literal
 
 from ledger.domain.decision import Decision
 from ledger.domain.events.memories import ReceiptIssued
-from ledger.domain.policy import strictest
 from ledger.engine.call import Call
 from ledger.engine.operation import Write
 from ledger.operations.views import MemoryView
@@ -48,10 +47,11 @@ def receipt_for(
         return None
     if not wanted:
         lower = {call.services.pseudonyms.scope(item.scope) for item in items if len(item.scope) > len(call.path)}
-        setting = strictest([call.policy(scope).receipts for scope in {call.scope, *lower}])
         shared = any(item.bucket == "system" or item.layer == "procedural" or item.scope != call.path for item in items)
         by_default = shared or call.run is not None
-        if not {None: by_default and wanted is None, "none": False, "shared": by_default, "all": True}[setting]:
+        needed = {None: by_default and wanted is None, "none": False, "shared": by_default, "all": True}
+        # A lower scope's policy can add a receipt to a read from above, and can never drop one.
+        if not any(needed[call.policy(scope).receipts] for scope in {call.scope, *lower}):
             return None
     shown = [[item.stream or 0, item.revision or 0] for item in items]
     return IssueReceipt(scope=call.path, run=run, operation=operation, seen_at=call.head, items=shown)
