@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from ledger.domain.fields import MAX_POSITION
 from ledger.domain.scopes import ROOT, subtree
+from ledger.log import reading
 from ledger.log.sql import Sql
-from projections import memories, names
+from projections import memories, names, proposals
 from projections.memories import MemoryRow
 from projections.ordering import label_at
 
@@ -175,9 +176,11 @@ def granted_paths(sql: Sql, account: str, scope: str, limit: int) -> list[str]:
     )
 
 
-def has_named_scope(sql: Sql, scope: str) -> bool:
-    """Say whether anything was written or granted in a subtree, and not forgotten since."""
-    return sql.row("SELECT 1 FROM scopes WHERE scope >= ? AND scope < ? LIMIT 1", subtree(scope)) is not None
+def scope_exists(sql: Sql, scope: str) -> bool:
+    """Say whether a subtree has anything to forget: its name, a run's label, or what was sent upward from it."""
+    queries = (f"SELECT 1 FROM {table} WHERE scope >= ? AND scope < ? LIMIT 1" for table in ("scopes", "ledger_runs"))
+    named = scope == ROOT or any(sql.row(query, subtree(scope)) for query in queries)
+    return named or bool(reading.with_content(sql, proposals.sent_upward_from(sql, scope)))
 
 
 def run_labels(sql: Sql, scope: str, runs: list[str]) -> list[str]:

@@ -46,9 +46,10 @@ def test_a_policy_form_begins_with_the_scopes_own_settings_and_never_undoes_anot
     own = ledger.policy("acme").own
     assert (own.guarded, own.four_eyes, own.receipts, own.keep_days) == (True, None, "all", {"working": 7})
     ledger.set_policy("acme", hold=True)
-    refused = admin.press(page, "set_policy", days_working="3")
+    refused = admin.press(page, "set_policy", days_working="3", sure="yes")
     assert (refused.status_code, "Days working 3" in words(refused)) == (409, True)
-    admin.press(refused, "set_policy", days_working="3")
+    assert admin.press(refused, "set_policy", days_working="3").status_code == 422
+    admin.press(refused, "set_policy", days_working="3", sure="yes")
     assert (ledger.policy("acme").hold, ledger.policy("acme").keep_days["working"]) == (True, 3)
 
 
@@ -124,3 +125,14 @@ def test_forget_shows_what_would_stay_and_offers_the_account(ledger):
     assert "An account was forgotten" in words(admin.press(account, "forget_account", confirmation="alice"))
     assert ledger.grants("acme").items == []
     assert offered(admin.page("forget-account", account="alcie")) == set()
+
+
+def test_a_persons_copy_is_downloaded_and_never_shown_as_a_page(ledger, admin):
+    ledger.remember("acme/alice", text="Vegetarian")
+    ledger.remember("acme/bob", text="Cycles")
+    page = admin.page("browse", scope="acme/alice")
+    for form in ("a page for the person", "JSON Lines"):
+        copy = admin.follow(page, form)
+        assert ("Vegetarian" in copy.text, "Cycles" in copy.text) == (True, False)
+        assert copy.headers["content-disposition"].startswith("attachment")
+    assert Client(ledger, "bot", "writer").page("dump").status_code == 403

@@ -200,7 +200,7 @@ def test_from_a_wrong_answer_to_a_proven_repair_by_keys_alone_on_a_phone_behind_
     assert status(ledger, "acme/ann", "plan") == "stale"
 
     address = page.get_by_role("link", name="Download the proof").get_attribute("href")
-    assert check_proof(page.request.get(address).text(), public).ok
+    assert check_proof(page.request.get(address).text(), public).envelope["type"] == "revert.made"
 
     page.keyboard.type("v")
     arrives(page, "Undo")

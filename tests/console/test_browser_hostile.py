@@ -62,7 +62,7 @@ def fill_with_hostile_text(ledger):
 
 def every_page(ledger, scope):
     author = hostile("author") + CLOSERS
-    queries = [(name, {}) for name in PAGES.keys() - {"proof"}]
+    queries = [(name, {}) for name in PAGES.keys() - {"proof", "dump"}]
     queries += [("account", {"actor": author, "show": show}) for show in ("", "saw")]
     queries += [("run", {"run": hostile("run") + CLOSERS}), ("revert", {"actor": author})]
     queries += [("forget-account", {"account": author}), ("search", {"where": hostile("where")})]

@@ -93,15 +93,15 @@ def test_staging_is_discarded_only_as_it_was_counted(ledger):
 def test_a_revert_takes_back_only_the_writes_that_its_plan_showed(ledger):
     poisoned(ledger)
     client = Client(ledger)
-    plan = client.follow(client.page("account", actor="bot"), "Revert")
+    plan = client.follow(client.page("run", run="chat-7"), "Revert")
     assert "Left to look at mood" in words(plan)
-    ledger.as_account("bot").remember("acme", id="later", text="After the plan")
+    ledger.as_account("bot").remember("acme", id="later", text="After the plan", run="chat-7")
     receipt = client.press(plan, "revert", ground="An injection")
     assert (record(ledger, "bank").text, status(ledger, "acme", "later")) == (
         "Refunds go to the card that paid",
         "published",
     )
-    assert "Left to look at mood" in words(receipt)
+    assert "Left to look at mood" in words(receipt) and "run chat-7" in words(receipt)
 
     from_the_list = client.follow(client.page("repair"), "Receipt")
     client.press(client.follow(from_the_list, "Undo"), "revert", ground="A false alarm")

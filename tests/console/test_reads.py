@@ -226,3 +226,27 @@ def test_a_dossier_gives_an_ancestors_past_only_as_far_as_it_was_inherited(ledge
         ana.dossier("acme/ann", **which, as_of=hidden)
     with pytest.raises(Invalid):
         ana.dossier("acme/ann", id="sys:a", inherited_from="acme/bob")
+
+
+def test_a_scope_exists_while_it_has_anything_to_forget(ledger):
+    ledger.grant("acme", account="bot", role="writer")
+    assert not ledger.standing("acme/bob").exists
+    propose(Ledger(ledger.backend, Caller("bot", within="acme/bob")), "acme", "sys:upward")
+    assert ledger.standing("acme/bob").exists
+    ledger.forget("acme/bob")
+    assert not ledger.standing("acme/bob").exists
+
+
+def test_claims_that_lost_the_same_evidence_wait_at_one_position_and_are_all_listed(ledger):
+    ledger.remember("acme/a", id="note", text="Five days")
+    ledger.remember("acme/a", id="lapsed", text="Do it", layer="procedural", expires_at="2020-01-01T00:00:00Z")
+    for id in ("sys:1", "sys:2", "sys:3"):
+        propose(ledger, "acme/a", id, evidence_refs=[{"kind": "memory", "ref": "note", "digest": "d"}])
+        ledger.admit("acme/a", id=id, ground="Fine")
+    ledger.remember("acme/a", id="newer", text="Six days", supersedes=["note"])
+    for reverse in (False, True):
+        cases = all_pages(ledger.inbox, scope="acme", limit=1, reverse=reverse)
+        assert [case.record.id for case in cases] == sorted(["sys:1", "sys:2", "sys:3"], reverse=reverse)
+    assert ledger.dossier("acme/a", id="sys:1").case.unsupported
+    assert [child.waiting for child in ledger.scopes("acme").items] == [3]
+    assert ledger.status_counts("acme").points[-1].counts["superseded"] == 0

@@ -218,3 +218,23 @@ def test_a_proposal_comes_with_the_admitted_claims_most_like_it(ledger):
     propose(ledger, "acme/eu", "sys:new", "Refunds take nine days")
     page = words(Client(ledger).page("inbox"))
     assert "most like it Refunds take five days" in page and not re.search("Parcels|six|take ages", page)
+
+
+def test_a_claim_whose_evidence_has_gone_waits_until_it_is_admitted_again(ledger):
+    ledger.remember("acme", id="note", text="Five days")
+    propose(ledger, "acme", "sys:a", evidence_refs=[{"kind": "memory", "ref": "note", "digest": "d"}])
+    ledger.admit("acme", id="sys:a", ground="Fine")
+    ledger.retire("acme", id="note")
+    client = Client(ledger)
+    inbox = client.page("inbox", status="unsupported")
+    assert "has been erased or hidden" in words(inbox)
+    assert "Nothing is waiting" in words(client.press(inbox, "admit", ground="It still holds"))
+
+
+def test_nothing_is_offered_that_the_policy_would_refuse(small_ledger):
+    steward, writer = Client(small_ledger), Client(small_ledger, "bot", "writer")
+    propose(small_ledger.as_account("steward"), "acme", "sys:own")
+    small_ledger.as_account("bot").remember("acme", id="note", text="Mine")
+    small_ledger.set_policy("acme", four_eyes=True, guarded=True, hold=True)
+    assert offered(steward.page("memory", id="sys:own")) == {"reject", "challenge", "retract"}
+    assert offered(writer.page("memory", id="note")) | offered(writer.page("browse")) == set()

@@ -41,6 +41,11 @@ def test_scattered_changes_in_a_long_text_are_marked_alone():
     assert changes == [("added", "not "), ("removed", "five"), ("added", "ten"), ("added", "at the ")]
 
 
+def test_a_wholesale_rewrite_is_marked_as_one_change():
+    stretches = marked_words(f"Begin {'a b ' * 3_000}end", f"Begin {'a c ' * 3_000}end")
+    assert [each.change for each in stretches] == ["same", "removed", "added", "same"]
+
+
 def test_names_that_look_alike_are_shown_differently():
     long = "s" * 300
     names = ["a b", "a  b", "a\u00a0b", "ab", "a\u200db", "shop", "sh\u043ep", f"{long}1{long}", f"{long}2{long}"]

@@ -4,11 +4,12 @@ import re
 from typing import Any, Literal, NamedTuple
 
 import orjson
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Opcode, Postfix, Prefix
 
 from ledger.operations.views import MemoryView
 
 _WORD = re.compile(r"[\U000e0000-\U000e01ef]+|[\u3040-\u9fff]|[^\W\u3040-\u9fff]+ ?|\s+|. ?", re.DOTALL)
+_MOST_EDITS = 2_000
 _CONTEXT_CHARACTERS = 100
 _CONTEXT_LINES = 2
 _COMPARED = {
@@ -33,12 +34,26 @@ class Stretch(NamedTuple):
     text: str
 
 
+def _steps(old: list[str], new: list[str]) -> list[Opcode]:
+    """Align two texts. That costs their length times their distance, so a wholesale rewrite is marked as one change."""
+    if (distance := Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS)) <= _MOST_EDITS:
+        return list(Levenshtein.opcodes(old, new, score_hint=distance))
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    old_end, new_end = len(old) - end, len(new) - end
+    return [
+        Opcode("equal", 0, start, 0, start),
+        Opcode("replace", start, old_end, start, new_end),
+        Opcode("equal", old_end, len(old), new_end, len(new)),
+    ]
+
+
 def marked_words(before: str, after: str) -> list[Stretch]:
     """Split two texts into stretches that spell `before` without the added, and `after` without the removed."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     stretches: list[Stretch] = []
     was = now = ""
-    for step in [*Levenshtein.opcodes(old, new), None]:
+    for step in [*_steps(old, new), None]:
         if step and step.tag != "equal":
             was += "".join(old[step.src_start : step.src_end])
             now += "".join(new[step.dest_start : step.dest_end])
@@ -58,7 +73,8 @@ def marked_words(before: str, after: str) -> list[Stretch]:
 def _context(text: str) -> int:
     """Measure the opening of a text that is worth showing beside a change: a few whole words, on few lines."""
     opening = "\n".join(text[:_CONTEXT_CHARACTERS].split("\n")[:_CONTEXT_LINES])
-    return max(opening.rfind(" "), 0) or len(opening) if len(opening) == _CONTEXT_CHARACTERS else len(opening)
+    cut_in_a_word = len(opening) == _CONTEXT_CHARACTERS and " " in opening
+    return opening.rfind(" ") if cut_in_a_word else len(opening)
 
 
 def folded(stretches: list[Stretch]) -> list[Stretch]:

@@ -14,7 +14,7 @@ _LABELS = {
     "earlier": "Revision",
     "evidence_refs": "Evidence",
     "expires_at": "Expires",
-    "id": "Id",
+    "in": "Scope",
     "keep_days": "Days to keep",
     "occurred_at": "Occurred",
     "ref": "Reference",

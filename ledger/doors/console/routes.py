@@ -32,6 +32,7 @@ PAGES: dict[str, Callable[[Visit], Response]] = {
     "policy": admin.policy,
     "forget": admin.forget,
     "forget-account": admin.forget_account,
+    "dump": admin.dump,
     "status": admin.status,
 }
 

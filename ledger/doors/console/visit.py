@@ -16,7 +16,9 @@ from ledger.doors.console.addresses import is_pseudonym, local_url, read_moment,
 from ledger.doors.console.forms import Done, Form, FormState, Refusal
 from ledger.doors.console.rendering import render
 from ledger.operations.catalogue import named
+from ledger.operations.policy import PolicyInForce
 from ledger.operations.stewardship.browsing import CallerStanding
+from ledger.operations.views import MemoryView
 
 T = TypeVar("T")
 
@@ -56,6 +58,7 @@ class Visit:
         moment = query.text("at")
         self.as_of = None if moment is None else read_moment(moment)
         self._standings: dict[str, CallerStanding | None] = {}
+        self._policies: dict[str, PolicyInForce] = {}
 
     def without(self, *names: str) -> "Visit":
         query = Form([(name, value) for name, value in self.query.multi_items() if name not in names])
@@ -128,6 +131,19 @@ class Visit:
             return True
         there = self.standing_in(scope or self.scope)
         return there is not None and includes(there.write_role, role)
+
+    def policy_in(self, scope: str) -> PolicyInForce:
+        if scope not in self._policies:
+            self._policies[scope] = self.ledger.policy(scope)
+        return self._policies[scope]
+
+    def may_write(self, scope: str) -> bool:
+        return self.writes_as("steward", scope) or (
+            self.writes_as("writer", scope) and not self.policy_in(scope).guarded
+        )
+
+    def needs_another_reviewer(self, record: MemoryView) -> bool:
+        return record.author == self.standing.account and self.policy_in(record.scope).four_eyes
 
     def require(self, role: Role, scope: str | None = None) -> None:
         """Refuse a page that does not begin with an operation, which would check the role itself."""

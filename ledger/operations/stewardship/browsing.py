@@ -106,7 +106,7 @@ class Standing(HistoricalRead):
             role=role,
             write_role=_highest_role(call, write=True),
             entrances=[] if role else _entrances(call),
-            exists=call.scope == ROOT or stewardship_queries.has_named_scope(call.sql, call.scope) if role else None,
+            exists=stewardship_queries.scope_exists(call.sql, call.scope) if role else None,
             time=stamp_of(time) if time and call.holds("steward") else None,
             latest=call.head,
         )

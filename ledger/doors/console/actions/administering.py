@@ -52,6 +52,8 @@ def set_policy(visit: Visit, form: Form) -> Done:
     days = {
         name.removeprefix("days_"): form.number(name) for name in form if name.startswith("days_") and form.text(name)
     }
+    if any(form.changed(f"days_{key}") for key in days):
+        require_consent(form)
     visit.perform("set_policy", **flags, receipts=form.text("receipts"), keep_days=days or None)
     return Done(f"You set the policy of {distinct(visit.scope, 80)}.")
 

@@ -7,15 +7,13 @@ const isTick = (field) => field.type === "checkbox";
 const isDrafted = (field) => field.name && !["hidden", "submit"].includes(field.type) && !("unsaved" in field.dataset);
 const nameOf = (field) => (isTick(field) ? `${field.name}=${field.value}` : field.name);
 const valueOf = (field) => (isTick(field) ? field.checked : field.value);
-const hidden = (form, wanted) =>
-  Object.fromEntries([...form.querySelectorAll("[type=hidden]")].filter(wanted).map((each) => [each.name, each.value]));
-const firstValues = (form) => JSON.stringify(hidden(form, (field) => field.name.startsWith("was.")));
 const storageKey = (key) => `draft ${location.pathname.replace(/[^/]*$/, "")} ${account} ${key}`;
 const load = (form) => JSON.parse(sessionStorage.getItem(storageKey(form.dataset.form)));
 
 function save(form, values) {
-  const guards = hidden(form, (field) => GUARDS.includes(field.name));
-  sessionStorage.setItem(storageKey(form.dataset.form), JSON.stringify({ values, guards, first: firstValues(form) }));
+  const guards = GUARDS.filter((name) => form.elements.stream && form.elements[name]);
+  const draft = { values, guards: guards.map((name) => [name, form.elements[name].value]) };
+  sessionStorage.setItem(storageKey(form.dataset.form), JSON.stringify(draft));
 }
 
 function restore(form, draft) {
@@ -27,10 +25,8 @@ function restore(form, draft) {
     restored = true;
   }
   if (!restored) return;
-  // Typed over values that have changed since, the draft keeps its old guard, so the ledger refuses it and says why.
-  if (draft.first !== firstValues(form)) {
-    for (const [name, value] of Object.entries(draft.guards)) form.elements[name].value = value;
-  }
+  // The draft was written about the memory as it was then. If that has changed since, the ledger refuses and says how.
+  for (const [name, value] of draft.guards) form.elements[name].value = value;
   form.closest("details")?.setAttribute("open", "");
   const note = form.querySelector(".draft");
   note.hidden = false;
