@@ -1,21 +1,13 @@
 """An admin's pages: access, policy, forgetting, a person's copy, and the ledger's status."""
 
-from contextlib import ExitStack
-from functools import partial
-from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, cast
-
-from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
 
 from ledger.domain.scopes import ROOT
 from ledger.doors.console.addresses import redirect
 from ledger.doors.console.visit import Visit
-from ledger.maintenance.dumping import write_dump
-from ledger.maintenance.progress import silent
+from ledger.maintenance.dumping import DumpFile
 
 _ROWS_A_PAGE = 50
-_DUMP_BYTES_IN_MEMORY = 32 * 2**20
 
 
 def access(visit: Visit) -> Response:
@@ -50,18 +42,11 @@ def forget_account(visit: Visit) -> Response:
 
 
 def dump(visit: Visit) -> Response:
-    """Download a person's own copy. It is written whole first, so that a failure cannot pass for a short copy."""
+    """Download a person's own copy."""
     html = visit.query.text("format") == "html"
-    with ExitStack() as open_files:
-        file = open_files.enter_context(SpooledTemporaryFile(_DUMP_BYTES_IN_MEMORY))
-        write_dump(visit.ledger, visit.scope, cast(BinaryIO, file), visit.query.text("account"), html, silent)
-        file.seek(0)
-        return StreamingResponse(
-            iter(partial(file.read, 2**16), b""),
-            media_type="application/octet-stream",
-            headers={"Content-Disposition": f'attachment; filename="dump.{"html" if html else "jsonl"}"'},
-            background=BackgroundTask(open_files.pop_all().close),
-        )
+    file = DumpFile(visit.ledger, visit.scope, visit.query.text("account"), html)
+    download = {"Content-Disposition": f'attachment; filename="dump.{"html" if html else "jsonl"}"'}
+    return StreamingResponse(file, media_type="application/octet-stream", headers=download)
 
 
 def status(visit: Visit) -> Response:
