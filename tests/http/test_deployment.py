@@ -8,6 +8,7 @@ import signal
 import ssl
 import subprocess
 from contextlib import ExitStack, suppress
+from functools import partial
 from types import SimpleNamespace
 
 import httpx
@@ -60,13 +61,16 @@ def deployed(postgres_binaries, tmp_path_factory):
         assert shell.poll() is None, (folder / "output").read_text()
         trust = ssl.create_default_context(cafile=folder / "tls.crt")
         url = f"https://localhost:{values['PORT']}"
-        client = stack.enter_context(httpx.Client(base_url=url, verify=trust, trust_env=False, timeout=30))
+        browser = partial(httpx.Client, base_url=url, verify=trust, trust_env=False, timeout=30)
+        client = stack.enter_context(browser())
         client.headers.update(bearer(issuer.log_in("dana")))
 
         def call(op, headers=None, **fields):
             return client.post(f"/v1/{op}", json=fields, headers=headers).raise_for_status().json()
 
-        yield SimpleNamespace(folder=folder, issuer=issuer, collector=collector, hook=hook, client=client, call=call)
+        yield SimpleNamespace(
+            folder=folder, issuer=issuer, collector=collector, hook=hook, browser=browser, client=client, call=call
+        )
 
 
 def stop(shell):
@@ -90,6 +94,18 @@ def test_a_person_who_signed_on_reads_through_both_servers_and_no_log_or_span_ha
     until(lambda: sorted(names()) == ["POST /v1/recall"] * 4 + ["search_memory"] * 4)
     told = repr(deployed.collector.posts) + "".join(log.read_text() for log in logs)
     assert [word for word in ("vegetarian", "alice", "acme", "dana", "backend") if word in told] == []
+
+
+def test_a_person_signs_in_to_the_console_through_the_proxy(deployed):
+    with deployed.browser() as browser:
+        at_provider = browser.get("/console/sign-on").headers["location"]
+        back = deployed.issuer.authorise(at_provider, "dana")
+        assert str(back).startswith(f"{browser.base_url}/console/signed-on?")
+        signed_on = browser.get(back)
+        assert (signed_on.is_error, {cookie.secure for cookie in browser.cookies.jar}) == (False, {True})
+        for _ in range(2):
+            page = browser.get("/console/browse", params={"scope": "acme/alice"})
+            assert "Alice is vegetarian" in page.text
 
 
 def test_the_webhook_hears_of_a_suspended_claim(deployed):

@@ -64,7 +64,9 @@ def create_app(ledger: Ledger, settings: Settings = _DEFAULTS) -> FastAPI:
     app.add_route("/metrics", metrics.endpoint)
     if settings.key is not None:
         app.add_route("/checkpoint", checkpoints.endpoint(ledger, gate, settings.key))
-    app.mount("/console", create_console(ledger))
+    sign_on = settings.sign_on if settings.sign_on and settings.sign_on.client_id else None
+    checkpoint = None if settings.key is None else partial(ledger.checkpoint, settings.key)
+    app.mount("/console", create_console(ledger, sign_on=sign_on, checkpoint=checkpoint))
     mcp = _mount_mcp(app, gate)
     return app
 
