@@ -128,10 +128,3 @@ class Projection:
         for event in events:
             if handler := handlers.get(event["type"]):
                 handler(self, event, rows)
-
-    def canonical_rows(self, table: Table, rows: Rows) -> Any:
-        """For a table whose layout depends on how events were batched: an iterable of rows that does not.
-
-        `verify` compares these, in any order. None, the default, has it compare the table's own rows.
-        """
-        return None

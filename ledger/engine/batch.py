@@ -62,7 +62,7 @@ class WriteBatch:
         self.purges: list[purges.Purge] = []
         self._services = services
         self._may_purge = may_purge
-        self._recorder = Recorder()
+        self.recorder = Recorder()
         self._runner = Runner(BUILT_IN)
         self._versions: int | None = None
         self._clock = 0
@@ -80,7 +80,7 @@ class WriteBatch:
         ((versions, head, seal),) = sql.rows(_START)
         if versions != self._versions or not self.head:
             self._require_same_ledger(sql)
-        others = self._recorder.resume(sql, (head, seal) if head else None)
+        others = self.recorder.resume(sql, (head, seal) if head else None)
         if others is None or not others <= EVENT_TYPES.keys():
             self._require_same_ledger(sql)
             # After a failover to a lagging replica, the events that they were folded from may be gone.
@@ -105,10 +105,10 @@ class WriteBatch:
         """A call at the end of the log, at a time later than every event's."""
         call: Call | None = self._memos.get((caller, path))
         if call is None:
-            call = self._memos[caller, path] = Call(self._services, caller, path, self._recorder.sql, 0, self._memos)
+            call = self._memos[caller, path] = Call(self._services, caller, path, self.recorder.sql, 0, self._memos)
             call.unused, call.claims = self._unused, self._claims
-        call.sql, call.head = self._recorder.sql, self.head
-        call.now = max(self._clock, self._recorder.last_time + 1)
+        call.sql, call.head = self.recorder.sql, self.head
+        call.now = max(self._clock, self.recorder.last_time + 1)
         return call
 
     def look_ahead(self, requests: Sequence[tuple[Caller, Write]]) -> None:
@@ -120,7 +120,7 @@ class WriteBatch:
             ids[operation.scope] += operation.written_ids()
             if operation.__dict__.get("idempotency_key") and (key := operation.key(self.call(caller, operation.scope))):
                 keys.append(key)
-        sql = self._recorder.sql
+        sql = self.recorder.sql
         for path, wanted in ids.items():
             if len(wanted) > 1:
                 scope = self._services.pseudonyms.scope(path)
@@ -135,7 +135,7 @@ class WriteBatch:
             raise_if_purging(self.purges, call.scope, below=operation.reads_subtree)
         operation.check_fence(call)
         key = operation.key(call)
-        if self._recorder.unflushed and self._reads_unfolded_events(call, operation, key):
+        if self.recorder.unflushed and self._reads_unfolded_events(call, operation, key):
             self.flush()
         if key and (first_result := operation.replay(call, key)):
             return first_result
@@ -158,7 +158,7 @@ class WriteBatch:
         if len(events) == decision.names:
             decision.position, decision.events = self.head, []
             return
-        self._recorder.append(events, time, keyed)
+        self.recorder.append(events, time, keyed)
         self.head, deferrable = decision.position, decision.deferrable
         for event in events:
             kind, content = event["type"], event["content"]
@@ -185,11 +185,11 @@ class WriteBatch:
 
     def flush(self) -> None:
         """Stores and folds the events so far."""
-        if not self._recorder.unflushed:
+        if not self.recorder.unflushed:
             return
-        sql = self._recorder.sql
+        sql = self.recorder.sql
         with sql.gathering_inserts():
-            events = self._recorder.flush()
+            events = self.recorder.flush()
             self.folded += events
             if any(event["type"] in ERASURES for event in events):
                 self.purges += fold_and_erase(sql, self._runner, events, may_purge=self._may_purge)

@@ -1,6 +1,6 @@
 """What an operation is given: who calls, in which scope, and the ledger as that caller may see it."""
 
-from collections.abc import Callable, Hashable, Set
+from collections.abc import Callable, Collection, Hashable, Set
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -15,7 +15,10 @@ from ledger.domain.fields import MAX_POSITION
 from ledger.domain.memory import MemoryRow
 from ledger.domain.policy import Policy, in_force
 from ledger.domain.roles import OWNER, RANK, Caller, Role
+from ledger.domain.scopes import ROOT
 from ledger.domain.times import micros, parse_micros, stamp_of
+from ledger.engine.erasure import purges
+from ledger.engine.erasure.purging import raise_if_purging
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.pseudonyms import Pseudonyms
@@ -163,6 +166,12 @@ class Call:
         if not self.holds("steward", scope, write=True) and self.policy(scope).guarded:
             path = names.scope_names(self.sql, [scope])[scope] if scope else self.path
             raise Forbidden(f"{path!r} is guarded, so only a steward changes its memories; `propose` a claim instead")
+
+    def wait_for_purges(self, scopes: Collection[str] | None = None) -> None:
+        """Has the engine run the call again later if any of these scopes, by default any at all, is being purged."""
+        under_way = purges.under_way(self.sql) if scopes is None or scopes else []
+        for scope in [ROOT] if scopes is None else scopes:
+            raise_if_purging(under_way, scope, below=scopes is None)
 
     def may_read(self, row: MemoryRow) -> bool:
         """As `may_see`, for a memory of any scope, another tenant's included."""

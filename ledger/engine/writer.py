@@ -95,7 +95,7 @@ class Writer:
                     self._run(batch, job, deadline)
                 batch.flush()
             self._pace.end()
-            batch._recorder.after_commit(self._services.database)
+            batch.recorder.after_commit(self._services.database)
             jobs[-1].committed, batch.folded = batch.folded, []
         except BaseException as error:
             self._batch = WriteBatch(self._services)

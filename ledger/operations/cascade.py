@@ -9,8 +9,6 @@ from ledger.domain.events.memories import MemoryWritten
 from ledger.domain.events.repairs import MemoryReleased, MemoryWithheld
 from ledger.domain.memory import STATE_EVENTS, MemoryRow, changed_state, state_after
 from ledger.engine.call import Call
-from ledger.engine.erasure import purges
-from ledger.engine.erasure.purging import raise_if_purging
 from projections import lineage, memories
 
 # A source's stream, and the text that it had when it was named.
@@ -28,7 +26,7 @@ class Aftermath:
     """The state of each memory that a decision reaches, `before` and `after` it. None stands for no memory."""
 
     def __init__(self, call: Call, decision: Decision, forgotten: tuple[str, ...] = ()) -> None:
-        self._sql, self._decision = call.sql, decision
+        self._call, self._sql, self._decision = call, call.sql, decision
         self.before: dict[int, MemoryRow] = {}
         self.after: dict[int, MemoryRow | None] = {}
         self._new_sources: dict[int, list[Named]] = {}
@@ -59,9 +57,7 @@ class Aftermath:
         self._decision.deferrable = False
         self._decision.continue_as_ledger()
         reached = self._descendants_of_changes()
-        if under_way := purges.under_way(self._sql):
-            for scope in {row.scope for stream in reached if (row := self.after[stream])}:
-                raise_if_purging(under_way, scope, below=False)
+        self._call.wait_for_purges({row.scope for stream in reached if (row := self.after[stream])})
         standing = self._with_standing_sources(reached)
         for stream in sorted(reached):
             if (row := self.after[stream]) and bool(row.stale) == (stream in standing):

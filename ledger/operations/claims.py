@@ -18,8 +18,6 @@ from ledger.domain.scopes import MAX_DEPTH, lineage
 from ledger.domain.shapes import EvidenceRef, EvidenceRefs
 from ledger.domain.status import FINAL
 from ledger.engine.call import Call
-from ledger.engine.erasure import purges
-from ledger.engine.erasure.purging import raise_if_purging
 from ledger.engine.keyed import KeyedResult, KeyedWrite
 from ledger.engine.methods import method
 from ledger.engine.operation import UNCHANGED_HELP
@@ -117,7 +115,8 @@ def _cited_memory(call: Call, evidence: EvidenceRef) -> MemoryRow | None:
     splits = [(ref[:at], ref[at + 1 :]) for at, character in enumerate(ref) if character == "#"][:_MOST_SPLITS]
     for path, id in [(call.path, ref), *splits]:
         if path.count("/") < MAX_DEPTH and path and call.path in lineage(path):
-            row = call.memory(id, call.services.pseudonyms.scope(path))
+            call.wait_for_purges([scope := call.services.pseudonyms.scope(path)])
+            row = call.memory(id, scope)
             if row and call.may_see(row) and (call.holds("reader", row.scope) or row.scope == call.scope):
                 return row
     return None
@@ -227,7 +226,7 @@ class Challenge(_Review):
         limited = self.evidence_refs and not call.holds("steward", write=True)
         if limited and memories.count_disputed(call.sql, call.actor) >= MAX_DISPUTED_CLAIMS:
             # Some of those may lie in a scope that is being forgotten.
-            raise_if_purging(purges.under_way(call.sql))
+            call.wait_for_purges()
             raise Limit(
                 f"this account already disputes {MAX_DISPUTED_CLAIMS} claims; withdraw one, or wait for a steward"
             )

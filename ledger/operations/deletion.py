@@ -9,8 +9,6 @@ from ledger.domain.events.erasures import MemoryDeleted
 from ledger.domain.events.memories import StateFacts
 from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
-from ledger.engine.erasure import purges
-from ledger.engine.erasure.purging import raise_if_purging
 from ledger.log import reading
 from ledger.operations.histories import Histories
 from ledger.operations.records.remnants import graph_remnants
@@ -118,6 +116,7 @@ class Deletion:
 
     def _within(self, reach: Reach, edges: list[Edge]) -> list[Edge]:
         sql, scopes = self._call.sql, {edge.stream: edge.scope for edge in edges}
+        self._call.wait_for_purges(set(scopes.values()))
         rows = memories.by_streams(sql, scopes)
         allowed = {stream for stream, row in rows.items() if reach(row.scope, row.id, row)}
         for copy, content in reading.content_at(sql, scopes.keys() - rows.keys()).items():
@@ -150,9 +149,6 @@ class Deletion:
     def log(self) -> None:
         """Adds the events. Those that follow from the rules are the ledger's own, since they may be in any scope."""
         sql = self._call.sql
-        if self._following and (under_way := purges.under_way(sql)):
-            for scope in self.scopes:
-                raise_if_purging(under_way, scope, below=False)
         by_scope = defaultdict(list)
         for part in (*self._own, *self._following):
             by_scope[part.scope].append(part)

@@ -39,6 +39,7 @@ def resolve_sources(
     ids = defaultdict(list)
     for scope, id in named:
         ids[scope].append(id)
+    call.wait_for_purges([scope for scope in ids if len(scope) > len(call.scope)])
     found = {scope: memories.by_ids(call.sql, scope, wanted) for scope, wanted in ids.items()}
     below = _descendants(call, target)
     resolved = []

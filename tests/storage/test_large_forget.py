@@ -97,6 +97,15 @@ def test_the_pieces_leave_the_last_hold_nothing_to_delete(ledger, monkeypatch):
     assert ledger.verify().ok
 
 
+def test_nothing_is_derived_from_a_memory_whose_purge_has_yet_to_reach_it(ledger, cut_short):
+    for number in range(12):
+        ledger.remember(GONE, id=f"m{number}", text="A secret")
+    ledger.forget(GONE)
+    assert under_way(ledger)
+    with pytest.raises(NotFound):
+        ledger.remember("shop", text="It would outlive the forget", derived_from=[{"scope": GONE, "id": "m11"}])
+
+
 def test_long_texts_make_a_forget_large(ledger, monkeypatch):
     monkeypatch.setattr(purges, "MOST_EVENTS_AT_ONCE", 100)
     monkeypatch.setattr(purges, "_MOST_BYTES_AT_ONCE", 1_000)

@@ -35,7 +35,7 @@ class Dump(Listing):
 
     def read(self, call: Call) -> DumpPage:
         sql = call.sql
-        raise_if_purging(purges.under_way(sql))
+        call.wait_for_purges()
         actors = accounts_called(call, self.account) if self.account else None
         wanted = finding.Selection(call.scope, list(KINDS), actors)
         found = list(islice(self._remaining(call, wanted), self.limit + 1))

@@ -9,8 +9,6 @@ from pydantic import Field
 from ledger.domain.fields import ANY_CASE, Name
 from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
-from ledger.engine.erasure import purges
-from ledger.engine.erasure.purging import raise_if_purging
 from ledger.engine.operation import HistoricalRead, Model
 from ledger.engine.paging import Listing, Page
 from ledger.log import reading
@@ -44,7 +42,7 @@ class Lineage(Listing, HistoricalRead):
     )
 
     def read(self, call: Call) -> LineagePage:
-        raise_if_purging(purges.under_way(call.sql))
+        call.wait_for_purges()
         row, after = call.find(self.id), self.resume(0, "", "")
         levels = (
             _sources(call, row)
