@@ -44,7 +44,7 @@ def forget_account(visit: Visit) -> Response:
 def dump(visit: Visit) -> Response:
     """Download a person's own copy."""
     html = visit.query.text("format") == "html"
-    file = DumpFile(visit.ledger, visit.scope, visit.query.text("account"), html)
+    file = DumpFile(visit.ledger, visit.scope, account=visit.query.text("account"), html=html)
     download = {"Content-Disposition": f'attachment; filename="dump.{"html" if html else "jsonl"}"'}
     return StreamingResponse(file, media_type="application/octet-stream", headers=download)
 
