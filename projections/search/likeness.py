@@ -22,11 +22,12 @@ _STEMMERS = (
     (0x0370, ("greek",)),
     (0, ("german", "spanish", "french", "italian", "turkish", "finnish", "romanian")),
 )
-_ROMANCE_ENDINGS = ("a", "o", "as", "os")
+_GENDER_ENDINGS = {"a", "o", "as", "os"}
 _ARTICLE = re.compile("^(?:[وبكف]?ال|لل|ו?ה)(?=...)")
 _local = threading.local()
 
 
+@lru_cache(maxsize=30_000)
 def likeness(asked: str, found: str, foreign: bool) -> float:
     """Return from 0, for no likeness, to 1. `foreign` says that the query shows signs of not being English."""
     if found in STOP_WORDS or not found[0].isalpha() or found[-1].isdigit():
@@ -51,14 +52,12 @@ def without_article(word: str) -> str:
     return _ARTICLE.sub("", word) if "\u05d0" <= word < "\u0700" else word
 
 
+@lru_cache(maxsize=5_000)
 def transpositions(word: str) -> list[str]:
     """Return the slips of a short word that swap two letters, which leaves too few trigrams to find it by."""
     places = range(1, len(word) - 1) if 5 <= len(word) <= 7 else ()
-    return [
-        word[:place] + word[place + 1] + word[place] + word[place + 2 :]
-        for place in places
-        if word[place] != word[place + 1]
-    ]
+    slips = {word[:place] + word[place + 1] + word[place] + word[place + 2 :] for place in places}
+    return sorted(slips - STOP_WORDS - {word})
 
 
 def _as_form(shorter: str, longer: str, shared: int, foreign: bool) -> float:
@@ -74,8 +73,11 @@ def _as_form(shorter: str, longer: str, shared: int, foreign: bool) -> float:
     if (shared >= 6 and left <= 2) or (foreign and shared >= 4 and left <= 1):
         return RELATED
     # Some language's stemmer joins almost any two short words, so English asks for more letters in common.
-    fewest = (2 if not left else 3) if foreign else 3 if shorter.endswith(_ROMANCE_ENDINGS) else 4
-    return RELATED if left <= 3 and shared >= fewest and any(map(str.__eq__, _stems(shorter), _stems(longer))) else 0
+    if foreign:
+        plausible = left <= 3 and shared >= (3 if left else 2)
+    else:
+        plausible = left <= 2 and (shared >= 4 or (shared == 3 and {shorter[3:], longer[3:]} <= _GENDER_ENDINGS))
+    return RELATED if plausible and any(map(str.__eq__, _stems(shorter), _stems(longer))) else 0
 
 
 def _is_slip(shorter: str, longer: str, shared: int) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from projections.search.arrays import Floats, Ints, Mask, locate
-from projections.search.english import STOP_WORDS, distant_forms
+from projections.search.english import distant_forms
 from projections.search.likeness import CLEAR, EXACT, INFLECTED, MISSPELT, likeness, transpositions, without_article
 from projections.search.postings import Postings
 from projections.search.query import Query
@@ -28,33 +28,48 @@ class Occurrences(NamedTuple):
 
 def occurrences(query: Query, parts: Sequence[Postings], first_entries: Sequence[int]) -> Occurrences:
     """Entries are numbered across the parts, each part's from its `first_entries`. Terms are numbered in the query."""
-    words = list(query.terms)
-    near = [number for number, term in enumerate(query.terms.values()) if term.near and len(words[number]) > 1]
-    spellings = [(word, number, EXACT) for number, word in enumerate(words)]
-    spellings += [(form, n, INFLECTED) for n in near for form in distant_forms(words[n]) if form != words[n]]
-    near = sorted(near, key=lambda number: -len(words[number]))[:_MOST_NEAR_WORDS]
-    spellings = [
-        (slip, n, MISSPELT) for n in near for slip in transpositions(words[n]) if slip not in STOP_WORDS
-    ] + spellings
-    keys = Vocabulary.of([spelling for spelling, _, _ in spellings]).keys
-    probe = Probe.of([without_article(words[number]) for number in near])
-    finds = np.array([term.finds for term in query.terms.values()], np.bool_)
-    columns = []
+    lookup, columns = _Lookup(query), []
     for part, first in zip(parts, first_entries, strict=True):
-        places, present = locate(part.vocabulary.keys, keys)
-        held = zip(places.tolist(), spellings, present.tolist(), strict=True)
-        matches = {(place, number): weight for place, (_, number, weight), found in held if found}
-        places, lanes = part.vocabulary.resembling(probe)
-        for place, lane, found in zip(places.tolist(), lanes.tolist(), part.vocabulary.spellings(places), strict=True):
-            number = near[lane]
-            if (place, number) not in matches and (weight := likeness(words[number], found, query.foreign)):
-                matches[place, number] = weight
-        places, numbers = np.array(list(matches), np.int64).reshape(-1, 2).T
+        matches = lookup.matches(part.vocabulary)
+        places, numbers = np.divmod(np.fromiter(matches, np.int64, len(matches)), max(len(query.terms), 1))
         entries, counts, which = part.find(places)
-        columns.append(
-            (entries.astype(np.int64) + first, numbers[which], counts, np.array(list(matches.values()))[which])
-        )
+        weights = np.fromiter(matches.values(), np.float64, len(matches))
+        columns.append((entries.astype(np.int64) + first, numbers[which], counts, weights[which]))
     entries, numbers, counts, weights = (
         columns[0] if len(columns) == 1 else map(np.concatenate, zip(*columns, strict=True))
     )
+    finds = np.array([term.finds for term in query.terms.values()], np.bool_)
     return Occurrences(entries, numbers, counts, weights, finds[numbers] & (weights >= CLEAR))
+
+
+class _Lookup:
+    """A query's spellings to look up exactly, and its words to look for by resemblance."""
+
+    def __init__(self, query: Query) -> None:
+        self._words, self._foreign = list(query.terms), query.foreign
+        near = [
+            (word, number) for number, (word, term) in enumerate(query.terms.items()) if term.near and len(word) > 1
+        ]
+        probed = sorted(near, key=lambda each: -len(each[0]))[:_MOST_NEAR_WORDS]
+        self._spellings = [
+            *[(slip, number, MISSPELT) for word, number in probed for slip in transpositions(word)],
+            *[(form, number, INFLECTED) for word, number in near for form in distant_forms(word)],
+            *[(word, number, EXACT) for number, word in enumerate(self._words)],
+        ]
+        self._keys = Vocabulary.of([spelling[0] for spelling in self._spellings]).keys
+        self._probed = [number for _, number in probed]
+        self._probe = Probe.of([without_article(word) for word, _ in probed], by_ending=query.foreign)
+
+    def matches(self, vocabulary: Vocabulary) -> dict[int, float]:
+        """Return likenesses, under a word's place in the vocabulary times the count of terms, plus a term's number."""
+        words, count, found = self._words, len(self._words), {}
+        places, lanes = vocabulary.resembling(self._probe)
+        for place, lane, spelling in zip(places.tolist(), lanes.tolist(), vocabulary.spellings(places), strict=True):
+            number = self._probed[lane]
+            if spelling != words[number] and (weight := likeness(words[number], spelling, self._foreign)):
+                found[place * count + number] = weight
+        places, present = locate(vocabulary.keys, self._keys)
+        for place, index in zip(places[present].tolist(), present.nonzero()[0].tolist(), strict=True):
+            _, number, weight = self._spellings[index]
+            found[place * count + number] = max(weight, found.get(place * count + number, 0))
+        return found

@@ -88,14 +88,14 @@ class Vocabulary:
 class Probe(NamedTuple):
     """Words to look for by their trigrams. Each has a byte lane, whose sum reaches 128 for a term that shares enough.
 
-    Enough is the word's beginning, a long word's end, or half of all its trigrams.
+    Enough is the word's beginning, half of all its trigrams or, `by_ending`, the end of a long word.
     """
 
     tables: Array
     biases: Array
 
     @classmethod
-    def of(cls, words: Sequence[str]) -> "Probe":
+    def of(cls, words: Sequence[str], *, by_ending: bool) -> "Probe":
         groups = -(-len(words) // _LANES)
         tables, biases = np.zeros((groups, 1 << _TRIGRAM_BITS, _LANES), np.uint8), np.zeros(groups * _LANES, np.uint8)
         if words:
@@ -104,7 +104,7 @@ class Probe(NamedTuple):
                 size = len(word)
                 needed.append(max(3, min((size + 1) // 2, 12)))
                 leading = 1 if size < 3 or (size == 3 and not word.isascii()) else 2 if size < 8 else 3
-                trailing = 4 if size >= _SHORTEST_COMPOUND else 0
+                trailing = 4 if by_ending and size >= _SHORTEST_COMPOUND else 0
                 weights += [-(-needed[-1] // leading)] * leading + [1] * (size - leading - trailing)
                 weights += [-(-needed[-1] // 4)] * trailing + [0]
                 lanes += [lane] * (size + 1)
