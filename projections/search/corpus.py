@@ -98,15 +98,26 @@ class Corpus:
     def best_nearby(self, scores: Floats) -> Floats:
         """Return, for each turn of a conversation, the best score within five turns of it; 0 for other entries."""
         turns, slots = self._turns
-        nearby = np.zeros(len(self))
-        if len(turns):
-            line = np.zeros(slots[-1] + 2 * _TOPIC_REACH + 1)
-            line[slots + _TOPIC_REACH] = scores[turns]
-            # Each step widens the window: to 2, 4, 8 and 11 turns.
-            for step in (1, 2, 4, 3):
-                line = np.maximum(line[:-step], line[step:])
-            nearby[turns] = line[slots]
+        nearby, line = np.zeros(len(self)), np.zeros(slots[-1] + 2 * _TOPIC_REACH + 1)
+        line[slots + _TOPIC_REACH] = scores[turns]
+        # Each step widens the window: to 2, 4, 8 and 11 turns.
+        for step in (1, 2, 4, 3):
+            line = np.maximum(line[:-step], line[step:])
+        nearby[turns] = line[slots]
         return nearby
+
+    @cached_property
+    def has_conversations(self) -> bool:
+        return bool((self.cohesion == 1).any())
+
+    @cached_property
+    def leads_on(self) -> Mask:
+        """The entries through which a neighbour can be found."""
+        return self.flagged(SEQUENCED | QUESTION)
+
+    @cached_property
+    def has_headings(self) -> bool:
+        return bool(self.entries.heading.any())
 
     @cached_property
     def _turns(self) -> tuple[Ints, Ints]:

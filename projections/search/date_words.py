@@ -24,6 +24,7 @@ _DISTANCE = re.compile(r"(?:in )?\S+ (?:day|week|month|year)(?: ago)?")
 _NUMBER = re.compile(r"\(\\d.*?\)")
 _UNSPACED = "[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
 _PIECE = re.compile(rf"\d+|{_UNSPACED}|(?:(?!{_UNSPACED})[^\W\d]|[\u0900-\u0963\u0981-\u09e3])+")
+_ASCII_PIECE = re.compile("[0-9]+|[a-z]+")
 
 Key = tuple[str, ...]
 
@@ -48,7 +49,8 @@ def phrases(folded: str, languages: Collection[str]) -> list[Phrase]:
     A short word for a day counts only in English or in one of `languages`, if any are given: hier is also German.
     """
     lexicon = _lexicon(_LATIN if folded.isascii() else f"{_LATIN} {_OTHER}")
-    pieces = _PIECE.findall(folded)
+    pattern = _ASCII_PIECE if folded.isascii() else _PIECE
+    pieces = pattern.findall(folded)
     found: list[Phrase] = []
     places: list[re.Match[str]] = []
     done = 0
@@ -63,7 +65,7 @@ def phrases(folded: str, languages: Collection[str]) -> list[Phrase]:
         ]
         if readings:
             size, meaning = max(readings, key=lambda reading: reading[0])
-            places, done = places or list(_PIECE.finditer(folded)), first + size
+            places, done = places or list(pattern.finditer(folded)), first + size
             found.append(Phrase(places[first].start(), places[done - 1].end(), meaning))
     return found
 

@@ -40,6 +40,7 @@ _STRETCH = re.compile(
     r"\b(?:(?:last|past) (\d{1,3}|few|two|three)|(?:the last|past)) (day|week|month|year)s?\b(?! of)"
     r"|\b(?:last|the) weekend\b"
 )
+_MAY_HOLD_IDIOM = re.compile("ast |this |tonight|weekend")
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 _MOST_PERIODS = 8
 
@@ -80,13 +81,10 @@ class Dates(NamedTuple):
 
 def read_dates(folded: str, today: date, languages: Collection[str] = ()) -> Dates:
     text = " ".join(folded.split())
-    found = Dates([], {word for idiom in _IDIOM.findall(text) for word in idiom.split()})
-    text = _IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text).replace("<", " ")
-    for stretch in _STRETCH.finditer(text):
-        found.relative_words.update(stretch[0].split())
-        with suppress(ValueError):
-            found.periods.append(_stretch(stretch[1], stretch[2], today))
-    text, pieces, done = _STRETCH.sub("|", text), [], 0
+    text, found = text.replace("<", " "), Dates([], set())
+    if _MAY_HOLD_IDIOM.search(text):
+        text = _read_idioms(text, today, found)
+    pieces, done = [], 0
     for start, end, meaning in phrases(text, languages):
         words = text[start:end]
         if meaning in MONTHS:
@@ -103,6 +101,16 @@ def read_dates(folded: str, today: date, languages: Collection[str] = ()) -> Dat
     # In "Monday 2 March" the weekday only repeats the date.
     periods = named if any(period.day for period in named) and not found.relative_words else named + found.periods
     return Dates(list(dict.fromkeys(periods))[:_MOST_PERIODS], found.relative_words)
+
+
+def _read_idioms(text: str, today: date, found: Dates) -> str:
+    """Add the periods of English idioms to `found`, and return the text that is left to read."""
+    found.relative_words.update(word for idiom in _IDIOM.findall(text) for word in idiom.split())
+    for stretch in _STRETCH.finditer(text):
+        found.relative_words.update(stretch[0].split())
+        with suppress(ValueError):
+            found.periods.append(_stretch(stretch[1], stretch[2], today))
+    return _STRETCH.sub("|", _IDIOM.sub(lambda idiom: _IDIOMS[idiom[0]], text))
 
 
 def _named_periods(text: str) -> list[Period]:

@@ -47,6 +47,15 @@ def likeness(asked: str, found: str, foreign: bool) -> float:
     return _FAINT * shared / size if shared >= 4 or (foreign and shared == 3) else 0
 
 
+def root_size(word: str, foreign: bool) -> int:
+    """Return how many of a word's first letters its other forms are sure to share."""
+    if len(word) < 3 or (len(word) == 3 and not word.isascii()):
+        return 2
+    if foreign:
+        return 3 if len(word) < 8 else 4
+    return 3 if len(word) <= 4 or len(english_stem(word)) <= 3 or is_derived(word, 3) else 4
+
+
 def without_article(word: str) -> str:
     """Arabic and Hebrew write "the", and some prepositions, as part of the next word."""
     return _ARTICLE.sub("", word) if "\u05d0" <= word < "\u0700" else word

@@ -7,13 +7,22 @@ import numpy as np
 
 from projections.search.arrays import Floats, Ints, Mask, locate
 from projections.search.english import distant_forms
-from projections.search.likeness import CLEAR, EXACT, INFLECTED, MISSPELT, likeness, transpositions, without_article
+from projections.search.likeness import (
+    CLEAR,
+    EXACT,
+    INFLECTED,
+    MISSPELT,
+    likeness,
+    root_size,
+    transpositions,
+    without_article,
+)
 from projections.search.postings import Postings
 from projections.search.query import Query
 from projections.search.vocabulary import Probe, Vocabulary
 
-# Each eight cost a pass over the vocabulary. A longer query has enough exact matches to go by.
-_MOST_NEAR_WORDS = 48
+# A longer query has enough exact matches to go by.
+_MOST_NEAR_WORDS, _LONGEST_NEAR_WORD = 64, 32
 
 
 class Occurrences(NamedTuple):
@@ -48,7 +57,9 @@ class _Lookup:
     def __init__(self, query: Query) -> None:
         self._words, self._foreign = list(query.terms), query.foreign
         near = [
-            (word, number) for number, (word, term) in enumerate(query.terms.items()) if term.near and len(word) > 1
+            (word, number)
+            for number, (word, term) in enumerate(query.terms.items())
+            if term.near and 1 < len(word) <= _LONGEST_NEAR_WORD
         ]
         probed = sorted(near, key=lambda each: -len(each[0]))[:_MOST_NEAR_WORDS]
         self._spellings = [
@@ -58,7 +69,8 @@ class _Lookup:
         ]
         self._keys = Vocabulary.of([spelling[0] for spelling in self._spellings]).keys
         self._probed = [number for _, number in probed]
-        self._probe = Probe.of([without_article(word) for word, _ in probed], by_ending=query.foreign)
+        words = [without_article(word) for word, _ in probed]
+        self._probe = Probe.of(words, [root_size(word, query.foreign) for word in words], by_ending=query.foreign)
 
     def matches(self, vocabulary: Vocabulary) -> dict[int, float]:
         """Return likenesses, under a word's place in the vocabulary times the count of terms, plus a term's number."""

@@ -40,11 +40,13 @@ def scores_of(corpus: Corpus, query: Query, allowed: Mask, similarity: Floats | 
         lent = with_neighbours(corpus, Matches(entries, np.zeros_like(entries), closeness))
         scores = scores / (scores.max(where=found, initial=0) or 1) + _MEANING * lent
         found |= with_replies(corpus, similar)
-    scores = (scores + _TOPIC * corpus.best_nearby(scores)) * found
+    if corpus.has_conversations:
+        scores = scores + _TOPIC * corpus.best_nearby(scores)
+    scores *= found
     if query.periods:
         scores = _favour_periods(corpus, query, scores, offset_minutes)
     # A heading, as in "Ann: ..." or "Allergies: ...", says whom or what the rest is about.
-    if corpus.entries.heading.any():
+    if corpus.has_headings:
         scores[np.isin(corpus.entries.heading, list(map(name_hash, query.terms)))] *= _HEADING
     scores *= corpus.priors * allowed
     return scores.round(9)

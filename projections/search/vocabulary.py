@@ -1,19 +1,18 @@
 """The distinct terms of some texts, searchable by exact spelling and by shared groups of three letters."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from projections.search.arrays import Array, Ints
+from projections.search.arrays import Array, Ints, opens_group, spans
 
 _SPACE = ord(" ")
 _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_TRIGRAM_BITS = 14
-# One 64-bit sum counts the shared trigrams of eight words at once, a byte to each.
-_LANES = 8
+_ENOUGH = 240
 _SHORTEST_COMPOUND = 9
 
 
@@ -39,7 +38,7 @@ class Vocabulary:
         self.text = text
         self.starts = ((np.frombuffer(text, np.uint8) == _SPACE).nonzero()[0] + 1).astype(np.int32)
         """Where each term starts, and where one more would."""
-        self.size = 3 * len(text) + 16 * len(self.starts)
+        self.size = (5 if len(self.starts) <= 1 << 16 else 9) * len(text) + 12 * len(self.starts)
         """Bytes in memory, once searched."""
         if keys is not None:
             self.keys = keys
@@ -54,18 +53,21 @@ class Vocabulary:
         return keys_of(self.text, starts[:-1], starts[1:] - 1)
 
     @cached_property
-    def trigrams(self) -> tuple[Array, Array]:
-        """A hash of each character with its two neighbours, and where each term's hashes start."""
+    def _trigrams(self) -> Array:
+        """Every trigram of every term, sorted: its hash in the high half of a number, and its term in the low half."""
         if self.text.isascii():
-            characters, starts = np.frombuffer(self.text, np.uint8).astype(np.uint16), self.starts[:-1] - 1
+            characters: Array = np.frombuffer(self.text, np.uint8)
+            spaces = self.starts - 1
         else:
-            points = np.frombuffer(self.text.decode().encode("utf-32-le"), "<u4")
-            characters, starts = points.astype(np.uint16), (points == _SPACE).nonzero()[0][:-1].astype(np.int32)
-        hashes = (characters[:-2] * 40503 + characters[1:-1] * 24571 + characters[2:] * 12713) >> 16 - _TRIGRAM_BITS
-        # A trigram across two terms would make a term's matches depend on its place. No word looks for hash 0.
-        hashes |= hashes == 0
-        hashes[starts[1:] - 1] = 0
-        return hashes, starts
+            characters = np.frombuffer(self.text.decode().encode("utf-32-le"), "<u4")
+            spaces = (characters == _SPACE).nonzero()[0]
+        trigrams = _trigram_hashes(characters).astype(np.uint32 if len(spaces) <= 1 << 16 else np.uint64)
+        # A trigram around a space spans two terms. It gets a hash that no word looks for.
+        trigrams[spaces[1:-1] - 1] = 0
+        trigrams <<= 4 * trigrams.itemsize
+        trigrams |= np.arange(len(spaces) - 1, dtype=trigrams.dtype).repeat(spaces[1:] - spaces[:-1])[:-1]
+        trigrams.sort()
+        return trigrams
 
     def spellings(self, numbers: Ints) -> list[str]:
         text, starts, ends = self.text, self.starts[numbers].tolist(), self.starts[numbers + 1].tolist()
@@ -73,42 +75,49 @@ class Vocabulary:
 
     def resembling(self, probe: "Probe") -> tuple[Ints, Ints]:
         """Return the pairs of a term and a probe's word that share enough trigrams."""
-        hashes, starts = self.trigrams
-        if not len(starts) or not len(probe.tables):
-            return np.zeros(0, np.int64), np.zeros(0, np.int64)
-        pairs = []
-        for table, bias in zip(probe.tables, probe.biases, strict=True):
-            sums = np.add.reduceat(table.take(hashes), starts) + bias
-            pairs.append((sums.view(np.uint8) >= 128).nonzero()[0])
-        groups = np.arange(len(pairs)).repeat([len(each) for each in pairs])
-        terms, lanes = np.divmod(np.concatenate(pairs), _LANES)
-        return terms, groups * _LANES + lanes
+        trigrams = self._trigrams
+        half = 4 * trigrams.itemsize
+        lowest, low_half = probe.hashes.astype(trigrams.dtype) << half, (1 << half) - 1
+        places, which = spans(trigrams.searchsorted(lowest), trigrams.searchsorted(lowest | low_half))
+        shared = (trigrams[places] & low_half).astype(np.int64) << 16 | probe.labels[which]
+        shared.sort()
+        starts = opens_group(shared >> 8).nonzero()[0]
+        pairs = shared[starts[np.add.reduceat(shared & 255, starts) >= _ENOUGH]]
+        return pairs >> 16, pairs >> 8 & 255
+
+
+def _trigram_hashes(characters: Array) -> Array:
+    """Return a 16-bit hash, never 0, of each character with its two neighbours."""
+    low = characters.astype(np.uint16)
+    hashes: Array = np.maximum(low[:-2] * 40503 + low[1:-1] * 24571 + low[2:] * 12713, 1)
+    return hashes
 
 
 class Probe(NamedTuple):
-    """Words to look for by their trigrams. Each has a byte lane, whose sum reaches 128 for a term that shares enough.
+    """The trigrams of up to 256 words, each labelled with its word's number times 256, plus its weight.
 
-    Enough is the word's beginning, half of all its trigrams or, `by_ending`, the end of a long word.
+    A term resembles a word if it has the word's first `leading` letters, half of all its trigrams or, `by_ending`,
+    the end of a long word.
     """
 
-    tables: Array
-    biases: Array
+    hashes: Array
+    labels: Ints
 
     @classmethod
-    def of(cls, words: Sequence[str], *, by_ending: bool) -> "Probe":
-        groups = -(-len(words) // _LANES)
-        tables, biases = np.zeros((groups, 1 << _TRIGRAM_BITS, _LANES), np.uint8), np.zeros(groups * _LANES, np.uint8)
-        if words:
-            lanes, weights, needed = [], [], []
-            for lane, word in enumerate(words):
-                size = len(word)
-                needed.append(max(3, min((size + 1) // 2, 12)))
-                leading = 1 if size < 3 or (size == 3 and not word.isascii()) else 2 if size < 8 else 3
-                trailing = 4 if by_ending and size >= _SHORTEST_COMPOUND else 0
-                weights += [-(-needed[-1] // leading)] * leading + [1] * (size - leading - trailing)
-                weights += [-(-needed[-1] // 4)] * trailing + [0]
-                lanes += [lane] * (size + 1)
-            group, lane_in_group = np.divmod(lanes[:-1], _LANES)
-            tables[group, Vocabulary.of(words).trigrams[0], lane_in_group] = weights[:-1]
-            biases[: len(words)] = [128 - each for each in needed]
-        return cls(tables.view(np.uint64)[:, :, 0], biases.view(np.uint64))
+    def of(cls, words: Sequence[str], leading: Sequence[int], *, by_ending: bool) -> "Probe":
+        labels: list[int] = []
+        for number, (word, letters) in enumerate(zip(words, leading, strict=True)):
+            labels += [number << 8 | weight for weight in _weights(len(word), letters, by_ending)]
+        characters = np.frombuffer(" ".join(["", *words, ""]).encode("utf-32-le"), "<u4")
+        hashes = _trigram_hashes(characters)
+        return cls(hashes[characters[1:-1] != _SPACE], np.array(labels, np.int64))
+
+
+@cache
+def _weights(size: int, leading: int, by_ending: bool) -> list[int]:
+    """Return the weight of each trigram of a word, such that those of a resemblance add up to _ENOUGH."""
+    usual = ceil(_ENOUGH / max(3, (size + 1) // 2))
+    weights = [max(usual, _ENOUGH // (leading - 1))] * (leading - 1) + [usual] * (size - leading + 1)
+    if by_ending and size >= _SHORTEST_COMPOUND:
+        weights[-4:] = [max(usual, _ENOUGH // 4)] * 4
+    return weights

@@ -94,7 +94,9 @@ def with_neighbours(corpus: Corpus, matches: Matches) -> Floats:
 
 def with_replies(corpus: Corpus, finds: Mask) -> Mask:
     """Add what is found through a neighbour alone: any in a dimension, and elsewhere the reply to a question."""
-    found = finds.nonzero()[0]
+    found = (finds & corpus.leads_on).nonzero()[0]
+    if not len(found):
+        return finds
     flags = corpus.entries.flags[found]
     widened = np.append(finds, False)
     widened[corpus.neighbours[:, found[flags & SEQUENCED != 0]]] = True

@@ -148,6 +148,11 @@ def test_different_words_stay_apart(text, query):
     assert not ranked(query, text)
 
 
+def test_a_near_word_is_found_in_a_vocabulary_of_any_size():
+    crowd = " ".join(f"w{number}" for number in range(70_000))
+    assert ranked("resturant", crowd, "the restaurant") == ["the restaurant"]
+
+
 def test_an_exact_word_outranks_another_form_which_outranks_a_slip():
     texts = ["the painter", "the painters", "the paniter"]
     assert ranked("painter", *texts) == texts
