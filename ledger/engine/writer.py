@@ -22,6 +22,8 @@ AfterCommit = Callable[[Services, Sequence[Event]], None]
 """Is given the events of each commit, once the write lock is free."""
 
 _LOOK_AHEAD_FROM = 4
+# A commit may pause before the end of a long batch, which wastes what was looked up for the rest.
+_LOOK_AHEAD = 1000
 
 folding = ContextVar("folding", default=False)
 """True inside a user's fold. That holds the write lock, so a write from there would wait for itself."""
@@ -115,12 +117,12 @@ class Writer:
             for _, operation in requests if job.together and batch.purges else ():
                 scope = self._services.pseudonyms.scope(operation.scope)
                 raise_if_purging(batch.purges, scope, below=operation.reads_subtree)
-            if len(requests) >= _LOOK_AHEAD_FROM:
-                batch.look_ahead(requests)
-            for caller, operation in requests:
+            for number, (caller, operation) in enumerate(requests):
                 if time.monotonic() > deadline and outcomes and not job.together:
                     job.paused = True
                     break
+                if number % _LOOK_AHEAD == 0 and len(requests) - number >= _LOOK_AHEAD_FROM:
+                    batch.look_ahead(requests[number : number + _LOOK_AHEAD])
                 before = batch.head
                 try:
                     outcomes.append(batch.perform(caller, operation))

@@ -36,6 +36,7 @@ GROUPS = [
     "repair",
     "limits",
     "erasure",
+    "importing",
 ]
 
 

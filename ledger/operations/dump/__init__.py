@@ -9,7 +9,6 @@ from ledger.domain.fields import Account
 from ledger.domain.scopes import subtree
 from ledger.engine.call import Call
 from ledger.engine.erasure import purges
-from ledger.engine.erasure.purging import raise_if_purging
 from ledger.engine.methods import method
 from ledger.engine.paging import Listing, Page
 from ledger.log import finding, reading
