@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from ledger.domain.errors import LedgerError, Unavailable
 from ledger.log.forking import ForkGate
@@ -33,6 +34,8 @@ class Database(ABC):
         self.closed = False
         self.commits = 0
         """How many write transactions this handle has committed."""
+        self.caches: dict[str, Any] = {}
+        """For what is cached by position. After a change of `Sql.server` this is another dictionary."""
         self._pool, self._handle = pool, object()
         self._reader, self._writer = (Borrower(self._handle, login, writes) for writes in (False, True))
         self._write_turn = threading.Lock()

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import cast
+from typing import Any, cast
 from urllib.parse import quote
 
 import psycopg
@@ -23,6 +23,7 @@ from ledger.log.schema import setting
 from ledger.log.sql import Sql
 
 _CREATION_LOCK = 0x6D656D6C65646772
+_SERVERS_REMEMBERED = 4
 # A server that vanishes sends no reset, and the system's own limits are a quarter of an hour or more.
 _PATIENCE = {
     "connect_timeout": "10",
@@ -57,6 +58,7 @@ class PostgresDatabase(Database):
         environment = {name: value for name, value in os.environ.items() if name.startswith("PG")}
         self._search_path: str | None = None
         self._schema: str | None = None
+        self._caches_by_server: dict[Hashable, dict[str, Any]] = {}
         # Each transaction sets the path itself, so that ledgers in different schemas can share connections.
         if (options := given.get("options", environment.get("PGOPTIONS"))) is not None:
             self._search_path, given["options"] = split_options(options)
@@ -120,6 +122,12 @@ class PostgresDatabase(Database):
 
     def _begin(self, sql: Sql, *, write: bool) -> None:
         sql.begin(write=write)
+        if sql.server not in self._caches_by_server:
+            # A few are kept, for a URL that leads to several replicas in turn.
+            self._caches_by_server = dict([*self._caches_by_server.items()][-_SERVERS_REMEMBERED + 1 :]) | {
+                sql.server: {}
+            }
+        self.caches = self._caches_by_server.get(sql.server, {})
         # From version 14 the server announces a promotion, and a new connection may have reached another server.
         if standby := cast(PostgresSql, sql).connection.pgconn.parameter_status(b"in_hot_standby"):
             self.is_replica = standby == b"on"

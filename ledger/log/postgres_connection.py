@@ -144,14 +144,19 @@ class PostgresSql(Sql):
 
     def start(self, statements: str) -> None:
         """Runs the first statements of a loan, on a new connection if the server dropped this one while it idled."""
+        # Asked each time, since a pooler can move to another server without dropping this connection.
+        query = f"{statements}; SELECT extract(epoch FROM pg_postmaster_start_time())::float8".encode()
         try:
-            self.verbatim(statements)
+            cursor = self.connection.execute(query, prepare=False)
         except psycopg.Error:
             if not self.connection.broken:
                 raise
             self.connection.close()
             self.connection = self._connect()
-            self.verbatim(statements)
+            cursor = self.connection.execute(query, prepare=False)
+        while cursor.nextset():
+            pass
+        self.server = cursor.fetchall()[0][0]
 
     def commit(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """The small SQL interface that everything above the log is written against."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -26,6 +26,10 @@ class Sql(ABC):
     A table is erasable if its columns begin `KEY INTEGER PRIMARY KEY, kept INTEGER NOT NULL`. Its rows are inserted in
     the order of their keys, and removed only by `erase`. A scrub then costs only as much as was erased.
     """
+
+    server: Hashable = None
+    """Changes when the server restarts or is replaced. A failover can give positions to other events, so a cache of
+    what positions hold must depend on this."""
 
     @abstractmethod
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]: ...

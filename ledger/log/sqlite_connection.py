@@ -226,6 +226,14 @@ class SqliteSql(Sql):
         finally:
             self._unlock_log()
 
+    def vacuum(self) -> None:
+        """Gives free pages back to the disk. It rewrites the whole file, and keeps writers out meanwhile."""
+        self._lock_log()
+        try:
+            self.execute("VACUUM")
+        finally:
+            self._unlock_log()
+
     def _lock_log(self) -> None:
         try:
             self._writing = self._log_lock.acquire(BUSY_SECONDS)

@@ -19,8 +19,8 @@ def _run(*command: str | Path) -> None:
 
 @contextmanager
 def _mount_point() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="faults-disk-") as name:
-        # A PostgreSQL server runs as another user.
+    with TemporaryDirectory(prefix="faults-disk-", dir="/dev/shm") as name:
+        # In memory, so that an image is quick to copy. A PostgreSQL server runs as another user.
         Path(name).chmod(0o755)
         (folder := Path(name, "disk")).mkdir()
         try:

@@ -72,11 +72,13 @@ def test_a_complete_forget_leaves_no_byte_of_any_kind_of_data(site, db, ledger):
 
 def test_erased_bytes_leave_pages_that_tenants_shared(site, db, ledger, monkeypatch):
     monkeypatch.setattr("ledger.log.postgres_partitions.PARTITION_BYTES", 100_000)
+    monkeypatch.setattr("projections.search.storage.FEWEST_STORED", 4)
     chance = random.Random(7)
     for gone in range(8):
         write_for_tenants(ledger, [gone, *chance.choices(range(gone, 12), k=400)], chance)
         for tenant in range(gone, 12):
             ledger.recall(f"t{tenant}", query="anything")
+        assert f"qz{gone}qz" in str(ledger.query("SELECT body FROM search_blocks"))
         assert ledger.forget(f"t{gone}").complete
         stored = site.file_bytes(db)
         assert (f"qz{gone}qz".encode() in stored, b"qz11qz" in stored) == (False, True)
@@ -166,3 +168,12 @@ def test_concurrent_sqlite_deletes_are_complete_among_busy_readers(sqlite_db):
         ledger.apply({"op": "remember", "scope": "shop", "id": str(n), "text": "canary"} for n in range(100))
         assert all(pool.map(delete, range(100)))
         assert not Site(Path()).files_hold(sqlite_db, "canary")
+
+
+def test_remains_names_a_content_export_until_it_has_caught_up(ledger, tmp_path):
+    ledger.remember("shop", id="m", text="canary")
+    ledger.export(tmp_path / "out", content=True)
+    remains = ledger.forget("shop").remains
+    assert "export" in remains[-1] and str(tmp_path) not in str(remains)
+    ledger.export(tmp_path / "out", content=True)
+    assert ledger.delete_record("shop", id="m").remains == remains[:-1]

@@ -10,6 +10,7 @@ from ledger.engine.erasure import purges
 from ledger.engine.erasure.leftovers import clear_leftovers, tables_to_rewrite
 from ledger.engine.erasure.purging import after_purges, is_being_purged
 from ledger.log.database import Database
+from ledger.log.exports import stale_exports
 from ledger.log.schema import put_setting, setting
 from ledger.log.sql import Sql
 from ledger.log.watch import FEED_LEASE_SECONDS
@@ -22,6 +23,7 @@ _READER_PATIENCE_SECONDS = 2.0
 # A reader or a projection that outlasted one wait is probably still there, and must not slow every later erasure.
 _PATIENCE_AFTER_A_FAILURE_SECONDS = 0.05
 _PROJECTIONS_SHARE_OF_PATIENCE = 0.25
+_EXPORT_REMAINS = "an export with content, until `memory-ledger export` runs on it again; `status` names its folder"
 
 
 def clean_through(sql: Sql) -> int:
@@ -57,8 +59,11 @@ class Scrubber:
             return pending_erasures(self._database, sql)
 
     def remains(self) -> list[str]:
-        """Describes the database's own copies that no scrub can reach."""
-        return self._database.remains()
+        """Describes the known copies of erased data that no scrub can reach."""
+        with self._database.reading() as sql:
+            exports = stale_exports(sql, sql.value("SELECT max(position) FROM erasures") or 0)
+        # The folders are named only by `status`, since a remote caller should not learn the server's paths.
+        return self._database.remains() + [_EXPORT_REMAINS] * bool(exports)
 
     def scrub(self, patience: float = _READER_PATIENCE_SECONDS) -> bool:
         """Completes all that is pending. False if a reader, a rebuild or a projection was in the way."""
