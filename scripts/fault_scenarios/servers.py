@@ -147,7 +147,7 @@ def promote_a_lagging_replica(site: Site) -> Figures:
             with Ledger.open(db) as other:
                 lost = noted - other.position("shop").position
                 for number in range(lost):
-                    other.remember("shop", id=f"new{number}", text="pears")
+                    other.remember("shop", id=f"new{number}", text=f"pears {number}")
             found = [len(ledger.recall("shop", query=query).items) for query in ("apples", "pears")]
             require(found == [0, lost], f"recall answers from the lost tail: {found}")
             ids = [memory.id for memory in listed(ledger.record_page, "shop")]
