@@ -30,11 +30,19 @@ class JsonStream:
 
     In a `dialogue` the writer waits for each answer. If its first value is on one line then all must be, so that an
     unfinished line gets an error and is not waited on. An object that has an array under one of the `wrappers` keys
-    stands for that array's items, and may be of any size.
+    stands for that array's items and those of its arrays under the keys `also`, and may be of any size.
     """
 
-    def __init__(self, stream: BufferedIOBase, *, dialogue: bool = False, wrappers: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        stream: BufferedIOBase,
+        *,
+        dialogue: bool = False,
+        wrappers: Collection[str] = (),
+        also: Collection[str] = (),
+    ) -> None:
         self._wrappers = wrappers
+        self._listing_keys = {*wrappers, *also}
         self._stream = stream
         self._dialogue = dialogue
         self._newlines = IncrementalNewlineDecoder(None, translate=True)
@@ -149,7 +157,7 @@ class JsonStream:
             if first == "}":
                 self._at += 1
                 return True
-            if first == "[" and key in self._wrappers:
+            if first == "[" and key in self._listing_keys:
                 if not (yield from self._array()):
                     return False
                 continue

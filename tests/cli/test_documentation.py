@@ -52,6 +52,8 @@ def test_an_operations_example_runs_and_means_what_its_json_does(bare, monkeypat
         ledger.remember("acme", id="refund", text="Refund the order", layer="procedural")
         while name == "redact" and ledger.position("/").position <= OPERATIONS[name].example["position"]:
             ledger.append_transcript("acme/alice", role="user", text="A password")
+        while name == "outcome" and ledger.position("/").position <= OPERATIONS[name].example["position"]:
+            ledger.forget("acme/bob")
         if name != "propose":
             ledger.challenge("acme", id="sys:refunds", ground="Unsure")
     performed, perform = [], operations.perform

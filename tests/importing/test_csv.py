@@ -73,7 +73,10 @@ def test_another_encoding_is_named_as_the_cause_and_can_be_given(local, saved, h
     assert held(local)["acme", "a"].text == "Café"
 
 
-@pytest.mark.parametrize(("content", "words"), [("a,b\n1,2\n", "no column headed text"), ("text,x,X\n", "two columns")])
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [("a,b\n1,2\n", "no column headed text"), ("text,x,X\n", "two columns"), ('text,"x"y\n', "broken header")],
+)
 def test_a_header_that_will_not_do_is_refused(local, saved, content, words):
     with pytest.raises(Invalid, match=words):
         local.import_memories("csv", saved(content), scope="acme")

@@ -6,7 +6,7 @@ GRAPH = [
     {"from": "Ann", "to": "Acme", "relationType": "works_at"},
     {"type": "entity", "name": "Ann", "entityType": "person", "observations": ["Likes tea", ""]},
     {"name": "Ann", "entityType": "customer", "observations": ["Likes tea", "Has a dog"]},
-    {"type": "entity", "name": "Acme", "entityType": "", "observations": []},
+    {"type": "entity", "name": "Acme", "entityType": "", "relations": [], "observations": []},
     {"type": "relation", "from": "Acme", "to": "Lisbon", "relationType": "based_in"},
 ]
 

@@ -21,10 +21,11 @@ ROWS = [row("a", user_id="ann", updated_at=None), row("b", user_id="ann", metada
         {"results": ROWS, "relations": []},
         {"count": 2, "next": None, "memories": ROWS, "more": {"results": [1]}},
         "\ufeff" + json.dumps({"results": ROWS}, ensure_ascii=False),
+        {"filters": {"user_id": "ann"}, "results": ROWS},
         "\r\n".join(map(json.dumps, ROWS)),
         "\n".join(json.dumps({"results": [each]}) for each in ROWS),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 @pytest.mark.parametrize("chunk", [7, 2**20])
 def test_every_form_of_export_keeps_ids_times_and_metadata(local, saved, held, monkeypatch, content, chunk):

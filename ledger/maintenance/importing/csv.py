@@ -32,6 +32,8 @@ def read(source: Source) -> Iterator[Row]:
             yield from _rows(source, file)
     except UnicodeError:
         raise source.undecodable() from None
+    except csv.Error as error:
+        raise Invalid(f"{source.location} has a broken header: {error}", "source") from None
 
 
 def _rows(source: Source, file: TextIO) -> Iterator[Row]:

@@ -47,7 +47,7 @@ class Loader:
         self._since = since
         self._shared = {"run": run, "since": since}
         self._on_failure = on_failure
-        self._result = Imported(position=0, run=run)
+        self._result = Imported(position=target.position(), run=run)
 
     def load(self, rows: Iterable[Row]) -> Imported:
         for batch in _batches(rows):
@@ -60,7 +60,7 @@ class Loader:
                 else:
                     written.append(outcome.position)
             self._result.imported += len(written)
-            self._result.position = max(written, default=self._result.position)
+            self._result.position = max([self._result.position, *written])
         return self._result
 
     def _apply(self, requests: list[Json]) -> list[Outcome]:

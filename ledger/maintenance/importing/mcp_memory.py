@@ -16,10 +16,10 @@ ABOUT = "mcp-memory"
 def read(source: Source) -> Iterator[Row]:
     """Yield the entities first, since a relation may come before its ends, and then what refers to them."""
     names: set[str] = set()
-    for line, item in source.json_values("entities", "relations"):
+    for line, item in source.json_values("entities", also=["relations"]):
         if not _is_relation(item):
             yield from _rows(source, line, _entity(item, names))
-    for line, item in source.json_values("entities", "relations"):
+    for line, item in source.json_values("entities", also=["relations"]):
         if _is_relation(item):
             yield from _rows(source, line, _relation(item, names))
         elif isinstance(item, dict) and normalize("NFC", str(item.get("name"))) in names:

@@ -25,7 +25,7 @@ _NOT_METADATA = {
 def read(source: Source) -> Iterator[Row]:
     if not source.path.stat().st_size:
         raise Invalid(f"{source.location} is empty", "source")
-    yield from converted(source.json_values("results", "memories", "relations"), partial(_memory, source))
+    yield from converted(source.json_values("results", "memories", also=["relations"]), partial(_memory, source))
 
 
 def _memory(source: Source, item: Json) -> Json | None:

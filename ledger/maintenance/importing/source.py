@@ -1,7 +1,7 @@
 """What a reader is given, and what it yields."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -70,15 +70,21 @@ class Source:
             ) from None
         return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).isoformat()
 
-    def json_values(self, *wrappers: str) -> Iterator[tuple[int, Any]]:
-        """Yield the file's values with their lines. `wrappers` are the keys under which an object may list them."""
+    def json_values(self, *wrappers: str, also: Sequence[str] = ()) -> Iterator[tuple[int, Any]]:
+        """Yield the file's values with their lines. `wrappers` and `also` are as for `JsonStream`."""
         with self.path.open("rb") as file:
-            size, values = self.path.stat().st_size, JsonStream(file, wrappers=wrappers)
+            size, values = self.path.stat().st_size, JsonStream(file, wrappers=wrappers, also=also)
             for item in values:
-                if item:
-                    yield item
-                else:
+                if item is None:
                     self.progress(values.consumed, size)
+                elif isinstance(whole := item[1], dict) and not whole.keys().isdisjoint(wrappers):
+                    # The stream knows a wrapper only if no array or object comes before its list.
+                    lists = [whole[key] for key in (*wrappers, *also) if whole.get(key) is not None]
+                    yield from (
+                        (item[0], each) for value in lists for each in (value if isinstance(value, list) else [value])
+                    )
+                else:
+                    yield item
 
 
 def _unambiguous_time(text: str) -> datetime:

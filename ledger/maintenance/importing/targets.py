@@ -62,6 +62,12 @@ class Target:
                 outcomes[at] = None
         return outcomes
 
+    def position(self) -> int:
+        if not self._engine:
+            return 0
+        with self._engine.database.reading() as sql:
+            return reading.head(sql)
+
     def _perform(self, writes: dict[int, Any], requests: list[Json]) -> Iterator[Any]:
         """Yield each write's outcome. A correction that asks for `publish` is published before the next write runs."""
         pending = []
