@@ -176,7 +176,7 @@ def test_holds_work_for_less_where_commits_are_slow_and_recover_after(monkeypatc
         pace.end()
         return clock.now - began
 
-    assert [hold(9) for _ in range(3)] == pytest.approx([1.25, 0.375, 0.375])
+    assert [hold(9) for _ in range(3)] == pytest.approx([share * pacing.HOLD_SECONDS for share in (5, 1.5, 1.5)])
     assert [hold(0) for _ in range(10)][-1] == pytest.approx(pacing.HOLD_SECONDS)
 
 

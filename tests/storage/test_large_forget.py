@@ -339,5 +339,6 @@ def test_a_token_does_not_give_away_the_name_of_its_scope(ledger, cut_short):
     assert remembered.standing("/").entrances == []
 
 
-def test_an_erasure_elsewhere_in_a_small_ledger_is_complete(half_forgotten):
+def test_an_erasure_elsewhere_in_a_small_ledger_is_complete(half_forgotten, monkeypatch):
+    monkeypatch.setattr(purges, "MOST_EVENTS_AT_ONCE", 100)
     assert half_forgotten.forget("shop/elsewhere").complete

@@ -1,6 +1,7 @@
 """`complete` is true to the bytes, on both databases. PostgreSQL's role is no superuser."""
 
 import random
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -148,13 +149,17 @@ def test_a_pending_scrub_runs_by_itself(site, db, large, monkeypatch):
 
 
 def test_a_sqlite_delete_writes_only_a_few_pages(sqlite_db):
+    def pages():
+        # In another process, since closing the file here would drop this process's locks on it.
+        return subprocess.run(["cat", sqlite_db], capture_output=True).stdout
+
     with Ledger.open(sqlite_db) as ledger:
         write_for_tenants(ledger, [0] * 5_000, random.Random(1))
         ledger.remember("shop", id="m", text="canary")
         ledger.forget("nobody")
-        before = Site(Path()).file_bytes(sqlite_db)
+        before = pages()
         assert ledger.delete_record("shop", id="m").complete
-        after = Site(Path()).file_bytes(sqlite_db)
+        after = pages()
     changed = sum(before[at : at + 4096] != after[at : at + 4096] for at in range(0, len(before), 4096))
     assert changed < 40 < len(before) // 4096 // 10 and b"canary" not in after
 
