@@ -34,6 +34,18 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Erased bytes have stayed on disk for two hours. Run `memory-ledger status`.
+      - alert: MemoryLedgerJournalBehind
+        expr: min by (job) (memory_ledger_journal_lag) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: No server has a journal with every erasure, so a restore could bring some back.
+      - alert: MemoryLedgerExportStale
+        expr: max by (job) (memory_ledger_stale_exports) > 0
+        for: 1d
+        labels: { severity: warning }
+        annotations:
+          summary: An export has held erased text for a day. Run `memory-ledger export` there again.
       - alert: MemoryLedgerReviewOverdue
         expr: max by (job) (memory_ledger_review_oldest_seconds) > 3 * 86400
         for: 5m

@@ -30,8 +30,17 @@ tests:
       - { series: 'memory_ledger_consumer_lag{job="memory-ledger-well",consumer="hook"}', values: 500+0x70 }
       - { series: 'memory_ledger_position{job="memory-ledger-unwell"}', values: 10+0x70 }
       - { series: 'memory_ledger_consumer_lag{job="memory-ledger-unwell",consumer="hook"}', values: 1+0x70 }
+      - { series: 'memory_ledger_journal_lag{job="memory-ledger-well",instance="a"}', values: 0+0x70 }
+      - { series: 'memory_ledger_journal_lag{job="memory-ledger-well",instance="b"}', values: 9+0x70 }
+      - { series: 'memory_ledger_journal_lag{job="memory-ledger-unwell"}', values: 1+0x70 }
+      - { series: 'memory_ledger_stale_exports{job="memory-ledger-well"}', values: 1+0x1000 0+0x500 }
+      - { series: 'memory_ledger_stale_exports{job="memory-ledger-unwell"}', values: 1+0x1500 }
     promql_expr_test:
       - expr: count by (job) (ALERTS{alertstate="firing"})
         eval_time: 65m
         exp_samples:
-          - { labels: '{job="memory-ledger-unwell"}', value: 8 }
+          - { labels: '{job="memory-ledger-unwell"}', value: 9 }
+      - expr: count by (job) (ALERTS{alertstate="firing",alertname="MemoryLedgerExportStale"})
+        eval_time: 1450m
+        exp_samples:
+          - { labels: '{job="memory-ledger-unwell"}', value: 1 }

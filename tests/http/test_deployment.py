@@ -113,7 +113,7 @@ def test_the_webhook_hears_of_a_suspended_claim(deployed):
     deployed.call("propose", **claim, text="Refunds take a week", evidence_refs=EVIDENCE)
     deployed.call("admit", **claim, ground="Checked")
     deployed.call("challenge", **claim, ground="They take a day", evidence_refs=EVIDENCE)
-    (post,) = until(lambda: deployed.hook.posts, 60)
+    (post,) = until(lambda: [each for each in deployed.hook.posts if b"claim.challenged" in each.body], 60)
     secret = (deployed.folder / "webhook.secret").read_text().strip()
     assert Webhook(secret).verify(post.body, post.headers)["claimstatus"] == "suspended"
 
@@ -131,6 +131,11 @@ def test_the_scrapers_token_reads_metrics_that_promtool_accepts_and_no_memory(de
     checked = subprocess.run([needs("promtool"), "check", "metrics"], input=metrics.content, capture_output=True)
     assert checked.returncode == 0, checked.stderr
     assert deployed.client.post("/v1/record_page", json={"scope": "acme"}, headers=headers).status_code == 403
+
+
+def test_an_erasure_reaches_the_journal(deployed):
+    deployed.call("forget", scope="acme/carol")
+    until(lambda: "scope.forgotten" in (deployed.folder / "ledger.erasures").read_text())
 
 
 def test_a_body_at_the_limit_passes_the_proxy(deployed):

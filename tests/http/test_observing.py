@@ -103,13 +103,14 @@ def test_promtool_accepts_the_alert_rules_and_each_fires_when_it_should():
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_alert_rules_name_only_metrics_that_exist(client, direct, scrape):
+def test_the_alert_rules_name_only_metrics_that_exist(client, direct, scrape, tmp_path):
     client.post("/v1/remember", json=NOTE)
     with direct.subscribe(consumer="billing", follow=False) as feed:
         list(feed)
     named = set(re.findall(r"memory_ledger_(\w+)", (ROOT / "docs/alerts.yml").read_text()))
     assert named
-    assert named <= {name for name, *_ in scrape()}
+    with direct.keeping_journal(tmp_path / "journal"):
+        assert named <= {name for name, *_ in scrape()}
 
 
 def test_the_access_log_has_a_line_for_each_request_and_nothing_that_was_typed(sqlite_db):

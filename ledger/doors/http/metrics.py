@@ -87,13 +87,16 @@ class _LedgerState:
         self._ledger = ledger
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        status, inbox = self._ledger.status(), self._ledger.inbox(ROOT, limit=1)
+        status, inbox = self._ledger.status(retention=False), self._ledger.inbox(ROOT, limit=1)
         yield _gauge("position", "Where the log ends.", status.position)
         yield _gauges("review_backlog", "Cases that wait for a steward.", "status", inbox.counts)
         oldest_case = inbox.items[0].time if inbox.items else None
         yield _gauge("review_oldest_seconds", "How long the oldest case has waited.", self._age(oldest_case))
         yield _gauge("pending_erasures", "Erasures whose bytes may still be on disk.", status.pending_scrubs)
         yield _gauge("pending_erasure_oldest_seconds", "The age of the oldest.", self._age(self._oldest_erasure()))
+        yield _gauge("stale_exports", "Exports that may still hold erased text.", len(status.stale_exports))
+        if status.journal:
+            yield _gauge("journal_lag", "Events that a restore should repeat and the journal lacks.", status.journal.lag)
         consumers = {consumer.name: consumer.lag for consumer in status.consumers}
         yield _gauges("consumer_lag", "Events that a named consumer has yet to handle.", "consumer", consumers)
         projections = {each.name: each.lag for each in status.projections if not each.built_in}

@@ -33,6 +33,12 @@ _CLIENT_SECRET = "MEMORY_LEDGER_OIDC_CLIENT_SECRET"
     help="Publish checkpoints signed with this key. With --ledger, a folder that has NAME.key for each.",
 )
 @click.option(
+    "--journal",
+    type=Path,
+    metavar="FILE",
+    help="Keep the journal of erasures, which a restore repeats, in this file. With --ledger, a folder for them.",
+)
+@click.option(
     "--rate-limit",
     type=click.IntRange(0, 10**9),
     default=1_000,
@@ -52,7 +58,7 @@ _CLIENT_SECRET = "MEMORY_LEDGER_OIDC_CLIENT_SECRET"
 @click.option("--oidc-audience", metavar="TEXT", help="Take the issuer's JWTs for this audience as bearer tokens.")
 @click.option("--oidc-client-id", metavar="TEXT", help=f"Sign in to the console. A secret goes in {_CLIENT_SECRET}.")
 @click.option("--oidc-claim", metavar="NAME", help="The claim that names the account. By default, sub.")
-def command(host: str, port: int, hosted: tuple[str, ...], key: Path | None, access_log: bool, **chosen: Any) -> None:
+def command(host: str, port: int, hosted: tuple[str, ...], key: Path | None, journal: Path | None, access_log: bool, **chosen: Any) -> None:
     """Serve the ledger over HTTP, to holders of its tokens."""
     if not host.strip():
         # To the operating system it means every address, which an unset variable must never ask for.
@@ -71,13 +77,15 @@ def command(host: str, port: int, hosted: tuple[str, ...], key: Path | None, acc
     sign_on = _sign_on(*(chosen.pop(f"oidc_{name}") for name in ("issuer", "audience", "client_id", "claim")))
     settings = Settings(sign_on=sign_on, **chosen)
     locations = _locations(hosted) or {"": options.db}
-    keys = {name: key / f"{name}.key" if name else key for name in locations if key}
+    keys = {name: _file_for(name, key, "key") for name in locations if key}
     if len({signing_key(file).name for file in keys.values()}) < len(keys):
         raise click.BadParameter("each ledger needs a key with a name of its own", param_hint="--key")
     export_spans()
     with ExitStack() as opened:
         ledgers = {name: opened.enter_context(_open(name, db)) for name, db in locations.items()}
-        for ledger in ledgers.values():
+        for name, ledger in ledgers.items():
+            if journal:
+                opened.enter_context(ledger.keeping_journal(_file_for(name, journal, "erasures")))
             opened.enter_context(ledger.embedding_in_background())
         with needs_extra("server"):
             apps = {name: create_app(each, replace(settings, key=keys.get(name))) for name, each in ledgers.items()}
@@ -107,6 +115,11 @@ def _locations(hosted: tuple[str, ...]) -> dict[str, str | None]:
             raise click.BadParameter("should be NAME=DB, with each name given once", param_hint="--ledger")
         locations[name] = db
     return locations
+
+
+def _file_for(name: str, path: Path, suffix: str) -> Path:
+    """An option names a file for a lone ledger, and a folder for named ones."""
+    return path / f"{name}.{suffix}" if name else path
 
 
 def _open(name: str, db: str | None) -> "Ledger":
