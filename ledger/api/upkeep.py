@@ -10,6 +10,7 @@ from ledger.domain.errors import Invalid
 from ledger.engine.callers import acting_as, confined_to
 from ledger.engine.erasure.purging import after_purges
 from ledger.engine.methods import Method
+from ledger.log import exports
 from ledger.log.database import BUSY_SECONDS
 from ledger.log.sql import Row
 from ledger.maintenance.enrolment import checked
@@ -104,3 +105,12 @@ class UpkeepMethods:
         if not os.fspath(folder).strip():
             raise Invalid("cannot be blank", "folder")
         return export(self.engine, Path(folder).expanduser(), content, progress)
+
+    @Method
+    def drop_export(self: Any, folder: str | os.PathLike[str]) -> bool:
+        """Tell the ledger that an export with content has been deleted. Return False if it knew of none there.
+
+        ledger.drop_export("private-warehouse")
+        """
+        with self.engine.database.writing() as sql:
+            return exports.drop_export(sql, str(Path(folder).expanduser().resolve()))

@@ -92,7 +92,7 @@ def test_an_erasure_made_higher_up_does_not_show_its_counts_or_actor_below(story
     story.forget("shop")
     last = items(local.history, "shop/ann", stream=stream)[-1]
     assert (last.status, last.actor, last.facts) == ("erased", None, {})
-    assert items(story.history, "shop/ann", stream=stream)[-1].facts["claims"] == 5
+    assert items(story.history, "shop/ann", stream=stream)[-1].facts["claims"] == 6
 
 
 @pytest.mark.parametrize("op", ["history", "exposure", "explain", "diff"])

@@ -1,9 +1,14 @@
+import json
+import shutil
+
 import duckdb
 import pyarrow.parquet as pq
 import pytest
 
 from ledger import Conflict, Ledger
 from ledger.maintenance.export import run
+from tests.audit.samples import every_event
+from tests.contract.helpers import get, items
 
 
 @pytest.fixture
@@ -98,3 +103,50 @@ def test_a_folder_that_does_not_fit_is_refused(ledger, new_db, story, out):
     next((out / "events").iterdir()).unlink()
     with pytest.raises(Conflict, match="removed"):
         ledger.export(out)
+
+
+def test_analysts_get_hidden_statuses_lineage_and_receipts(ledger, out, examples):
+    every_event(ledger)
+    ledger.as_account("bot").recall("shop/ann", query="boat", run="chat-9")
+    ledger.export(out, content=True)
+    trip, city = (get(ledger, "shop/ann", id).stream for id in ("trip", "city"))
+    changes = select("status", "status_changes", f"WHERE stream = {trip} AND sort = 'memory' ORDER BY position")
+    assert changes == [(step.status,) for step in items(ledger.history, "shop/ann", id="trip")[1:]]
+    assert {"stale", "retired", "superseded"} <= {status for (status,) in select("status", "status_changes")}
+    edges = select("revision, source, source_revision", "lineage_edges", f"WHERE stream = {trip} ORDER BY position")
+    assert edges == [(1, city, 1), (2, city, 1)]
+    assert duckdb.connect().sql(examples("analytics.md", "sql")[1]).fetchall() == [("chat-9", "bot", "trip")]
+
+
+def test_status_names_a_content_folder_until_it_is_cleared_or_dropped(ledger, out):
+    ledger.remember("acme/ann", text="A secret")
+    ledger.export(out, content=True)
+    ledger.export(out.with_name("plain"))
+    assert ledger.status().stale_exports == []
+    for clear in (ledger.export, ledger.drop_export):
+        ledger.forget("acme/ann")
+        assert [(each.folder, each.erasures) for each in ledger.status().stale_exports] == [(str(out), 1)]
+        assert clear(out)
+        assert ledger.status().stale_exports == []
+
+
+def test_a_name_that_was_erased_does_not_return_to_earlier_rows(ledger, out):
+    ledger.remember("acme/ann", text="Before")
+    ledger.forget("acme/ann")
+    ledger.remember("acme/ann", text="After")
+    ledger.export(out, content=True)
+    assert select("scope_name", "events") == [(None,)] * 3 + [("acme/ann",)] * 2
+
+
+def test_a_folder_in_the_first_layout_is_written_again(ledger, story, out):
+    story(ledger)
+    ledger.export(out, content=True)
+    for table in ("lineage_edges", "receipts"):
+        shutil.rmtree(out / table)
+    for part in out.rglob("*.parquet"):
+        pq.write_table(pq.read_table(part).drop_columns("run"), part)
+    (out / "_export.json").write_text(json.dumps(json.loads((out / "_export.json").read_text()) | {"format": 1}))
+    head = ledger.forget("acme/canary").position
+    assert ledger.export(out).content
+    assert select("position, run", "events") == [(at, None) for at in range(1, head + 1)]
+    assert select("*", "receipts") == [] and "canary" not in everything(out)

@@ -5,12 +5,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from ledger.domain.errors import Conflict, Invalid
 from ledger.log.journal import sync_folder
+
+LAYOUT = 2
+"""The version of the tables and their columns."""
 
 # Readers of Parquet folders skip names that begin with an underscore or a dot.
 _MANIFEST = "_export.json"
@@ -18,7 +21,7 @@ _UNFINISHED = ".unfinished-"
 
 
 class Manifest(BaseModel):
-    format: Literal[1] = 1
+    format: int = Field(default=LAYOUT, ge=1, le=LAYOUT)
     ledger: str
     content: bool
     position: int = 0

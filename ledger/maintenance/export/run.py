@@ -1,23 +1,20 @@
-"""One export. It takes no lock, and a short snapshot for each batch, so it is in the way of no write or scrub."""
+"""One export. It takes a short snapshot for each batch, so it is in the way of no write or scrub."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-
-from ledger.domain.errors import Conflict
+from ledger.domain.errors import Conflict, Unavailable
 from ledger.engine.engine import Engine
 from ledger.engine.erasure.purging import after_purges
-from ledger.log import reading
+from ledger.log import exports, reading
 from ledger.log.database import Database
 from ledger.log.envelopes import hashed_bytes
 from ledger.log.sql import Sql
 from ledger.maintenance.export import Exported
 from ledger.maintenance.export.erasing import Erased, parquet_writer
-from ledger.maintenance.export.folder import Folder, Manifest, claim_folder
-from ledger.maintenance.export.statuses import StatusChanges
+from ledger.maintenance.export.folder import LAYOUT, Folder, Manifest, claim_folder
 from ledger.maintenance.export.tables import TABLES, tables_of
 from ledger.maintenance.feed import ledger_urn
 from ledger.maintenance.progress import Progress
@@ -34,19 +31,29 @@ def export(engine: Engine, path: Path, content: bool, progress: Progress) -> Exp
             head = reading.head(sql)
             if start > head or _hash_at(sql, start) != manifest.last_event:
                 raise Conflict(f"{path} holds events that this ledger lacks, as after a restore; use a new folder")
+            if manifest.format < LAYOUT:
+                # Its files lack columns, and its log is here, so it is written again from the start.
+                manifest.format, manifest.position, manifest.last_event, manifest.files, start = LAYOUT, 0, "", 0, 0
             since = reading.envelopes_at(sql, erasures.positions_after(sql, start) if start else [])
         folder.tidy()
         rewritten = Erased(since.values()).clear(folder) if manifest.content and since else 0
         if folder.count_files() < manifest.files:
             raise Conflict(f"files have been removed from {path}; export to a new folder", "folder")
-        statuses = StatusChanges(_procedures(folder))
+        if manifest.content:
+            _note(engine.database, path, head)
         while True:
-            _write_parts(engine.database, folder, statuses, head, progress)
+            _write_parts(engine.database, folder, head, progress)
             if manifest.position == head:
                 return Exported(position=head, events=head - start, content=manifest.content, files_rewritten=rewritten)
 
 
-def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, head: int, progress: Progress) -> None:
+def _note(database: Database, path: Path, head: int) -> None:
+    """Lets `status` and later erasures name the folder. A replica cannot record it."""
+    with suppress(Unavailable), database.writing() as sql:
+        exports.note_export(sql, str(path.resolve()), head)
+
+
+def _write_parts(database: Database, folder: Folder, head: int, progress: Progress) -> None:
     """Adds at most one file to each table. The first part of each is written even if empty, to give its columns."""
     manifest = folder.manifest
     start = after = manifest.position
@@ -57,7 +64,7 @@ def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, he
             with after_purges(database) as sql:
                 through = reading.batch_end(sql, after, end, _EVENTS_PER_BATCH)
                 read = reading.events_between if manifest.content else reading.envelopes_between
-                tables = tables_of(sql, read(sql, after, through), statuses, content=manifest.content)
+                tables = tables_of(sql, read(sql, after, through), content=manifest.content)
                 last_event = _hash_at(sql, through)
             for name, rows in tables.items():
                 if name not in writers and (rows.num_rows or start == 0):
@@ -76,12 +83,3 @@ def _write_parts(database: Database, folder: Folder, statuses: StatusChanges, he
 def _hash_at(sql: Sql, position: int) -> str:
     event = reading.envelopes_at(sql, [position]).get(position)
     return sha256(hashed_bytes(event)).hexdigest() if event else ""
-
-
-def _procedures(folder: Folder) -> dict[int, str]:
-    latest: dict[int, str] = {}
-    for part in folder.parts("status_changes"):
-        with pq.ParquetFile(part) as file:
-            columns = file.read(["sort", "stream", "status"]).to_pydict().values()
-        latest.update((stream, status) for sort, stream, status in zip(*columns, strict=True) if sort == "procedure")
-    return latest

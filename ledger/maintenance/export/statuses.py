@@ -1,52 +1,55 @@
-"""Each change in the status of a claim or a procedure, from envelopes alone, so that no erasure alters the answer."""
+"""Each change of status, from envelopes alone, so that no erasure alters the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ledger.domain.events import CLAIM_EVENTS, Event
-from ledger.domain.events.memories import MemoryWritten, ProcedureApproved, ProcedureRejected
-from ledger.domain.status import written_status
+from ledger.domain.memory import STATE_EVENTS
 from ledger.log import reading
 from ledger.log.sql import Sql
-from ledger.operations.audit.story import claim_statuses
+from ledger.operations.audit.story import claim_statuses, memory_statuses
 
-_REVIEWED = {ProcedureApproved.type: "approved", ProcedureRejected.type: "rejected"}
-
-
-class StatusChanges:
-    def __init__(self, procedures: dict[int, str]) -> None:
-        """`procedures` has the latest status of each stream that has ever been one."""
-        self._procedures = procedures
-
-    def among(self, sql: Sql, events: Sequence[Event]) -> list[dict[str, Any]]:
-        """Give it each batch of the log in turn."""
-        changes = [*self._of_procedures(events), *_of_claims(sql, [e for e in events if e["type"] in CLAIM_EVENTS])]
-        return sorted(changes, key=lambda change: change["position"])
-
-    def _of_procedures(self, events: Sequence[Event]) -> list[dict[str, Any]]:
-        changes, known, written = [], self._procedures, MemoryWritten.type
-        for event in events:
-            if event["type"] != written:
-                status = _REVIEWED.get(event["type"])
-            elif event["facts"]["layer"] == "procedural" or event["stream"] in known:
-                status = written_status(event["facts"]["layer"])
-            else:
-                continue
-            previous = known.get(event["stream"], "published" if event["version"] > 1 else None)
-            if status and status != previous:
-                known[event["stream"]] = status
-                changes.append({**event, "sort": "procedure", "previous": previous, "status": status})
-        return changes
+Change = tuple[Event, str, str | None, str]
+"""An event, the sort of thing that it is about, and the status before and after it."""
 
 
-def _of_claims(sql: Sql, events: list[Event]) -> list[dict[str, Any]]:
+def status_changes(sql: Sql, events: Sequence[Event]) -> list[dict[str, Any]]:
+    """The changes that a batch of the log made. An ordinary memory's first revision counts as none."""
+    revised = {event["stream"] for event in events if _may_change_a_memory(event)}
+    of_memories = _from_their_start(sql, [event for event in events if event["stream"] in revised])
+    of_claims = _from_their_start(sql, [event for event in events if event["type"] in CLAIM_EVENTS])
+    changes = [
+        *_of_memories(of_memories),
+        *((event, "claim", old, new) for event, old, new in claim_statuses(of_claims)),
+    ]
+    return [
+        {**event, "sort": sort, "previous": previous, "status": status}
+        for event, sort, previous, status in sorted(changes, key=lambda change: change[0]["position"])
+        if status != previous and (previous or status != "published") and event["position"] >= events[0]["position"]
+    ]
+
+
+def _may_change_a_memory(event: Event) -> bool:
+    facts = event["facts"]
+    is_unusual = event["version"] > 1 or facts.get("layer") == "procedural"
+    return is_unusual and event["type"] in STATE_EVENTS and facts.get("sort", "memory") == "memory"
+
+
+def _from_their_start(sql: Sql, events: list[Event]) -> list[Event]:
+    """The envelopes of these events, after those that came before on their streams."""
     if not events:
         return []
     first = events[0]["position"]
     older = list({event["stream"] for event in events if event["stream"] < first})
     earlier = reading.envelopes_at(sql, [at for at in reading.positions_of_streams(sql, older) if at < first])
-    return [
-        {**event, "sort": "claim", "previous": previous, "status": status}
-        for event, previous, status in claim_statuses([*earlier.values(), *events])
-        if status != previous and event["position"] >= first
-    ]
+    return [*earlier.values(), *(event | {"content": None} for event in events)]
+
+
+def _of_memories(events: list[Event]) -> Iterator[Change]:
+    statuses, procedures = dict[int, str](), set[int]()
+    for event, status in memory_statuses(events):
+        stream = event["stream"]
+        if event["facts"].get("layer") == "procedural":
+            procedures.add(stream)
+        yield event, "procedure" if stream in procedures else "memory", statuses.get(stream), status
+        statuses[stream] = status

@@ -5,20 +5,21 @@ from typing import Any, NamedTuple
 
 import orjson
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import ERASURES
 from ledger.domain.events.graph import RequestRecorded
-from ledger.domain.scopes import pseudonym_lineage
+from ledger.domain.events.memories import ReceiptIssued
+from ledger.domain.roles import OWNER
+from ledger.domain.scopes import ROOT, pseudonym_lineage
 from ledger.log.sql import Sql
-from ledger.maintenance.export.statuses import StatusChanges
+from ledger.maintenance.export.statuses import status_changes
 from ledger.operations.reviews import REVIEW_ROLES
-from projections import names
+from projections.event_names import EventNames
 
 _INT, _TEXT, _INTS = pa.int64(), pa.string(), pa.list_(pa.int64())
 _TIME = pa.timestamp("us", tz="UTC")
-_COMMON = {"position": _INT, "time": _TEXT, "type": _TEXT, "actor": _TEXT, "scope": _TEXT, "stream": _INT}
+_COMMON = {"position": _INT, "time": _TEXT, "type": _TEXT, "actor": _TEXT, "scope": _TEXT, "stream": _INT, "run": _TEXT}
 _JSON = {"facts", "idempotency", "content", "provenance"}
 _EVIDENCE = pa.list_(pa.struct(dict.fromkeys(("kind", "ref", "digest"), _TEXT)))
 
@@ -53,34 +54,50 @@ TABLES = {
     ),
     "erasures": Columns(
         {},
-        {"streams": _INTS, "positions": _INTS, "account": _TEXT}
+        {"streams": _INTS, "positions": _INTS, "revised": _INTS, "released": _INTS}
+        | {"account": _TEXT, "derived": _TEXT}
         | dict.fromkeys(("memory", "memories", "claims", "staged", "messages"), _INT),
         {},
     ),
+    "lineage_edges": Columns({"source": _INT, "source_revision": _INT}, {"revision": _INT}, {}),
+    "receipts": Columns({"memory": _INT, "revision": _INT}, {"operation": _TEXT, "seen_at": _INT}, {}),
 }
 
 
-def tables_of(sql: Sql, events: Sequence[Event], statuses: StatusChanges, *, content: bool) -> dict[str, pa.Table]:
+def tables_of(sql: Sql, events: Sequence[Event], *, content: bool) -> dict[str, pa.Table]:
     rare = [event for event in events if event["type"] != "memory.written"]
     rows: dict[str, Sequence[Any]] = {
         "events": events,
-        "status_changes": statuses.among(sql, events),
+        "status_changes": status_changes(sql, events),
         "reviews": [{**each, "role": REVIEW_ROLES[each["type"]]} for each in rare if each["type"] in REVIEW_ROLES],
         "record_requests": [event for event in rare if event["type"] == RequestRecorded.type],
         "erasures": [event for event in rare if event["type"] in ERASURES],
+        "lineage_edges": [
+            {**event, "source": source, "source_revision": revision}
+            for event in events
+            for source, revision, _ in event["facts"].get("sources", ())
+        ],
+        "receipts": [
+            {**event, "memory": memory, "revision": revision}
+            for event in rare
+            if event["type"] == ReceiptIssued.type
+            for memory, revision in event["facts"]["items"]
+        ],
     }
-    return {name: _table(sql, rows[name], columns, content) for name, columns in TABLES.items()}
+    names = EventNames(sql, events) if content else None
+    return {name: _table(rows[name], columns, names) for name, columns in TABLES.items()}
 
 
-def _table(sql: Sql, events: Sequence[Any], own: Columns, content: bool) -> pa.Table:
+def _table(events: Sequence[Any], own: Columns, names: EventNames | None) -> pa.Table:
+    """With `names`, the table holds content too."""
     columns = _columns(events, _COMMON)
     columns["time"] = columns["time"].cast(_TIME)
     scopes = columns["scope"].dictionary_encode()
     lineages = [pseudonym_lineage(scope)[::-1] for scope in scopes.dictionary.to_pylist()]
     columns["ancestors"] = pa.array(lineages, pa.list_(_TEXT)).take(scopes.indices)
     columns |= _columns(events, own.envelope) | _columns([event["facts"] for event in events], own.facts)
-    if content:
-        columns |= {name: _names(sql, of, columns[of]) for name, of in NAMES.items() if of in columns}
+    if names:
+        columns |= {name: _names(names, events, of, columns[of]) for name, of in NAMES.items() if of in columns}
         columns |= _columns([_words(event["content"]) for event in events], own.content)
     return pa.table(columns)
 
@@ -103,9 +120,10 @@ def _words(content: Any) -> dict[str, Any]:
     return {**content.get("memory", content), "about_id": content.get("about"), "content": content}
 
 
-def _names(sql: Sql, column: str, pseudonyms: Any) -> Any:
-    """Null where the ledger no longer has the name."""
-    distinct = pc.unique(pseudonyms).drop_null()
-    known = (names.scope_names if column == "scope" else names.account_names)(sql, listed := distinct.to_pylist())
-    found = [known[each] if known[each] != each or each in ("/", "owner") else None for each in listed]
-    return pa.array(found, _TEXT).take(pc.index_in(pseudonyms, distinct))
+def _names(names: EventNames, events: Sequence[Any], column: str, pseudonyms: Any) -> Any:
+    """Null where the ledger has no name for that event."""
+    found = []
+    for event, pseudonym in zip(events, pseudonyms.to_pylist(), strict=True):
+        name = pseudonym and (names.scope(event) if column == "scope" else names.account(event, pseudonym))
+        found.append(name if name != pseudonym or name in (ROOT, OWNER) else None)
+    return pa.array(found, _TEXT)
