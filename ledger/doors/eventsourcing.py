@@ -29,6 +29,8 @@ from ledger.operations.audit.events import EventView
 
 for _name, _kind in EVENT_TYPES.items():
     register_topic(_name, _kind)
+    # The library knows ids that are a UUID or a str, and passes the second sort through as they are.
+    _kind.originator_id_type = str
 
 
 def _types(topics: Sequence[str]) -> list[str] | None:

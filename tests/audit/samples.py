@@ -56,6 +56,8 @@ def every_event(ledger):
 
 
 def repairs_and_policy(ledger, sam, bot):
+    ledger.grant("shop/zoe", account="zoe", role="reader")
+    ledger.revoke("shop/zoe", account="zoe")
     ledger.set_policy("bank/vault", guarded=True, four_eyes=True, hold=True, keep_days={"transcript": 90})
     bot.remember("shop/ann", id="city", text="Ann lives in Bergen", expires_at="2999-01-01T00:00:00Z")
     bot.remember("shop/ann", id="trip", text="Ann goes to work by boat", derived_from=[{"id": "city"}])

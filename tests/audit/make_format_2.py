@@ -1,0 +1,45 @@
+"""Makes the files in format_2/: `python -m tests.audit.make_format_2`.
+
+They stand for ledgers that users already have. If a test of them fails, mend the code, not the files.
+"""
+
+import gzip
+import json
+import tempfile
+from pathlib import Path
+
+from ledger import Ledger, make_key
+from tests.audit.samples import answers, every_event
+
+FOLDER = Path(__file__).with_name("format_2")
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        db, key = Path(scratch, "ledger.db"), Path(scratch, "key")
+        public = make_key(key, "example.org/format-2")
+        with Ledger.open(db) as ledger:
+            every_event(ledger)
+            backup = ledger.backup(FOLDER / "backup.jsonl")
+            earlier, before = ledger.checkpoint(key), answers(ledger)
+            ledger.delete_record("shop/ann", id="train")
+            ledger.revoke("shop", account="sam")
+            later = ledger.checkpoint(key)
+            files = {
+                "key.pub": public + "\n",
+                "backup.checkpoint": earlier,
+                "ledger.checkpoint": later,
+                "event.tlog-proof": ledger.prove(1, later, content=True),
+                "growth.proof": ledger.prove_extension(earlier, later),
+                "erasures.jsonl": ledger.list_erasures(backup.size),
+                "erasures.journal": Path(backup.journal).read_text(),
+                "answers.json": json.dumps({"backup": before, "ledger": answers(ledger)}) + "\n",
+            }
+        (FOLDER / "ledger.sqlite.gz").write_bytes(gzip.compress(db.read_bytes()))
+    for name, text in files.items():
+        (FOLDER / name).write_bytes(text.encode())
+
+
+if __name__ == "__main__":
+    main()
