@@ -64,9 +64,7 @@ def shrink(database: Database) -> None:
     """Gives the pages of SQLite's dropped tables back to the disk. If that fails, later writes reuse them."""
     with suppress(Unavailable), database.connection() as sql:
         if isinstance(sql, SqliteSql) and sql.empty_write_ahead_log(patience=1):
-            # Emptying the log releases the lock, and so does the closing of a connection that failed.
-            sql._lock_log()
-            sql.execute("VACUUM")
+            sql.vacuum()
             sql.empty_write_ahead_log(patience=1)
 
 

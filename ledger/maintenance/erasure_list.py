@@ -69,6 +69,8 @@ class Source(Protocol):
 @contextmanager
 def open_source(named: StrPath | None, backup: BackupHeader) -> Iterator[Source]:
     """Opens it at once, so that a wrong one is refused before any long work, and reads it as late as it can."""
+    if named is not None and not str(named).strip():
+        raise Invalid("cannot be blank", "erasures")
     if named is not None and is_ledger_location(named):
         with closing(locate(named)) as database:
             open_log(database, create=False, create_read_models=create_read_models)

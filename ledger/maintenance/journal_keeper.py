@@ -20,12 +20,17 @@ def keeping_journal(database: Database, file: StrPath) -> Iterator[None]:
     """Every process that can see the file appends its own erasures. A thread here appends those of the others."""
     with database.reading() as sql:
         earlier, head = setting(sql, journal.SETTING), reading.head(sql)
-    _name_journal(database, str(Path(file).expanduser().resolve()))
+        left = journal.place(database, sql)
+        left = left if left and journal.end_of(sql, left) else None
+    _name_journal(database, str(path := Path(file).expanduser().resolve()))
     try:
         journal.catch_up(database, may_start=True)
     except LedgerError:
         _name_journal(database, earlier)
         raise
+    if left and left != path:
+        # Earlier backups name it, and a restore must refuse sooner than trust a journal that has stopped growing.
+        left.unlink(missing_ok=True)
     stopping = threading.Event()
     thread = threading.Thread(target=_follow, args=(database, head, stopping), name="ledger-journal", daemon=True)
     thread.start()

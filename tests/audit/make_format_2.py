@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from ledger import Ledger, make_key
+from ledger.maintenance.backup import BackupHeader
 from tests.audit.samples import answers, every_event
 
 FOLDER = Path(__file__).with_name("format_2")
@@ -37,6 +38,11 @@ def main():
                 "answers.json": json.dumps({"backup": before, "ledger": answers(ledger)}) + "\n",
             }
         (FOLDER / "ledger.sqlite.gz").write_bytes(gzip.compress(db.read_bytes()))
+    first, rest = (FOLDER / "backup.jsonl").read_text(encoding="utf-8").split("\n", 1)
+    header = BackupHeader.model_validate_json(first)
+    header.journal.path = "/var/lib/memory-ledger/ledger.db.erasures"
+    header.check = header.checksum()
+    files["backup.jsonl"] = f"{header.model_dump_json()}\n{rest}"
     for name, text in files.items():
         (FOLDER / name).write_bytes(text.encode())
 

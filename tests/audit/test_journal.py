@@ -168,3 +168,12 @@ def test_a_postgresql_ledger_has_a_journal_once_one_is_kept(postgres_db, new_sql
                 assert time.monotonic() < deadline
         delete(postgres_db, "b")
     assert restored(new_sqlite_db(), backup) == "c"
+
+
+def test_a_journal_that_was_moved_leaves_no_stale_one_for_earlier_backups(sqlite_db, journal, backup, db, tmp_path):
+    with Ledger.open(sqlite_db) as ledger, ledger.keeping_journal(tmp_path / "elsewhere"):
+        pass
+    delete(sqlite_db, "a")
+    with pytest.raises(Conflict, match="is not there"):
+        restore(db, backup)
+    assert restored(db, backup, erasures=tmp_path / "elsewhere") == "bc"
