@@ -3,7 +3,7 @@
 History and hidden memories are skipped. Approvals are not carried over, so procedures and claims await review again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -41,16 +41,18 @@ class _Reader:
         """Yield what stands alone, then memories with sources after their sources, and then links and staging."""
         derived: dict[Name, tuple[int, Held]] = {}
         named: set[Name] = set()
-        for line, item in self._items():
+        for line, item in self._items(lambda fields: "derived_from" in fields["content"]):
             if isinstance(item, Held) and self._moves(item) and (sources := _sources_of(item)):
                 named.update(sources)
                 if item.kind == "revision":
                     derived[item.scope, item.id] = line, item
+        has_last = False
         for line, item in self._items():
             if not isinstance(item, Held):
                 yield line, item
                 continue
             self._note(item, named)
+            has_last = has_last or item.kind in _LAST
             if item.kind not in _LAST and derived.get((item.scope, item.id), (0,))[0] != line:
                 yield self._row(line, item)
         try:
@@ -60,18 +62,21 @@ class _Reader:
         except CycleError:
             raise Invalid("its memories are derived from each other in a circle") from None
         yield from (self._row(*derived[name]) for name in order if name in derived)
-        for line, item in self._items():
-            if isinstance(item, Held) and item.kind in _LAST:
+        for line, item in self._items(lambda fields: fields["kind"] in _LAST) if has_last else ():
+            if isinstance(item, Held):
                 yield self._row(line, item)
 
-    def _items(self) -> Iterator[tuple[int, Held | Invalid]]:
+    def _items(self, wanted: Callable[[Any], bool] = lambda fields: True) -> Iterator[tuple[int, Held | Invalid]]:
         values = self._source.json_values()
         line, value = next(values)
         for line, value in values:
             if isinstance(value, dict) and value.get("kind") == "end":
                 break
             try:
-                yield line, value if isinstance(value, Invalid) else Held.model_validate(value)
+                if isinstance(value, Invalid):
+                    yield line, value
+                elif _passes(wanted, value):
+                    yield line, Held.model_validate(value)
             except ValidationError as error:
                 yield line, first_fault(error)
         else:
@@ -167,6 +172,14 @@ class _Reader:
         about = item.content["about"]
         found = (self._dimensions.get((item.scope, about, id)) for id in dict.fromkeys(named))
         return self._keyed("record", item, about=about, dimensions=list(filter(None, found)), **fields)
+
+
+def _passes(wanted: Callable[[Any], bool], fields: Any) -> bool:
+    """Test a line before it is validated, which is the larger cost."""
+    try:
+        return wanted(fields)
+    except (KeyError, TypeError):
+        return False
 
 
 def _sources_of(item: Held) -> list[Name]:
