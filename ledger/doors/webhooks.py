@@ -16,7 +16,7 @@ from standardwebhooks import Webhook
 from ledger.api.addresses import client_for, parse_address, retry_after
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Conflict, Invalid, Unavailable
-from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
+from ledger.domain.events.erasures import ERASURES
 from ledger.domain.roles import Caller
 from ledger.domain.scopes import ROOT
 from ledger.engine.callers import confined_to
@@ -122,8 +122,8 @@ class Forwarder:
 
     def _concerns(self, event: EventView) -> bool:
         scope = event.scope if event.scope.startswith(ROOT) else self._engine.pseudonyms.scope(event.scope)
-        # A copy of one scope must also hear of the erasures above it that reach it.
-        erases_from_above = event.type in (ScopeForgotten.type, AccountForgotten.type) and self._scope.startswith(scope)
+        # A copy of one scope must also hear of the erasures above it, which may reach it.
+        erases_from_above = event.type in ERASURES and self._scope.startswith(scope)
         return erases_from_above or scope.startswith(self._scope)
 
     def _deliver(self, event: EventView) -> None:

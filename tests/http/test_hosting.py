@@ -21,7 +21,9 @@ def test_each_ledger_has_its_own_tokens_memories_key_and_routes(sqlite_db, postg
         with Ledger.open(db) as ledger:
             tokens[name] = token_for(ledger, "boss", "admin", "/")
     with (
-        serving(None, *(f"--ledger={name}={db}" for name, db in dbs.items()), "--key", tmp_path, "--journal", tmp_path) as server,
+        serving(
+            None, *(f"--ledger={name}={db}" for name, db in dbs.items()), "--key", tmp_path, "--journal", tmp_path
+        ) as server,
         httpx.Client(base_url=server.url.removesuffix("/eu"), trust_env=False, timeout=20) as client,
     ):
         for name, other in (("eu", "us"), ("us", "eu")):

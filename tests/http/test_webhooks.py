@@ -89,6 +89,13 @@ def test_a_copy_of_one_scope_can_follow_a_delete_and_a_forget_from_above(direct,
     assert kept(copy) == []
 
 
+def test_a_copy_of_one_scope_hears_of_a_discard_from_above(direct, forward):
+    direct.stage("shop/a", records=[{"text": "x"}])
+    direct.discard("shop")
+    *_, staged, discarded = (event["data"] for event in forward("--scope", "shop/a"))
+    assert discarded["facts"]["streams"] == [staged["stream"]]
+
+
 def test_a_failure_is_repeated_with_growing_pauses_and_nothing_overtakes_it(direct, hook, forward, pauses, capsys):
     first, second = (direct.remember("shop", text="x").position for _ in range(2))
     elsewhere = {"Location": f"{hook.url}/elsewhere"}

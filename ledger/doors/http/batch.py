@@ -35,14 +35,14 @@ class Refusal(BaseModel):
     path: str | None
 
 
-class Outcome(BaseModel):
+class BatchOutcome(BaseModel):
     ok: bool
     result: dict[str, Any] | None
     error: Refusal | None
 
 
 class BatchResult(BaseModel):
-    outcomes: list[Outcome] = Field(description="One for each request that was tried, in order.")
+    outcomes: list[BatchOutcome] = Field(description="One for each request that was tried, in order.")
 
 
 def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | None) -> str:

@@ -96,7 +96,9 @@ class _LedgerState:
         yield _gauge("pending_erasure_oldest_seconds", "The age of the oldest.", self._age(self._oldest_erasure()))
         yield _gauge("stale_exports", "Exports that may still hold erased text.", len(status.stale_exports))
         if status.journal:
-            yield _gauge("journal_lag", "Events that a restore should repeat and the journal lacks.", status.journal.lag)
+            yield _gauge(
+                "journal_lag", "Events that a restore should repeat and the journal lacks.", status.journal.lag
+            )
         consumers = {consumer.name: consumer.lag for consumer in status.consumers}
         yield _gauges("consumer_lag", "Events that a named consumer has yet to handle.", "consumer", consumers)
         projections = {each.name: each.lag for each in status.projections if not each.built_in}

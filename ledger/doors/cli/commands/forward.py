@@ -21,7 +21,7 @@ _SECRET = "MEMORY_LEDGER_WEBHOOK_SECRET"
 @click.argument("url", help="Where to post each event.")
 @click.option("--secret-file", type=Path, metavar="FILE", help=f"Holds the signing secret. By default, {_SECRET}.")
 @click.option("--consumer", metavar="NAME", help="Saves its place under this name. By default, one made from the URL.")
-@click.option("--scope", default="/", help="Only events here and below, and the erasures above that reach here.")
+@click.option("--scope", default="/", help="Only events here and below, and the erasures above.")
 @click.option("--type", "types", multiple=True, help="Only this type of event. Repeatable.")
 @click.option("--content", is_flag=True, help="Send texts and names too. The ledger cannot erase that copy.")
 @click.option("--after", type=click.IntRange(0), help="Where a new consumer begins. By default, the start of the log.")

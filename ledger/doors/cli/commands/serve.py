@@ -58,7 +58,15 @@ _CLIENT_SECRET = "MEMORY_LEDGER_OIDC_CLIENT_SECRET"
 @click.option("--oidc-audience", metavar="TEXT", help="Take the issuer's JWTs for this audience as bearer tokens.")
 @click.option("--oidc-client-id", metavar="TEXT", help=f"Sign in to the console. A secret goes in {_CLIENT_SECRET}.")
 @click.option("--oidc-claim", metavar="NAME", help="The claim that names the account. By default, sub.")
-def command(host: str, port: int, hosted: tuple[str, ...], key: Path | None, journal: Path | None, access_log: bool, **chosen: Any) -> None:
+def command(
+    host: str,
+    port: int,
+    hosted: tuple[str, ...],
+    key: Path | None,
+    journal: Path | None,
+    access_log: bool,
+    **chosen: Any,
+) -> None:
     """Serve the ledger over HTTP, to holders of its tokens."""
     if not host.strip():
         # To the operating system it means every address, which an unset variable must never ask for.
