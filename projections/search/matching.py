@@ -39,7 +39,7 @@ def occurrences(query: Query, parts: Sequence[Postings], first_entries: Sequence
     """Entries are numbered across the parts, each part's from its `first_entries`. Terms are numbered in the query."""
     lookup, columns = _Lookup(query), []
     for part, first in zip(parts, first_entries, strict=True):
-        matches = lookup.matches(part.vocabulary)
+        matches = lookup.matches(part)
         places, numbers = np.divmod(np.fromiter(matches, np.int64, len(matches)), max(len(query.terms), 1))
         entries, counts, which = part.find(places)
         weights = np.fromiter(matches.values(), np.float64, len(matches))
@@ -72,10 +72,10 @@ class _Lookup:
         words = [without_article(word) for word, _ in probed]
         self._probe = Probe.of(words, [root_size(word, query.foreign) for word in words], by_ending=query.foreign)
 
-    def matches(self, vocabulary: Vocabulary) -> dict[int, float]:
+    def matches(self, part: Postings) -> dict[int, float]:
         """Return likenesses, under a word's place in the vocabulary times the count of terms, plus a term's number."""
-        words, count, found = self._words, len(self._words), {}
-        places, lanes = vocabulary.resembling(self._probe)
+        vocabulary, words, count, found = part.vocabulary, self._words, len(self._words), {}
+        places, lanes = part.resembling(self._probe)
         for place, lane, spelling in zip(places.tolist(), lanes.tolist(), vocabulary.spellings(places), strict=True):
             number = self._probed[lane]
             if spelling != words[number] and (weight := likeness(words[number], spelling, self._foreign)):

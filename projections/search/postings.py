@@ -8,11 +8,12 @@ import numpy as np
 from projections.search.arrays import Array, Ints, opens_group, spans
 from projections.search.sources import MAX_BATCH
 from projections.search.splitting import Split, split
-from projections.search.vocabulary import Vocabulary, keys_of
+from projections.search.vocabulary import Probe, Vocabulary, keys_of
 
 # A stored posting has 16 bits: its entry, how often the term occurs there, and whether it is its term's first.
 _ENTRY_BITS, _COUNT_BITS = (MAX_BATCH - 1).bit_length(), 5
 _MAX_COUNT = (1 << _COUNT_BITS) - 1
+_FEW_TERMS = 20_000
 _FIRST = 1 << (_ENTRY_BITS + _COUNT_BITS)
 
 
@@ -72,6 +73,11 @@ class Postings(NamedTuple):
     def size(self) -> int:
         """Bytes in memory."""
         return self.vocabulary.size + self.bounds.nbytes + self.entries.nbytes + self.counts.nbytes
+
+    def resembling(self, probe: Probe) -> tuple[Ints, Ints]:
+        """As `Vocabulary.resembling`. Words that hardly recur, as in encoded data, have too many trigrams to keep."""
+        terms = len(self.bounds)
+        return self.vocabulary.resembling(probe, keep=terms < _FEW_TERMS or len(self.entries) > 1.1 * terms)
 
     def find(self, terms: Ints) -> tuple[Array, Array, Ints]:
         """For each posting of these terms, return its entry, its count, and which of the terms it is for."""

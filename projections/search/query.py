@@ -108,7 +108,7 @@ def _terms(plain: str) -> dict[str, Term]:
 
 def _compound_terms(token: str) -> list[tuple[str, Term]]:
     parts, wholes = analyser.split_compound(token)
-    kept = [part for part in parts if part not in STOP_WORDS and token.lower() not in STOP_WORDS]
+    kept = [] if token.lower() in STOP_WORDS else [part for part in dict.fromkeys(parts) if part not in STOP_WORDS]
     if not wholes:
         return [(part, Term(_IDENTIFIER if is_identifier(part) else 1, near=not _DIGIT.search(part))) for part in kept]
     # The numbers of a date or a version are one thing between them.

@@ -40,6 +40,7 @@ class Vocabulary:
         """Where each term starts, and where one more would."""
         self.size = (5 if len(self.starts) <= 1 << 16 else 9) * len(text) + 12 * len(self.starts)
         """Bytes in memory, once searched."""
+        self._kept_trigrams: Array | None = None
         if keys is not None:
             self.keys = keys
 
@@ -52,16 +53,15 @@ class Vocabulary:
         starts = self.starts.astype(np.int64)
         return keys_of(self.text, starts[:-1], starts[1:] - 1)
 
-    @cached_property
     def _trigrams(self) -> Array:
-        """Every trigram of every term, sorted: its hash in the high half of a number, and its term in the low half."""
+        """Return every term's trigrams, sorted: a hash in the high half of each number, and the term in the low half."""
         if self.text.isascii():
             characters: Array = np.frombuffer(self.text, np.uint8)
             spaces = self.starts - 1
         else:
             characters = np.frombuffer(self.text.decode().encode("utf-32-le"), "<u4")
             spaces = (characters == _SPACE).nonzero()[0]
-        trigrams = _trigram_hashes(characters).astype(np.uint32 if len(spaces) <= 1 << 16 else np.uint64)
+        trigrams: Array = _trigram_hashes(characters).astype(np.uint32 if len(spaces) <= 1 << 16 else np.uint64)
         # A trigram around a space spans two terms. It gets a hash that no word looks for.
         trigrams[spaces[1:-1] - 1] = 0
         trigrams <<= 4 * trigrams.itemsize
@@ -73,9 +73,12 @@ class Vocabulary:
         text, starts, ends = self.text, self.starts[numbers].tolist(), self.starts[numbers + 1].tolist()
         return [text[start : end - 1].decode() for start, end in zip(starts, ends, strict=True)]
 
-    def resembling(self, probe: "Probe") -> tuple[Ints, Ints]:
-        """Return the pairs of a term and a probe's word that share enough trigrams."""
-        trigrams = self._trigrams
+    def resembling(self, probe: "Probe", *, keep: bool) -> tuple[Ints, Ints]:
+        """Return the pairs of a term and a probe's word that share enough trigrams. `keep` keeps their index."""
+        if not len(probe.hashes):
+            return probe.labels, probe.labels
+        trigrams = self._trigrams() if self._kept_trigrams is None else self._kept_trigrams
+        self._kept_trigrams = trigrams if keep else None
         half = 4 * trigrams.itemsize
         lowest, low_half = probe.hashes.astype(trigrams.dtype) << half, (1 << half) - 1
         places, which = spans(trigrams.searchsorted(lowest), trigrams.searchsorted(lowest | low_half))
