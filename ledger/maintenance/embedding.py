@@ -11,6 +11,7 @@ import orjson
 
 from ledger.domain.errors import Conflict, Invalid
 from ledger.engine.engine import Engine
+from ledger.engine.erasure.purging import after_purges
 from ledger.engine.operation import Result
 from ledger.log import reading
 from ledger.log.database import Database
@@ -113,7 +114,7 @@ def _fill(
     )
     for start in range(after, through, _EVENTS_PER_BATCH):
         end, stored = min(start + _EVENTS_PER_BATCH, through), 0
-        with database.reading() as sql:
+        with after_purges(database) as sql:
             content = reading.content_at(sql, sql.column(select, [start, end]))
         if content:
             packed = vectors.packed(embedding.vectors(function, [each["text"] for each in content.values()]))

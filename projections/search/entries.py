@@ -1,7 +1,7 @@
 """An entry is what the index knows of one revision or piece of evidence, apart from its terms."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import compress
 from typing import Any, NamedTuple, get_args
 from zlib import adler32, crc32
@@ -62,12 +62,20 @@ def analyse(sources: Sources) -> Ints:
         entries.thread[:] = list(map(crc32, map(str.encode, sources.runs), seeds))
         entries.flags[:] = IN_RUN * np.array(list(map(bool, sources.runs)))
     # Most memories are plain, and only the others are looked at one by one.
-    for index, details in zip(compress(every, sources.details), filter(None, sources.details), strict=True):
-        entries.salience[index] = round(details.get("salience", 0.5) * FULL_SALIENCE)
-        entries.flags[index] |= HAS_METADATA * details["metadata"]
-        seeds[index] = _place(entries, index, details, seeds[index])
-    for index, facts in zip(compress(every, sources.facts), filter(None, sources.facts), strict=True):
-        _classify(entries, index, facts)
+    if detailed := list(compress(every, sources.details)):
+        rows = [_described(sources.details[index] or {}, seeds[index]) for index in detailed]
+        flags, salience, about, thread, order, time, offset, seed = np.array(rows, np.int64).T
+        entries.flags[detailed] |= flags
+        entries.salience[detailed], entries.about[detailed], entries.order[detailed] = salience, about, order
+        entries.thread[detailed] = np.where(flags & SEQUENCED, thread, entries.thread[detailed])
+        entries.time[detailed], entries.offset[detailed] = np.where(flags & DATED, time, entries.time[detailed]), offset
+        for index, own in zip(detailed, seed.tolist(), strict=True):
+            seeds[index] = own
+    if unusual := list(compress(every, sources.facts)):
+        sorts = [_sort(each.get("layer"), each.get("bucket"), "supports" in each) for each in sources.facts if each]
+        flags, entries.layer[unusual], threaded = np.array(sorts).T
+        entries.flags[unusual] |= flags
+        entries.thread[unusual] *= threaded
     for index in [index for index, text in enumerate(texts) if ":" in text and ": " in text[:_LONGEST_HEADING]]:
         entries.heading[index] = _heading(texts[index][:_LONGEST_HEADING].partition(": ")[0])
     spaced = _evenly_spaced(texts)
@@ -108,37 +116,43 @@ def _heading(label: str) -> int:
     return next((name_hash(split_compound(token)[0][0]) for token, _ in tokens(unaccented(label))), 0)
 
 
-def _classify(entries: Entries, index: int, facts: dict[str, Any]) -> None:
-    layer = facts.get("layer")
-    if "supports" in facts or layer is None:
-        entries.flags[index] |= EVIDENCE if "supports" in facts else CLAIM
-    elif facts["bucket"] == "user":
-        entries.flags[index] |= USER_BUCKET
-    entries.layer[index] = LAYERS.index(layer or "semantic")
-    if layer in (None, "procedural"):
-        entries.thread[index] = 0
+@cache
+def _sort(layer: str | None, bucket: str | None, is_evidence: bool) -> tuple[int, int, bool]:
+    """Return an entry's flags, its layer, and whether it can have neighbours. Only a memory's event has a layer."""
+    if layer is None:
+        return EVIDENCE if is_evidence else CLAIM, LAYERS.index("semantic"), False
+    return USER_BUCKET * (bucket == "user"), LAYERS.index(layer), layer != "procedural"
 
 
-def _place(entries: Entries, index: int, content: dict[str, Any], seed: int) -> int:
-    """Set an entry's time and thread, and return the seed of its digest.
+def _described(details: dict[str, Any], seed: int) -> tuple[int, ...]:
+    """Return an entry's flags, salience, about, thread, order, time and offset, and the seed of its digest.
 
     The first coordinate with a sequence gives the thread; failing that, the first with a time.
     """
-    coordinates = content.get("coordinates") or ()
-    timed = next((each for each in coordinates if each.get("occurred_at")), None)
-    if "about" in content:
-        entries.about[index] = about_hash(content["about"])
-    if axis := next((each for each in coordinates if each.get("sequence") is not None), timed):
-        sequence = axis.get("sequence")
-        entries.thread[index] = crc32(f"{sequence is None} {content['about']}\n{axis['scope_id']}".encode(), seed)
-        entries.order[index] = parse_micros(axis["occurred_at"]) if sequence is None else sequence
-        entries.flags[index] |= SEQUENCED
-    if not (time := content.get("occurred_at") or (timed and timed["occurred_at"])):
-        return seed
-    moment = parse_micros(time)
-    entries.time[index], entries.offset[index] = moment, offset_minutes(time)
-    entries.flags[index] |= DATED
-    return crc32(str(moment).encode(), seed)
+    flags, about = HAS_METADATA * details["metadata"], details.get("about")
+    thread = order = moment = offset = 0
+    sequenced = timed = None
+    for coordinate in reversed(details.get("coordinates", ())):
+        sequenced = sequenced if coordinate.get("sequence") is None else coordinate
+        timed = coordinate if coordinate.get("occurred_at") else timed
+    if axis := sequenced or timed:
+        flags, thread = flags | SEQUENCED, _thread(seed, about, axis["scope_id"], sequenced is None)
+        order = axis["sequence"] if sequenced else _moment(axis["occurred_at"])[0]
+    if time := details.get("occurred_at") or (timed and timed["occurred_at"]):
+        flags, (moment, offset) = flags | DATED, _moment(time)
+        seed = crc32(b"%d" % moment, seed)
+    salience = round(details.get("salience", 0.5) * FULL_SALIENCE)
+    return flags, salience, about_hash(about) if about else 0, thread, order, moment, offset, seed
+
+
+@lru_cache(maxsize=1024)
+def _thread(seed: int, about: str, dimension: str, by_time: bool) -> int:
+    return crc32(f"{by_time} {about}\n{dimension}".encode(), seed)
+
+
+@lru_cache(maxsize=1024)
+def _moment(time: str) -> tuple[int, int]:
+    return parse_micros(time), offset_minutes(time)
 
 
 def offset_minutes(time: str) -> int:

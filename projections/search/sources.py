@@ -47,7 +47,11 @@ class Sources(NamedTuple):
 def details_of(content: dict[str, Any]) -> dict[str, Any] | None:
     if len(content) == 5 and content.get("salience") == 0.5 and content.get("metadata") == {}:
         return None
-    return {name: content[name] for name in _DETAILS if name in content} | {"metadata": bool(content.get("metadata"))}
+    details = {"metadata": bool(content.get("metadata"))}
+    for name in _DETAILS:
+        if name in content:
+            details[name] = content[name]
+    return details
 
 
 class Recent:

@@ -54,7 +54,7 @@ class Vocabulary:
         return keys_of(self.text, starts[:-1], starts[1:] - 1)
 
     def _trigrams(self) -> Array:
-        """Return every term's trigrams, sorted: a hash in the high half of each number, and the term in the low half."""
+        """Return every term's trigrams, sorted: a hash in the high half of each number, its term in the low half."""
         if self.text.isascii():
             characters: Array = np.frombuffer(self.text, np.uint8)
             spaces = self.starts - 1

@@ -204,7 +204,7 @@ def test_hidden_memories_leave_the_stored_index_and_the_cached_one(db, ledger, f
     found("a", "note")
     assert (
         len(
-            ledger.engine.services.shared["search"]
+            ledger.engine.database.caches["search"]
             .get(loading.Area(ledger.engine.pseudonyms.scope("a")))
             .pieces[0]
             .segment
@@ -261,7 +261,7 @@ def test_the_cache_drops_what_was_least_recently_put():
 def test_an_index_larger_than_the_cache_is_still_read_only_once(ledger, found, monkeypatch):
     load(ledger, 100)
     ledger.remember("a/b", id="own", text="note1")
-    ledger.engine.services.shared["search"] = Cache(budget=1)
+    ledger.engine.database.caches["search"] = Cache(budget=1)
     assert sorted(found("a/b", "note1")[:2]) == ["m1", "own"]
     monkeypatch.setattr(loading, "Corpus", None)
     assert found("a/b", "note2")[0] == "m2"

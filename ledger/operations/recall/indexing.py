@@ -62,20 +62,20 @@ def after_commit(services: Services, events: Sequence[Event]) -> None:
 
     So no recall is left with all of a load.
     """
-    shared = services.shared
+    caches = services.database.caches
     written = [event for event in events if event["type"] == MemoryWritten.type and event["content"]]
     texts: list[str] = [event["content"]["text"] for event in written]
     if len(written) < len(events) and any(event["type"] in ERASURES for event in events):
-        shared.pop("recent", None)
+        caches.pop("recent", None)
     elif len(written) >= _LARGE_COMMIT:
-        if (recent := shared.get("recent")) is None or recent.size > _RECENT_BYTES:
-            recent = shared["recent"] = Recent()
+        if (recent := caches.get("recent")) is None or recent.size > _RECENT_BYTES:
+            recent = caches["recent"] = Recent()
         recent.add(written, texts)
     if not written:
         return
     # Every text counts as one of the commit's mean length, which spares a loop over them.
     mean = sum(map(len, texts)) // len(texts) + _CHARACTERS_PER_MEMORY
-    owed: dict[str, int] = shared.setdefault("unindexed", {})
+    owed: dict[str, int] = caches.setdefault("unindexed", {})
     due = {}
     for scope, count in Counter(map(itemgetter("scope"), written)).items():
         owed[scope] = size = owed.get(scope, 0) + count * mean
@@ -83,17 +83,17 @@ def after_commit(services: Services, events: Sequence[Event]) -> None:
             due[scope] = written[-1]["position"]
     for scope, position in due.items():
         owed.pop(scope, None)
-        indexed: dict[str, int] = shared.setdefault("indexed through", {})
+        indexed: dict[str, int] = caches.setdefault("indexed through", {})
         with suppress(Unavailable):
-            index_scope(services.database, scope, indexed.get(scope, 0), shared.get("recent"))
+            index_scope(services.database, scope, indexed.get(scope, 0), caches.get("recent"))
             indexed[scope] = position
     if len(owed) > _MOST_COUNTED_SCOPES:
-        shared["unindexed"] = dict(Counter(owed).most_common(_MOST_COUNTED_SCOPES // 2))
+        caches["unindexed"] = dict(Counter(owed).most_common(_MOST_COUNTED_SCOPES // 2))
 
 
 def before_close(services: Services) -> None:
     """Index what a load left at hand, which costs a third of what the next process would pay to read it back."""
-    if recent := services.shared.pop("recent", None):
+    if recent := services.database.caches.pop("recent", None):
         with suppress(Unavailable):
             for scope, positions in recent.by_scope().items():
                 if len(positions) >= storage.FEWEST_STORED:

@@ -44,13 +44,13 @@ class Search:
         subtree: bool = False,
         now: str | None = None,
     ) -> None:
-        shared = call.services.shared
-        cache: Cache = shared.get("search") or shared.setdefault("search", Cache())
+        caches = call.services.database.caches
+        cache: Cache = caches.get("search") or caches.setdefault("search", Cache())
         scope = scope or call.scope
         areas = [Area(scope, subtree), *map(Area, pseudonym_lineage(scope)[1:] if ancestors else ())]
         unstored: list[Unstored] = []
         self._corpus = corpus_of(
-            Snapshot(call.sql, call.head, call.now, call.as_of, shared.get("recent")), cache, areas, unstored
+            Snapshot(call.sql, call.head, call.now, call.as_of, caches.get("recent")), cache, areas, unstored
         )
         if unstored:
             store_segments(call.services.database, unstored, call.head, wait=False)
