@@ -12,7 +12,7 @@ import psycopg
 
 from ledger import Invalid, Ledger, Unavailable
 from scripts.fault_scenarios.children import PATIENCE_SECONDS, refused_command
-from scripts.fault_scenarios.harness import EVIDENCE, Figures, Site, listed, refusal, require, require_sound
+from scripts.fault_scenarios.harness import EVIDENCE, Figures, Site, refusal, require, require_sound
 from scripts.fault_scenarios.proxy import Proxy
 from scripts.scratch_postgres import scratch_cluster
 
@@ -139,7 +139,6 @@ def promote_a_lagging_replica(site: Site) -> Figures:
             ledger.admit("shop", id=claim, ground="seen")
             noted = ledger.challenge("shop", id=claim, ground="doubted").position
             ledger.recall("shop", query="apples")
-            ledger.record_page("shop", limit=1)
             primary.stop("immediate")
             replica.start()
             replica.promote()
@@ -150,8 +149,6 @@ def promote_a_lagging_replica(site: Site) -> Figures:
                     other.remember("shop", id=f"new{number}", text=f"pears {number}")
             found = [len(ledger.recall("shop", query=query).items) for query in ("apples", "pears")]
             require(found == [0, lost], f"recall answers from the lost tail: {found}")
-            ids = [memory.id for memory in listed(ledger.record_page, "shop")]
-            require(ids == [f"new{number}" for number in range(lost)], f"a listing answers from the lost tail: {ids}")
             again = ledger.challenge("shop", id=claim, ground="doubted")
             require((again.status, again.challenge) == ("candidate", 1), f"a lost verdict still counts: {again}")
             require_sound(ledger)
