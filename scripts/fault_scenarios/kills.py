@@ -15,13 +15,13 @@ from scripts.fault_scenarios.disks import volatile_disk
 from scripts.fault_scenarios.harness import Figures, Site, require_sound
 from scripts.fault_scenarios.migration_victim import Migration
 from scripts.fault_scenarios.repair_victims import Cascade, Revert, Sweep
-from scripts.fault_scenarios.upkeep_victims import Backup, Export, Import, Rebuild, Restore
+from scripts.fault_scenarios.upkeep_victims import Backup, Export, ForgetAfterBackup, Import, Rebuild, Restore
 from scripts.fault_scenarios.victims import Forget, LargeForget, Publish, Scrub, Victim, Write
 from scripts.scratch_postgres import scratch_cluster
 
 VICTIMS = (
     *(Write, Publish, Forget, LargeForget, Scrub, Revert, Cascade, Sweep),
-    *(Import, Migration, Rebuild, Backup, Restore, Export),
+    *(Import, Migration, Rebuild, Backup, ForgetAfterBackup, Restore, Export),
 )
 _KILLS_PER_LEDGER = 6
 
@@ -65,17 +65,20 @@ def _kill_each_kind(site: Site, times: int, *, before: Callable[[], None], after
 
 def _work(victim: Victim, tell: Callable[[Any], None]) -> None:
     ledger = Ledger.open(victim.db)
+    took = 0.0
     for step in count(victim.next_step):
         victim.prepare(ledger, step)
-        tell(("began", step, time.monotonic()))
+        tell(("began", step, (began := time.monotonic(), took)))
         tell(("answered", step, victim.act(ledger, step)))
+        took = time.monotonic() - began
 
 
 def _kill(site: Site, victim: Victim, after: Callable[[], None], outcomes: Counter[str]) -> bool:
     """Lets one call finish, to learn how long it takes, and kills within the next. False if that had ended too."""
     with Child(partial(_work, victim)) as child:
         told = [child.hear() for _ in range(3)]
-        moment = told[2][2] + site.chance.uniform(0, told[2][2] - told[0][2])
+        began, took_before = told[2][2]
+        moment = began + site.chance.uniform(0, took_before)
         time.sleep(max(moment - time.monotonic(), 0))
         told += child.kill()
     after()

@@ -9,7 +9,7 @@ from pyarrow.parquet import ParquetFile
 from ledger import Ledger, NotFound
 from ledger.maintenance.restore import restore
 from scripts.fault_scenarios.harness import fill, require, revisions
-from scripts.fault_scenarios.victims import BYSTANDERS, ITEMS, Victim, canary
+from scripts.fault_scenarios.victims import BYSTANDERS, ITEMS, Forget, Victim, canary
 
 
 class Rebuild(Victim):
@@ -33,7 +33,7 @@ class Backup(Victim):
         return str(ledger.backup(self.folder / "backup.jsonl").root)
 
     def check_answered(self, ledger: Ledger, step: int, answer: Any) -> None:
-        copy = restore(self.site.new_folder() / "copy.db", self.folder / "backup.jsonl")
+        copy = restore(self.site.new_folder() / "copy.db", self.folder / "backup.jsonl", as_it_was=True)
         require(copy.root == answer, "a killed backup spoiled the one before it")
 
     def check_unanswered(self, ledger: Ledger, step: int) -> bool:
@@ -49,7 +49,7 @@ class Restore(Victim):
         return f"{self.db}?options=-csearch_path%3Dcopy{step}" if self.site.cluster else self.folder / f"{step}.db"
 
     def act(self, ledger: Ledger, step: int) -> None:
-        restore(self._target(step), self._backup)
+        restore(self._target(step), self._backup, as_it_was=True)
 
     def check_answered(self, ledger: Ledger, step: int, answer: Any) -> None:
         with Ledger.open(self._target(step), create=False) as copy:
@@ -61,6 +61,21 @@ class Restore(Victim):
             self.check_answered(ledger, step, None)
             return True
         return super().check_unanswered(ledger, step)
+
+
+class ForgetAfterBackup(Forget):
+    """A restore of the earlier backup repeats each answered forget, on SQLite from the journal alone."""
+
+    def prepare(self, ledger: Ledger, step: int) -> None:
+        super().prepare(ledger, step)
+        ledger.backup(self.folder / f"{step}.jsonl")
+
+    def check_files(self, answers: dict[int, Any]) -> None:
+        for step in answers:
+            copy = self.site.new_folder() / "copy.db"
+            restore(copy, self.folder / f"{step}.jsonl", erasures=self.db if self.site.cluster else None)
+            with Ledger.open(copy) as restored:
+                require(not revisions(restored, f"s{step}"), "a restore brought back what was forgotten")
 
 
 class Export(Victim):
