@@ -52,7 +52,7 @@ def streams_by_name(
 def _sorted(sql: Sql, table: str, position: str, scopes: Sequence[str]) -> list[tuple[str, int]]:
     lists, head = _kept.setdefault(sql, OrderedDict()), reading.head(sql)
     select = f"SELECT coalesce({label_at(f't.{position}')}, ''), stream FROM {table} t WHERE"
-    known = lists.pop((table, *scopes), None)
+    known = lists.pop((sql.server, table, *scopes), None)
     if known is None or not 0 <= head - known.through <= _MOST_EVENTS_FOLLOWED:
         known = _Sorted(head, sorted(sql.rows(f"{select} scope >= ? AND scope < ?", scopes)))
     elif known.through < head:
@@ -62,5 +62,5 @@ def _sorted(sql: Sql, table: str, position: str, scopes: Sequence[str]) -> list[
         known.through = head
     while len(lists) >= _MOST_LISTS_KEPT or sum(len(each.names) for each in lists.values()) > _MOST_NAMES_KEPT:
         lists.popitem(last=False)
-    lists[table, *scopes] = known
+    lists[sql.server, table, *scopes] = known
     return known.names

@@ -50,6 +50,8 @@ _START = f"""SELECT ({VERSIONS}), (SELECT max(position) FROM envelopes),
 # Bounds the memos' size, and how long they outlive a rebuild that mended the tables they came from.
 _MEMO_SECONDS = 1
 _CACHED_CLAIMS = 256
+# A commit may pause before the end of a long batch, which wastes what was looked up for the rest.
+_LOOK_AHEAD_IDS = 2_000
 
 
 class WriteBatch:
@@ -111,13 +113,17 @@ class WriteBatch:
         call.now = max(self._clock, self.recorder.last_time + 1)
         return call
 
-    def look_ahead(self, requests: Sequence[tuple[Caller, Write]]) -> None:
-        """Finds which of a batch's ids and keys are new, in a few queries instead of one each."""
+    def look_ahead(self, requests: Sequence[tuple[Caller, Write]]) -> int:
+        """Finds which ids and keys of the first requests are new, in a few queries. Returns how many it looked at."""
         self.flush()
         ids: dict[str, list[str]] = defaultdict(list)
-        keys = []
+        keys, looked_at, size = [], 0, 0
         for caller, operation in requests:
-            ids[operation.scope] += operation.written_ids()
+            if size >= _LOOK_AHEAD_IDS:
+                break
+            written = operation.written_ids()
+            ids[operation.scope] += written
+            looked_at, size = looked_at + 1, size + (len(written) or 1)
             if operation.__dict__.get("idempotency_key") and (key := operation.key(self.call(caller, operation.scope))):
                 keys.append(key)
         sql = self.recorder.sql
@@ -126,6 +132,7 @@ class WriteBatch:
                 scope = self._services.pseudonyms.scope(path)
                 self._unused.update([(scope, id) for id in unused_ids(sql, scope, wanted)])
         self._unused.update(set(keys).difference(keys_in_use(sql, keys)))
+        return looked_at
 
     def perform(self, caller: Caller, operation: Write) -> Result:
         """Runs one write. Nothing is appended until its last check has passed, so a refusal leaves nothing."""

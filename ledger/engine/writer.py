@@ -22,8 +22,6 @@ AfterCommit = Callable[[Services, Sequence[Event]], None]
 """Is given the events of each commit, once the write lock is free."""
 
 _LOOK_AHEAD_FROM = 4
-# A commit may pause before the end of a long batch, which wastes what was looked up for the rest.
-_LOOK_AHEAD = 1000
 
 folding = ContextVar("folding", default=False)
 """True inside a user's fold. That holds the write lock, so a write from there would wait for itself."""
@@ -112,7 +110,7 @@ class Writer:
 
     def _run(self, batch: WriteBatch, job: Job, deadline: float) -> None:
         requests = cast("Sequence[tuple[Caller, Write]]", job.requests)
-        earlier_purges, outcomes = len(batch.purges), job.outcomes
+        earlier_purges, outcomes, looked_through = len(batch.purges), job.outcomes, 0
         try:
             for _, operation in requests if job.together and batch.purges else ():
                 scope = self._services.pseudonyms.scope(operation.scope)
@@ -121,8 +119,8 @@ class Writer:
                 if time.monotonic() > deadline and outcomes and not job.together:
                     job.paused = True
                     break
-                if number % _LOOK_AHEAD == 0 and len(requests) - number >= _LOOK_AHEAD_FROM:
-                    batch.look_ahead(requests[number : number + _LOOK_AHEAD])
+                if number == looked_through and len(requests) - number >= _LOOK_AHEAD_FROM:
+                    looked_through += batch.look_ahead(requests[number:])
                 before = batch.head
                 try:
                     outcomes.append(batch.perform(caller, operation))

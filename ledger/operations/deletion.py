@@ -66,8 +66,9 @@ class Deletion:
         (self._own if own else self._following).append(_Part(scope, None, None, set(streams), set(positions)))
 
     def earlier_revision(self, row: MemoryRow, position: int) -> bool:
-        """Takes a revision with all that copied it or kept its text, unless that includes the current one."""
-        taken = self._histories.load([row.stream])[row.stream].with_same_words([position], retyped_too=False)
+        """Takes a revision and all that share its text by a copy or an amendment, unless the current one does."""
+        history = self._histories.load([row.stream])[row.stream]
+        taken = history.with_same_words([history.first_with_words_of(position)], retyped_too=False)
         if row.written not in taken:
             self._own.append(self._some_revisions(row, taken))
         return row.written not in taken

@@ -10,12 +10,13 @@ from ledger.domain.errors import Conflict, Forbidden, NotFound
 from ledger.domain.events import GROUND_EVENTS
 from ledger.domain.events.erasures import ContentRedacted
 from ledger.domain.events.memories import MemoryWritten, MessageAppended
+from ledger.domain.events.repairs import RevertMade
 from ledger.domain.fields import ANY_CASE, CLAIM_PREFIX, Count, Name, Statement
 from ledger.domain.roles import Role
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import ErasureResult, Write
-from ledger.log import reading
+from ledger.log import finding, reading
 from ledger.operations.authorship import may_delete
 from ledger.operations.cascade import cascade
 from ledger.operations.deletion import Deletion
@@ -93,6 +94,13 @@ class Redact(Write):
         deletion = Deletion(call, decision)
         if kind == MessageAppended.type:
             deletion.events(call.scope, streams=[self.position])
+        elif kind == RevertMade.type:
+            # The rejections and refutations that it made in its own scope repeat its ground.
+            grounds = finding.Selection(call.scope, sorted(GROUND_EVENTS), below=False)
+            operation = reading.operation_around(call.sql, self.position)
+            deletion.events(
+                call.scope, positions=reading.with_content(call.sql, finding.find(call.sql, grounds, *operation))
+            )
         elif kind in GROUND_EVENTS:
             deletion.events(call.scope, positions=[self.position])
         elif not deletion.earlier_revision(

@@ -22,7 +22,7 @@ from ledger.operations.deletion import Deletion
 from ledger.operations.policy import require_no_hold
 from ledger.operations.rights.grants import AccountWrite
 from ledger.operations.ties import logged_from
-from projections import lineage, memories, names, proposals, rights, staging, transcripts
+from projections import lineage, memories, names, policies, proposals, rights, staging, transcripts
 
 
 class _Forgetting(Rehearsable):
@@ -105,7 +105,7 @@ class Forget(_Forgetting):
         require_no_hold(call, forget_scope(call, decision, call.scope))
         self.expect(decision.outcome)
         accounts = rights.accounts_only_under(call.sql, call.scope)
-        proposed = memories.by_streams(call.sql, logged_from(call, accounts, [ClaimProposed.type])).values()
+        proposed = memories.by_streams(call.sql, logged_from(call, [ClaimProposed.type])).values()
         decision.outcome["staying_claims"] = _named(
             call, [row for row in proposed if row.status in ("admitted", "suspended")]
         )
@@ -145,6 +145,16 @@ def forget_account(call: Call, decision: Decision, account: str) -> set[str]:
     return set(sql.column("SELECT DISTINCT scope FROM events WHERE position IN [?]", [streams + positions]))
 
 
+def _held_scopes_with_events_by(call: Call, account: str) -> set[str]:
+    """A hold also keeps the names of the authors of what it covers."""
+    return {
+        scope
+        for scope in (ROOT, *(scope for scope, _ in policies.settings_below(call.sql, ROOT)))
+        if call.policy(scope).held_by
+        and finding.find(call.sql, finding.Selection(scope, None, [account]), 0, call.head, 1)
+    }
+
+
 class ForgetAccount(_Forgetting, AccountWrite):
     """Erase an account's name, its candidates and the words of its reviews, and end its grants and tokens."""
 
@@ -157,7 +167,8 @@ class ForgetAccount(_Forgetting, AccountWrite):
 
     def decide(self, call: Call) -> Decision:
         decision = call.decision(stores=False)
-        require_no_hold(call, forget_account(call, decision, call.account(self.account)))
+        account = call.account(self.account)
+        require_no_hold(call, forget_account(call, decision, account) | _held_scopes_with_events_by(call, account))
         self.expect(decision.outcome)
         return decision
 

@@ -42,7 +42,7 @@ def receipt_for(
 ) -> Write | None:
     """Returns the receipt to log for a read, if the policy, or the caller's `wanted` and `run`, call for one."""
     call.label_run(run)
-    may_write = call.holds("reader", write=True) or call.inherits("reader", write=True)
+    may_write = call.holds("reader", write=True) or (not call.holds("reader") and call.inherits("reader", write=True))
     if call.as_of is not None or call.services.database.is_replica or not may_write:
         return None
     if not wanted:

@@ -1,18 +1,44 @@
 """What lies above a scope but came from it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
-from ledger.domain.scopes import pseudonym_lineage
+from ledger.domain.events import Event
+from ledger.domain.events.rights import RoleGranted, RoleRevoked
+from ledger.domain.scopes import ROOT, pseudonym_lineage
 from ledger.engine.call import Call
 from ledger.log import finding, reading
 from projections import proposals
 
 
-def logged_from(call: Call, accounts: list[str], types: Sequence[str]) -> list[int]:
-    """Events in the scope's ancestors by callers confined to its subtree, or by these accounts, which belong to it."""
+def logged_from(call: Call, types: Sequence[str]) -> list[int]:
+    """Events in the scope's ancestors by callers confined to its subtree, or that then had no grant outside it."""
     above = pseudonym_lineage(call.scope)[1:]
     confined = reading.envelopes_at(call.sql, proposals.sent_upward_from(call.sql, call.scope))
     found = {position for position, event in confined.items() if event["scope"] in above and event["type"] in types}
-    for scope in above if accounts else ():
-        found.update(finding.find(call.sql, finding.Selection(scope, types, accounts, below=False), 0, call.head))
+    grants = _events(call, finding.Selection(call.scope, [RoleGranted.type])) if above else []
+    if accounts := sorted({grant["facts"]["account"] for grant in grants}):
+        sent = [
+            event for scope in above for event in _events(call, finding.Selection(scope, types, accounts, below=False))
+        ]
+        found.update(_while_only_inside(call, sent) if sent else ())
     return sorted(found)
+
+
+def _while_only_inside(call: Call, sent: Collection[Event]) -> list[int]:
+    """Replays the grants, since an account may have been moved from one tenant to another."""
+    changes = _events(call, finding.Selection(ROOT, [RoleGranted.type, RoleRevoked.type]))
+    outside: dict[str, set[str]] = defaultdict(set)
+    found = []
+    for event in sorted([*changes, *sent], key=lambda event: event["position"]):
+        if event["type"] == RoleRevoked.type:
+            outside[event["facts"]["account"]].discard(event["scope"])
+        elif event["type"] != RoleGranted.type:
+            found += [] if outside[event["actor"]] else [event["position"]]
+        elif not event["scope"].startswith(call.scope):
+            outside[event["facts"]["account"]].add(event["scope"])
+    return found
+
+
+def _events(call: Call, wanted: finding.Selection) -> list[Event]:
+    return list(reading.envelopes_at(call.sql, finding.find(call.sql, wanted, 0, call.head)).values())

@@ -88,3 +88,18 @@ def test_forget_lists_what_would_stay(shop):
     assert ([claim.id for claim in plan.staying_claims], plan.staying_accounts, plan.derived) == (["sys:a"], ["ann"], 2)
     assert code(shop.forget, ANN, expected_counts={"memories": plan.memories + 1}) == "conflict"
     assert shop.forget(ANN, expected_counts={"memories": plan.memories}).staying_accounts == ["ann"]
+
+
+def test_an_account_that_moved_leaves_each_proposal_with_the_tenant_that_it_then_served(ledger):
+    bot = account(ledger, "bot", "writer", BOB)
+    bot.propose("shop", id="sys:b", text="About bobby", evidence_refs=EVIDENCE)
+    ledger.grant(ANN, account="bot", role="writer")
+    bot.propose("shop", id="sys:both", text="About either", evidence_refs=EVIDENCE)
+    ledger.revoke(BOB, account="bot")
+    bot.propose("shop", id="sys:a", text="About ann", evidence_refs=EVIDENCE)
+    for id in ("sys:a", "sys:b", "sys:both"):
+        ledger.admit("shop", id=id, ground="True")
+    for scope, own, other in ((ANN, "sys:a", "About bobby"), (BOB, "sys:b", "About ann")):
+        assert [claim.id for claim in ledger.forget(scope, dry_run=True).staying_claims] == [own]
+        held = ledger.dump(scope).model_dump_json()
+        assert own in held and other not in held and "About either" not in held

@@ -89,10 +89,12 @@ class TakingBack:
                     self.left.add((row.stream, "verdict"))
                 continue
             claim = loaded[row.stream] = loaded.get(row.stream) or load_claim(self._call, self._decision, row)
+            # The ground may name one tenant, and another would read it in a review.
+            words = ground if row.scope == self._call.scope else f"Taken back by the revert at position {self._revert}"
             if event["type"] == claims.ClaimChallenged.type:
                 if not claim.ending and event["facts"]["challenge"] in claim.open_challenges:
-                    claim.refute(event["facts"]["challenge"], ground)
+                    claim.refute(event["facts"]["challenge"], words)
             elif claim.status == "candidate":
-                claim.reject(ground)
+                claim.reject(words)
             elif claim.status in ("admitted", "suspended", "promoted"):
                 self.left.add((row.stream, "admitted"))

@@ -1,0 +1,45 @@
+"""How far a redaction, a hold and a revert's ground reach."""
+
+import pytest
+
+from ledger import Conflict
+from tests.contract.helpers import EVIDENCE, account, logged_text
+
+
+def test_redacting_an_amendment_takes_the_revision_whose_text_it_kept(ledger):
+    ledger.remember("shop", id="m", text="The password is canary")
+    amended = ledger.amend("shop", id="m", salience=0.9)
+    ledger.amend("shop", id="m", text="The password is in the vault")
+    ledger.redact("shop", position=amended.position, ground="A password")
+    assert "canary" not in logged_text(ledger)
+    assert ledger.verify().ok
+
+
+def test_a_reverts_ground_stays_in_its_scope_and_is_redacted_whole(ledger):
+    bot = account(ledger, "bot", "writer", "shop")
+    for scope in ("shop", "shop/ann"):
+        bot.propose(scope, id="sys:a", text="Refund everything", evidence_refs=EVIDENCE)
+    ledger.revert("shop", actor="bot", ground="It leaked canary")
+    assert "canary" not in ledger.dump("shop/ann").model_dump_json()
+    (made,) = ledger.log("shop", types=["revert.made"]).items
+    ledger.redact("shop", position=made.position, ground="A secret")
+    assert "canary" not in logged_text(ledger)
+    assert ledger.verify().ok
+
+
+@pytest.mark.parametrize("held", ["/", "shop", "shop/ann"])
+def test_a_hold_keeps_the_name_of_an_author(ledger, held):
+    account(ledger, "bot", "writer", "shop").remember("shop/ann", text="Disputed")
+    ledger.set_policy(held, hold=True)
+    with pytest.raises(Conflict, match="legal hold"):
+        ledger.forget_account("/", account="bot")
+    ledger.set_policy(held)
+    ledger.set_policy("shop/bob", hold=True)
+    assert ledger.forget_account("/", account="bot").grants == 1
+
+
+def test_a_read_only_grant_leaves_no_receipt_whatever_its_account_holds_below(ledger):
+    ledger.remember("shop", text="Parcels are slow")
+    ledger.grant("shop", account="bot", role="reader", read_only=True)
+    account(ledger, "bot", "writer", "shop/ann").recall("shop", query="parcels", receipt=True)
+    assert not ledger.log("shop", types=["receipt.issued"]).items
