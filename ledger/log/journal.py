@@ -3,11 +3,11 @@
 It only ever copies what the log has committed, under the write lock, so any process can make up for one that crashed.
 """
 
+import glob
 import logging
 import os
 import secrets
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,12 +18,14 @@ from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.envelopes import hashed_bytes
 from ledger.log.journal_lines import KIND, Chain, entry_lines, header_line, repeated_positions
-from ledger.log.schema import setting
+from ledger.log.schema import put_setting, setting
 from ledger.log.sql import Sql
 
 SUFFIX = ".erasures"
 SETTING = "journal"
 """The entry of `ledger_meta` that names a journal kept elsewhere than beside a SQLite file."""
+LAST_PLACE = "journal_last"
+"""The entry that says where the journal was last started, or where the restored backup's was."""
 
 _EVENTS_PER_HOLD = 5_000
 _HEADER_BYTES = 4_096
@@ -69,7 +71,7 @@ def try_to_catch_up(database: Database, after: int = 0) -> bool:
     try:
         catch_up(database, after=after)
     except LedgerError as error:
-        _log.warning("The journal is behind, so restore only with --erasures until it has caught up: %s", error)
+        _log.warning("The journal is behind, and a restore needs the ledger itself until it has caught up: %s", error)
         return False
     return True
 
@@ -132,11 +134,44 @@ def _start(sql: Sql, path: Path, chain: Chain) -> None:
         # A power cut can leave zeros in place of the first line.
         if KIND.encode() not in start and any(start):
             raise Conflict(f"{path} exists and is not a journal; choose another name, or move the file")
-        path.rename(next(name for n in count(1) if not (name := Path(f"{path}.{n}")).exists()))
+        last = max((int(each.suffix[1:]) for each in set_aside(path)), default=0)
+        path.rename(f"{path}.{last + 1}")
+    if (earlier := setting(sql, LAST_PLACE)) and earlier != str(path):
+        _note_copy(Path(earlier), path)
+    put_setting(sql, LAST_PLACE, str(path))
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(header_line(sql, chain, 0, began=reading.head(sql), id=secrets.token_hex(8)))
         _flush(file)
     sync_folder(path.parent)
+
+
+def _note_copy(earlier: Path, path: Path) -> None:
+    """Tells a restore that reads the earlier journal that the ledger was moved, copied or restored to here."""
+    with suppress(OSError):
+        if earlier.exists():
+            with _copies_file(earlier).open("ab") as file:
+                file.write(os.fsencode(path) + b"\n")
+                _flush(file)
+
+
+def _copies_file(path: Path) -> Path:
+    return Path(f"{path}.copies")
+
+
+def copies(path: Path) -> list[Path]:
+    """The journals of the ledgers that were moved, copied or restored from this one's, at any remove."""
+    found = [path]
+    for each in found:
+        with suppress(OSError):
+            named = dict.fromkeys(Path(os.fsdecode(name)) for name in _copies_file(each).read_bytes().splitlines())
+            found += [name for name in named if name not in found]
+    return [each for each in found[1:] if each.is_file()]
+
+
+def set_aside(path: Path) -> list[Path]:
+    """The journals that were at this place before, oldest first."""
+    numbered = [each for each in path.parent.glob(f"{glob.escape(path.name)}.*") if each.suffix[1:].isdecimal()]
+    return sorted((each for each in numbered if each.stem == path.name), key=lambda each: int(each.suffix[1:]))
 
 
 def _flush(file: BinaryIO) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 from ledger.domain.decision import Decision
 from ledger.domain.events import Event
@@ -35,7 +34,7 @@ from ledger.operations.forgetting import forget_account, forget_scope
 from ledger.operations.repair.revert import undo_revert
 from ledger.operations.repair.selection import selected_events
 from ledger.operations.repair.taking_back import TakingBack
-from projections import erasures, lineage, memories, policies, rights
+from projections import erasures, lineage, memories, policies, rights, staging
 
 _GROUND = "Repeated by a restore"
 _HOLD_FACTS = ("hold", "from_above")
@@ -183,20 +182,28 @@ class _Repeater:
                 decision.add(PolicySet, {name: own[name] for name in own if name not in _HOLD_FACTS} | now)
 
     def revert(self, event: Event) -> None:
-        facts: dict[str, Any] = event["facts"] | {"through": min(event["facts"]["through"], self._size)}
+        facts, size = event["facts"], self._size
+        after, through = min(facts["after"], size), min(facts["through"], size)
         actors = [facts["account"]] if "account" in facts else None
+        wanted = finding.Selection(event["scope"], None, actors, facts.get("runs"))
         with self._deciding(event) as (call, decision):
-            wanted = finding.Selection(event["scope"], None, actors, facts.get("runs"))
-            if facts["after"] < facts["through"] and (
-                selected := selected_events(call, wanted, facts["after"], facts["through"])
-            ):
-                self._reverts[event["stream"]] = stream = decision.add(RevertMade, facts, {"ground": _GROUND})["stream"]
-                TakingBack(call, decision, stream).revert(selected, _GROUND)
+            selected = selected_events(call, wanted, after, through)
+            if facts["through"] > size:
+                # What was staged before the window may have been published in its lost part, and then made void.
+                staged = finding.find(call.sql, wanted._replace(types=[MemoryStaged.type]), 0, after)
+                waiting = set(staging.waiting(call.sql, event["scope"])).intersection(staged)
+                selected = [*reading.envelopes_at(call.sql, waiting).values(), *selected]
+            if selected:
+                made = decision.add(RevertMade, facts | {"after": after, "through": through}, {"ground": _GROUND})
+                self._reverts[event["stream"]] = made["stream"]
+                TakingBack(call, decision, made["stream"]).revert(selected, _GROUND)
                 cascade(call, decision)
 
     def undo(self, event: Event) -> None:
         with self._deciding(event) as (call, decision):
-            if stream := event["stream"] if event["stream"] <= self._size else self._reverts.get(event["stream"]):
+            stream = event["stream"] if event["stream"] <= self._size else self._reverts.get(event["stream"])
+            # Successive journals may each have the undo.
+            if stream and not reading.stream_positions(call.sql, stream, after_version=1):
                 undo_revert(call, decision, stream, _GROUND)
                 cascade(call, decision)
 

@@ -13,12 +13,12 @@ from ledger.log.schema import FORMAT_1_THROUGH, create_log, locate, open_log, pu
 from ledger.log.sql import Sql
 from ledger.maintenance.audit_files import StrPath, opened
 from ledger.maintenance.backup import CARRIED_SETTINGS, KIND, BackupHeader
-from ledger.maintenance.erasure_list import open_source
 from ledger.maintenance.integrity_results import Restored
 from ledger.maintenance.json_lines import JsonLines
 from ledger.maintenance.loading import Sealed, load
 from ledger.maintenance.progress import Progress, silent
 from ledger.maintenance.repeating import repeat
+from ledger.maintenance.restore_sources import open_source
 from ledger.maintenance.verify.fault import Fault
 from projections.registry import create_read_models
 
@@ -85,6 +85,8 @@ def _empty_ledger(database: Database, header: BackupHeader) -> Iterator[Sql]:
                 put_setting(sql, name, value)
             if header.format == 1:
                 put_setting(sql, FORMAT_1_THROUGH, str(header.size))
+            if header.journal:
+                put_setting(sql, journal.LAST_PLACE, header.journal.path)
             yield sql
 
 

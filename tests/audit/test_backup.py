@@ -113,11 +113,11 @@ def test_a_damaged_ledger_does_not_replace_a_good_backup(story, tmp_path):
 
 def test_restore_fills_an_empty_ledger_and_refuses_one_with_events(db, story_backup):
     with Ledger.open(db) as stale:
-        size = restore(db, story_backup).size
+        size = restore(db, story_backup, as_it_was=True).size
         with pytest.raises(Unavailable, match="restored"):
             stale.remember("shop", text="Under the old secret")
     with pytest.raises(Conflict, match="already holds"):
-        restore(db, story_backup)
+        restore(db, story_backup, as_it_was=True)
     with Ledger.open(db) as ledger:
         assert (ledger.verify().ok, head(ledger)) == (True, size)
 
@@ -159,7 +159,7 @@ def test_an_interrupted_restore_leaves_an_empty_ledger_as_it_was(db, story_backu
 
     with Ledger.open(db) as ledger:
         with pytest.raises(KeyboardInterrupt):
-            restore(db, story_backup, progress=interrupt)
+            restore(db, story_backup, as_it_was=True, progress=interrupt)
         assert ledger.remember("shop", text="Still usable").position == 2
         assert ledger.verify().ok
 
@@ -168,19 +168,19 @@ def test_a_backup_that_was_reformatted_or_saved_on_windows_still_restores(sqlite
     values = [json.loads(line) for line in story_backup.read_text().splitlines()]
     text = "\ufeff" + "\r\n\r\n".join(json.dumps(value, sort_keys=True) for value in values)
     (tmp_path / "backup").write_bytes(text.encode())
-    assert restore(sqlite_db, tmp_path / "backup").root == values[0]["root"]
+    assert restore(sqlite_db, tmp_path / "backup", as_it_was=True).root == values[0]["root"]
 
 
 @pytest.mark.parametrize("encode", [lambda text: text.encode("utf-16"), lambda text: gzip.compress(text.encode())])
 def test_a_backup_that_is_not_utf_8_says_so(sqlite_db, story_backup, tmp_path, encode):
     (tmp_path / "backup").write_bytes(encode(story_backup.read_text()))
     with pytest.raises(Invalid, match="not UTF-8"):
-        restore(sqlite_db, tmp_path / "backup")
+        restore(sqlite_db, tmp_path / "backup", as_it_was=True)
 
 
 def test_a_replica_can_be_verified_backed_up_and_signed(postgres_binaries, story_backup, key, tmp_path):
     with scratch_cluster(postgres_binaries) as primary:
-        root = restore(url := primary.new_ledger_url(), story_backup).root
+        root = restore(url := primary.new_ledger_url(), story_backup, as_it_was=True).root
         with primary.replica() as standby:
             standby.catch_up_with(primary)
             with Ledger.open(url.replace(primary.url, standby.url)) as replica:

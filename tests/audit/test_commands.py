@@ -43,7 +43,7 @@ def test_the_audit_page_runs_and_prints_the_timeline_that_it_shows(command):
     assert re.sub(r"\S+ \S+ UTC", "", timeline) in re.sub(r"\S+ \S+ UTC", "", printed)
     assert "Hidden as of position 10. It is suspended" in printed
     assert re.search(r"sys:refunds +admitted +suspended", printed)
-    assert re.search(r"9 +\S+ +bot +acme/alice +recall +sys:refunds +1", printed)
+    assert re.search(r"9 +\S+ \S+ +bot +acme/alice +recall +sys:refunds +1", printed)
     assert printed.count("Proved: ") == 2
 
 

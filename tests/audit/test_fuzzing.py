@@ -31,7 +31,7 @@ JSON = st.recursive(
 def real(story_backup, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fuzz")
     public = make_key(folder / "key")
-    restore(folder / "ledger.db", story_backup)
+    restore(folder / "ledger.db", story_backup, as_it_was=True)
     with Ledger.open(folder / "ledger.db") as ledger:
         log, old = items(ledger.log, "/"), ledger.checkpoint(folder / "key")
         ledger.delete_record("shop", id="e1")
@@ -88,7 +88,7 @@ def test_a_spoilt_proof_is_refused(real, data):
 def test_a_spoilt_backup_is_refused(real, story_backup, new_sqlite_db, tmp_path, data):
     (tmp_path / "backup").write_bytes(data.draw(mutated(story_backup.read_bytes())))
     with suppress(Invalid):
-        restore(db := new_sqlite_db(), tmp_path / "backup")
+        restore(db := new_sqlite_db(), tmp_path / "backup", as_it_was=True)
         with Ledger.open(db) as ledger:
             assert items(ledger.log, "/") == real.log
 
@@ -117,7 +117,7 @@ def test_a_forged_backup_with_mended_hashes_crashes_nothing(story_backup, new_db
     header.check = header.checksum()
     (tmp_path / "backup").write_text("\n".join(map(json.dumps, [header.model_dump(), *lines])))
     with suppress(Invalid):
-        restore(db := new_db(), tmp_path / "backup")
+        restore(db := new_db(), tmp_path / "backup", as_it_was=True)
         with Ledger.open(db) as ledger:
             result = ledger.verify()
         assert result.root == header.root

@@ -95,21 +95,23 @@ ledger.Ledger.open(sys.argv[1]).delete_record("shop/PRIVATE", id="a")"""
         survivor.remember("shop", text="Meanwhile")
         assert survivor.status().journal.lag == 1
         assert not survivor.delete_record("shop/PRIVATE", id="a").deleted
-    assert restored(new_sqlite_db(), backup) == "b"
+    assert restored(new_sqlite_db(), backup, erasures=journal) == "b"
 
 
 def test_half_a_line_is_passed_over_and_then_written_again(sqlite_db, journal, backup, new_sqlite_db):
     delete(sqlite_db, "a", "b")
     journal.write_bytes(journal.read_bytes()[:-40])
-    assert restored(new_sqlite_db(), backup) == "bc"
+    assert restored(new_sqlite_db(), backup, erasures=journal) == "bc"
+    assert restored(new_sqlite_db(), backup) == "c"
     delete(sqlite_db, "c")
-    assert restored(new_sqlite_db(), backup) == ""
+    assert restored(new_sqlite_db(), backup, erasures=journal) == ""
 
 
 def test_a_lost_journal_is_written_again_from_the_log(sqlite_db, journal, backup, new_sqlite_db):
     delete(sqlite_db, "a")
     journal.unlink()
     delete(sqlite_db, "b")
+    Path(sqlite_db).unlink()
     assert restored(new_sqlite_db(), backup) == "c"
 
 
@@ -147,7 +149,7 @@ def test_a_journal_that_cannot_be_written_is_reported_and_catches_up(sqlite_db, 
         assert ledger.status().journal.lag == 1
         shutil.rmtree(journal)
         ledger.delete_record("shop/PRIVATE", id="b")
-    assert restored(new_sqlite_db(), backup) == "c"
+    assert restored(new_sqlite_db(), backup, erasures=journal) == "c"
 
 
 def test_a_postgresql_ledger_has_a_journal_once_one_is_kept(postgres_db, new_sqlite_db, backup, tmp_path, monkeypatch):
@@ -177,3 +179,25 @@ def test_a_journal_that_was_moved_leaves_no_stale_one_for_earlier_backups(sqlite
     with pytest.raises(Conflict, match="is not there"):
         restore(db, backup)
     assert restored(db, backup, erasures=tmp_path / "elsewhere") == "bc"
+
+
+@pytest.mark.parametrize("go", [os.rename, shutil.copy, None])
+def test_a_ledger_that_went_on_elsewhere_is_not_ignored(sqlite_db, journal, backup, new_sqlite_db, go):
+    elsewhere = new_sqlite_db()
+    go(sqlite_db, elsewhere) if go else restore(elsewhere, backup)
+    assert restored(new_sqlite_db(), backup) == "abc"
+    delete(elsewhere, "a")
+    with pytest.raises(Conflict, match=f"{elsewhere}.erasures has changes"):
+        restore(new_sqlite_db(), backup)
+    assert restored(new_sqlite_db(), backup, erasures=elsewhere) == "bc"
+
+
+def test_a_journal_that_was_set_aside_still_counts(sqlite_db, journal, backup, new_sqlite_db, tmp_path):
+    older = shutil.copy(sqlite_db, tmp_path / "older.db")
+    delete(sqlite_db, "a")
+    shutil.copy(older, sqlite_db)
+    delete(sqlite_db, "b")
+    Path(sqlite_db).unlink()
+    with Ledger.open(sqlite_db) as newcomer:
+        newcomer.forget("shop")
+    assert restored(new_sqlite_db(), backup) == "c"

@@ -179,6 +179,17 @@ def test_reverts_and_undos_are_repeated(ledger, recovery):
     assert {event.run for event in items(copy.log, "/", after=recovery.size)} == {"restore"}
 
 
+def test_staging_that_was_published_and_reverted_later_does_not_wait_to_be_published_again(ledger, recovery):
+    account(ledger, "bot", "writer", "shop").stage("shop", records=[{"text": "Poison"}])
+    ledger.stage("shop", records=[{"id": "sound", "text": "Kept"}])
+    recovery.back_up()
+    ledger.publish("shop")
+    ledger.revert("shop", actor="bot", after=recovery.size, ground="An injection")
+    copy = recovery.restored()
+    copy.publish("shop")
+    assert ids(copy.inventory_page, "shop") == ["sound"]
+
+
 def test_a_hold_outlives_a_restore_and_stops_no_repeat(ledger, recovery):
     ledger.remember("shop", id="source", text="PRIVATE source")
     ledger.remember("shop/ann", id="built", text="PRIVATE summary", derived_from=[{"id": "source", "scope": "shop"}])

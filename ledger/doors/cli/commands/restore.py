@@ -42,6 +42,7 @@ def command(file: Path, erasures: str | None, as_it_was: bool) -> None:
         say(f"Went through {counted(result.erasures, 'later event')} from {result.source}.")
     else:
         warn("Anything that was erased, revoked or reverted after this backup is back.")
+    say("Make a new backup before the ledger goes live.")
     if result.erasures_only:
         warn("A list from release 0.1 has no revocations: revoke again any grant or token that was revoked since.")
     if not result.complete:
