@@ -33,6 +33,7 @@ GROUPS = [
     "upkeep",
     "console",
     "hosting",
+    "operations",
     "repair",
     "limits",
     "erasure",

@@ -1,7 +1,7 @@
 """A call through each door, beside the direct call plus an empty call through the same framework (median)."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
@@ -10,13 +10,10 @@ from scripts.benchmarks import data, loading, rivals, serving
 from scripts.benchmarks.report import Rate, Row, Seconds, cost, speed
 from scripts.benchmarks.run import Loaded, Run
 from scripts.benchmarks.timing import medians_in_turns
+from scripts.benchmarks.tour import ORGANISATION, Door
 from scripts.bootstrap import ROOT
 
-Door = Callable[..., Any]
-"""Takes an operation's name, then its fields by keyword."""
-
 EMPTY_DOORS = [sys.executable, "-m", "scripts.benchmarks.empty_doors"]
-ORGANISATION = data.organisation_name(0)
 
 
 @contextmanager
@@ -85,7 +82,7 @@ def langgraph_store(run: Run) -> Iterator[Row]:
         rival = rivals.sqlite_store(run, index=index)
         kind = f"LangGraph store, {'indexed' if index else 'no index'}"
         yield speed(f"{kind}: `put`", Rate(ours["single"]), *rival("single"))
-        yield speed(f"{kind}: batched `put`", Rate(ours["bulk"]), *rival("bulk"))
+        yield speed(f"{kind}: batched `put`", Rate(ours["bulk"]), *rival("bulk"), 1.5 if index else None)
         if index:
             yield speed(f"{kind}: `search`", Seconds(ours["search"]), *rival("search"))
 

@@ -13,7 +13,7 @@ from scripts.benchmarks.timing import seconds
 SCOPE = "org-0/limits"
 
 
-def heavy_requests(run: Run, ledger: Ledger) -> Iterator[Row]:
+def heavy_requests(run: Run, db: str, ledger: Ledger) -> Iterator[Row]:
     count = run.scaled(3_000)
     request = loading.request(list(data.memories(2, [SCOPE], "end")))
     ends = dict(zip(("from", "to"), (entry["id"] for entry in request["entries"]), strict=True))
@@ -37,7 +37,10 @@ def heavy_requests(run: Run, ledger: Ledger) -> Iterator[Row]:
     count = run.scaled(50_000)
     for batch in data.batches(data.memories(count, [SCOPE], "staged")):
         ledger.stage(SCOPE, records=[{"id": memory.id, "text": memory.text} for memory in batch])
-    yield alone(f"`publish` of {count:,}", Seconds(seconds(lambda: ledger.publish(SCOPE))), 1)
+    with probes.other_writer(db) as waits:
+        took = seconds(lambda: ledger.publish(SCOPE))
+    yield alone(f"`publish` of {count:,}, and indexing them", Seconds(took))
+    yield alone("another writer's longest wait meanwhile", Seconds(max(waits)), 1)
 
 
 def sweeps(run: Run) -> Iterator[Row]:
@@ -55,6 +58,7 @@ def sweeps(run: Run) -> Iterator[Row]:
 
 
 def rows(run: Run) -> Iterator[Row]:
-    with Ledger.open(run.new_db()) as ledger:
-        yield from heavy_requests(run, ledger)
+    db = run.new_db()
+    with Ledger.open(db) as ledger:
+        yield from heavy_requests(run, db, ledger)
     yield from sweeps(run)
