@@ -41,6 +41,8 @@ def visits(past: int) -> dict[str, list[dict[str, Any]]]:
         "log": [{**view, **chosen} for view in wide for chosen in filters],
         "memory": [{"scope": tenant, "in": user, "id": data.memory_id(0), **moment} for moment in moments],
         "recall": [{"scope": user, "query": data.queries(1, [user])[0][1], **moment} for moment in moments],
+        "search": [{"scope": tenant}, {"scope": tenant, "query": data.queries(1, [user])[0][1]}],
+        "account": [{"scope": tenant, "actor": "owner", "show": show} for show in ("wrote", "saw")],
         "forget": [{"scope": tenant}],
     }
 
