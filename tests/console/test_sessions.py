@@ -210,7 +210,7 @@ def test_a_storage_fault_is_logged_and_the_page_does_not_say_where_the_ledger_is
 
 
 def test_the_local_link_works_once_and_only_under_a_loopback_name(ledger):
-    app, entrance = local_console(ledger)
+    app, entrance = local_console(ledger, 0)
     assert TestClient(app, base_url="http://rebound.example").get(entrance).status_code == 400
     first, second = (TestClient(app, base_url="http://127.0.0.1:8000") for _ in range(2))
     assert second.get(entrance + "x").status_code == 403
@@ -221,14 +221,15 @@ def test_the_local_link_works_once_and_only_under_a_loopback_name(ledger):
     assert "sys:refunds" in first.get(entrance).text
 
 
-def test_the_local_consoles_addresses_outlive_its_process_and_differ_between_ledgers(ledger, new_sqlite_db):
-    def signed_in_locally(ledger):
-        app, entrance = local_console(ledger)
+def test_the_local_consoles_addresses_outlive_its_process_and_differ_by_ledger_and_port(ledger, new_sqlite_db):
+    def signed_in_locally(ledger, port=8766):
+        app, entrance = local_console(ledger, port)
         client = TestClient(app, base_url="http://127.0.0.1:8766")
         return client, client.get(entrance).url
 
     _, address = signed_in_locally(ledger)
     assert "sys:refunds" in signed_in_locally(ledger)[0].get(address).text
+    assert signed_in_locally(ledger, 9000)[0].get(address).status_code == 404
     with Ledger.open(new_sqlite_db()) as other:
         assert signed_in_locally(other)[0].get(address).status_code == 404
 

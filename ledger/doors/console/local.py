@@ -1,5 +1,6 @@
 """The console for one person on their own machine."""
 
+import secrets
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from ledger.doors.console.gates import LinkGate, derived_key
 LOOPBACK = "127.0.0.1"
 
 
-def local_console(ledger: Ledger, key: Path | None = None) -> tuple[ASGIApp, str]:
+def local_console(ledger: Ledger, port: int, key: Path | None = None) -> tuple[ASGIApp, str]:
     """Return an app to serve on loopback, and the path of the link that signs in, once, as the handle's account."""
     gate, owner = LinkGate(ledger.caller), Ledger(ledger.backend, Caller())
     checkpoint = partial(owner.checkpoint, key) if key else None
@@ -24,8 +25,9 @@ def local_console(ledger: Ledger, key: Path | None = None) -> tuple[ASGIApp, str
         # A bad key is refused now, and not at the first proof.
         checkpoint()
     # Browsers send a host's cookies to all its ports, so the path is one that no other local server can know.
-    # It is the same each time for one ledger, so that addresses outlive the process.
-    base = "/" + derived_key(owner.engine, "console path")[:8].hex()
+    # On a fixed port it stays the same, so that addresses outlive the process. Each port has its own, so that an old
+    # address never carries the cookie to whoever has since taken its port.
+    base = "/" + (derived_key(owner.engine, f"console path {port}") if port else secrets.token_bytes(8))[:8].hex()
     app = Starlette(routes=[Mount(base, create_console(owner, gate, checkpoint=checkpoint))])
     # A page elsewhere can point its own name at loopback, but its requests then carry that name as their Host.
     guarded = TrustedHostMiddleware(app, allowed_hosts=[LOOPBACK, "localhost"], www_redirect=False)

@@ -34,13 +34,17 @@ def command(port: int | None, key: Path | None, open_browser: bool) -> None:
     with open_ledger() as ledger:
         # An account with no role anywhere is told so here, and not in the browser.
         ledger.standing("/")
-        site, path = local_console(ledger, key)
+
+        def listen(port: int) -> tuple[Listener, str]:
+            site, path = local_console(ledger, port, key)
+            return Listener(site, LOOPBACK, port), path
+
         try:
-            server = Listener(site, LOOPBACK, USUAL_PORT if port is None else port)
+            server, path = listen(USUAL_PORT if port is None else port)
         except Unavailable:
             if port is not None:
                 raise
-            server = Listener(site, LOOPBACK, 0)
+            server, path = listen(0)
         server.take_over_process()
         if options.json:
             print_json({"url": server.url + path})
