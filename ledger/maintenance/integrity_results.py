@@ -23,6 +23,6 @@ class BackedUp(Result):
 class Restored(ErasureResult):
     size: int = Field(description="How many events the backup held. What the restore repeated follows them.")
     root: str = Field(description="The Merkle root of those events.")
-    erasures: int = Field(description="How many later erasures, changes of rights, reverts and policies it went through.")
+    erasures: int = Field(description="How many later erasures, changes of rights, reverts and policies it read.")
     source: str | None = Field(description="Where it learnt of those. Null for a restore `as_it_was`.")
     erasures_only: bool = Field(description="Whether the source is a list in format 1, which has no revocations.")

@@ -68,6 +68,11 @@ class _Repeater:
         yield call, decision
         for each in decision.events:
             each["run"] = RESTORE_RUN
+            if each["type"] == MemoryDeleted.type:
+                # An earlier repeat of the same operation may have taken what two entries shared.
+                streams = each["facts"]["streams"]
+                gone = set(call.sql.column("SELECT stream FROM erased_streams WHERE stream IN [?]", [streams]))
+                each["facts"]["streams"] = [stream for stream in streams if stream not in gone]
         self._batch.append(decision, call.now)
 
     def _standing(self, call: Call, streams: list[int]) -> dict[int, Event]:

@@ -190,6 +190,14 @@ def test_staging_that_was_published_and_reverted_later_does_not_wait_to_be_publi
     assert ids(copy.inventory_page, "shop") == ["sound"]
 
 
+def test_a_sweep_that_took_two_entries_of_one_request_is_repeated(ledger, recovery):
+    record(ledger, entries=[entry("a", "PRIVATE"), entry("b", "PRIVATE")])
+    recovery.back_up()
+    ledger.set_policy("shop", keep_days={"semantic": 0})
+    assert ledger.sweep("shop").memories == 2
+    assert "PRIVATE" not in recovery.traces(recovery.restored())
+
+
 def test_a_hold_outlives_a_restore_and_stops_no_repeat(ledger, recovery):
     ledger.remember("shop", id="source", text="PRIVATE source")
     ledger.remember("shop/ann", id="built", text="PRIVATE summary", derived_from=[{"id": "source", "scope": "shop"}])

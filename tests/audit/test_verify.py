@@ -6,6 +6,7 @@ from ledger import Forbidden, Invalid, Ledger
 from ledger.domain.events import EVENT_TYPES
 from ledger.domain.events.memories import MessageAppended
 from ledger.maintenance.verify import claims as claim_checks
+from ledger.maintenance.verify import indexes
 from ledger.maintenance.verify.roles import LEDGERS_OWN, NEEDS
 from projections.registry import BUILT_IN
 from tests.audit.samples import RandomRepairs, RandomWork, every_event, position_of
@@ -188,6 +189,17 @@ def test_an_edited_read_model_is_named(story, statement, name):
     run(story, statement)
     result = story.verify()
     assert (result.ok, result.bad_read_model, result.bad_position) == (False, name, None)
+
+
+def test_a_large_sqlite_ledgers_indexes_are_checked_in_another_process(sqlite_db, monkeypatch):
+    monkeypatch.setattr(indexes, "_EVENTS_WORTH_A_PROCESS", 1)
+    with Ledger.open(sqlite_db) as ledger:
+        ledger.remember("shop", text="Some text")
+        with monkeypatch.context() as patch:
+            patch.setattr(indexes, "search_fault", lambda sql: "checked here")
+            assert ledger.verify().ok
+        run(ledger, "INSERT INTO search_vectors VALUES (9999, 1)")
+        assert ledger.verify().bad_read_model == "search"
 
 
 def test_an_index_edited_inside_a_sqlite_file_is_caught(sqlite_db):

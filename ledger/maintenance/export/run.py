@@ -25,6 +25,13 @@ _EVENTS_PER_BATCH = 10_000
 
 
 def export(engine: Engine, path: Path, content: bool, progress: Progress) -> Exported:
+    try:
+        return _export(engine, path, content, progress)
+    except OSError as error:
+        raise Unavailable(f"cannot write to {path}: {error.strerror or error}") from None
+
+
+def _export(engine: Engine, path: Path, content: bool, progress: Progress) -> Exported:
     with claim_folder(path, Manifest(ledger=ledger_urn(engine), content=content), TABLES) as folder:
         manifest, start = folder.manifest, folder.manifest.position
         with engine.database.reading() as sql:

@@ -11,10 +11,10 @@ from ledger.log.sql import Sql
 from ledger.log.tree_head import TreeHead, encode_hash
 from ledger.maintenance.integrity_results import Verified
 from ledger.maintenance.progress import Progress, silent
-from ledger.maintenance.search_index import search_fault
 from ledger.maintenance.verify import read_models
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
+from ledger.maintenance.verify.indexes import checking_indexes
 from ledger.maintenance.verify.lineage import check_lineage
 from ledger.maintenance.verify.rules import Rules
 from ledger.maintenance.verify.seals import check_extends, check_seals
@@ -27,9 +27,10 @@ def verify(database: Database, checkpoint: TreeHead | None = None, progress: Pro
     with after_purges(database) as sql:
         size = reading.head(sql)
         try:
-            return Verified(
-                position=size, ok=True, size=size, root=encode_hash(_check(sql, size, checkpoint, progress))
-            )
+            with checking_indexes(database, size) as finish_indexes:
+                root = _check(sql, size, checkpoint, progress)
+                finish_indexes(sql)
+            return Verified(position=size, ok=True, size=size, root=encode_hash(root))
         except Fault as fault:
             failed = Verified(position=size, ok=False, size=size, root=None, fault=str(fault))
             failed.bad_position, failed.bad_read_model = fault.position, fault.read_model
@@ -56,11 +57,6 @@ def _check(sql: Sql, size: int, checkpoint: TreeHead | None, progress: Progress)
         for projection in BUILT_IN:
             read_models.compare(projection, sql, scratch)
     check_lineage(sql)
-    if reason := search_fault(sql):
-        raise Fault(reason, read_model="search")
-    # Reads go through indexes, and an edit to the file can change one without touching its table.
-    if report := sql.damage():
-        raise Fault(f"the database file is damaged: {report}")
     return root
 
 

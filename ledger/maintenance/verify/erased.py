@@ -18,6 +18,7 @@ class Erased:
         # Each holds the position of the erasure, or 0.
         self._streams = array("q", [0]) * (size + 1)
         self._positions = array("q", [0]) * (size + 1)
+        self._last = 0
         self._scopes: dict[str, int] = {}
         self._forgotten = lru_cache(maxsize=8192)(self._last_forget)
         for after in range(0, size, _WINDOW):
@@ -31,6 +32,7 @@ class Erased:
                     raise Fault("it is not a well-formed erasure", position=position) from None
 
     def _note(self, position: int, event: Event) -> None:
+        self._last = position
         if event["type"] == ScopeForgotten.type:
             self._scopes[event["scope"]] = position
             return
@@ -47,5 +49,7 @@ class Erased:
     def by(self, event: Event) -> int:
         """The position of an erasure that covers the event, or 0."""
         position = event["position"]
+        if position > self._last:
+            return 0
         erasure = max(self._streams[event["stream"]], self._positions[position], self._forgotten(event["scope"]))
         return erasure if erasure > position else 0

@@ -68,30 +68,30 @@ class CheckedLog:
     def _checked(self, after: int, through: int, erased: Erased) -> tuple[list[Event], dict[int, Row]]:
         events = sealed_envelopes(self._sql, self._frontier, through)
         stored = {row[0]: row for row in readable(self._sql, _content_rows, after, through)}
+        time, written, also = self._time, MemoryWritten.type, self._also
         for event in events:
             try:
-                self._check_envelope(event)
+                if event["time"] < time:
+                    raise Fault("its time is before that of the event before it")
+                time = event["time"]
+                if event["facts"] != USUAL_FACTS or event["type"] != written:
+                    self._check_facts(event)
                 event["content"] = _content(event, stored.get(event["position"]), erased.by(event))
-                if self._also:
-                    self._also(event)
+                if also:
+                    also(event)
             except Fault as fault:
                 fault.position = fault.position or event["position"]
                 raise
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise Fault("it is not a well-formed event", position=event["position"]) from None
+        self._time = time
         return events, stored
 
-    def _check_envelope(self, event: Event) -> None:
+    def _check_facts(self, event: Event) -> None:
         kind = event["type"]
         if kind not in EVENT_TYPES:
             raise Fault(f"its type, {kind[:100]!r}, is unknown to this release")
-        if (time := event["time"]) != self._time:
-            if time < self._time:
-                raise Fault("its time is before that of the event before it")
-            self._time = time
         # Most events repeat a few sets of facts, and validating one costs more than all the other checks.
-        if event["facts"] == USUAL_FACTS and kind == MemoryWritten.type:
-            return
         if (shape := (kind, orjson.dumps(event["facts"]))) not in self._sound_facts:
             domain_event(event)
             if len(self._sound_facts) < _REMEMBERED_SHAPES and len(shape[1]) < 200:

@@ -4,8 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import chain, zip_longest
+from itertools import chain
 
+from ledger.log.comparing import same_in_order
 from ledger.log.scratch import column_types, is_mishap
 from ledger.log.sql import Sql
 from ledger.maintenance.verify.fault import Fault
@@ -21,23 +22,17 @@ def compare(projection: Projection, live: Sql, replayed: Sql) -> None:
         if table.name not in present:
             raise Fault(f"table {table.name} is missing", read_model=projection.name)
         # By name, as reads ask for them, so that renamed or swapped columns show too.
-        columns = ", ".join(name for name, _ in column_types(table.columns))
-        query = f"SELECT {columns} FROM {table.name}"
+        columns = column_types(table.columns)
+        query = f"SELECT {', '.join(name for name, _ in columns)} FROM {table.name}"
         try:
-            difference = None if _same_in_order(query, live, replayed) else _difference(query, live, replayed)
+            same = same_in_order(table.name, columns, live, replayed)
+            difference = None if same else _difference(query, live, replayed)
         except Exception as error:
             if is_mishap(error):
                 raise
             difference = f"cannot be read ({type(error).__name__})"
         if difference:
             raise Fault(f"table {table.name} {difference}", read_model=projection.name)
-
-
-def _same_in_order(query: str, live: Sql, replayed: Sql) -> bool:
-    """The quick comparison. Rows that tie on the first column may come in another order, so False proves nothing."""
-    pairs = zip_longest(live.scan(f"{query} ORDER BY 1"), replayed.scan(f"{query} ORDER BY 1"))
-    # Counts to the end, since a scan has to be finished.
-    return not sum(held != due for held, due in pairs)
 
 
 def _difference(query: str, live: Sql, replayed: Sql) -> str | None:

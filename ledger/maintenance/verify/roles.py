@@ -69,6 +69,7 @@ UPWARD = {
     claims.ClaimChallenged.type,
     claims.ChallengeWithdrawn.type,
     claims.ClaimRetracted.type,
+    memories.ReceiptIssued.type,
     rights.ScopeNamed.type,
     rights.AccountNamed.type,
     rights.RunNamed.type,
