@@ -56,8 +56,8 @@ def test_an_operations_example_runs_and_means_what_its_json_does(bare, monkeypat
             ledger.forget("acme/bob")
         if name != "propose":
             ledger.challenge("acme", id="sys:refunds", ground="Unsure")
-    performed, perform = [], operations.perform
-    monkeypatch.setattr(operations, "perform", lambda *given: performed.append(given[1]) or perform(*given))
+    performed, read = [], operations._fields
+    monkeypatch.setattr(operations, "_fields", lambda *given: performed.append(read(*given)) or performed[-1])
     (example,) = subcommands.find(name).examples
     ran = bare(example.removeprefix("memory-ledger"))
     assert ran.status == 0, ran.err

@@ -93,6 +93,16 @@ def test_policy_and_sweep_say_what_holds(bare, poisoned):
     assert "kept by a legal hold: 2" in bare("sweep acme").out
 
 
+def test_set_policy_names_the_settings_that_it_unset(cli):
+    assert cli("""set-policy acme --guarded --keep-days '{"transcript": 90}'""").err == ""
+    assert cli("set-policy acme --hold").err.startswith("No longer set: guarded, keep_days.transcript.")
+
+
+@pytest.mark.parametrize("subject", ["acme/typo", "--account ghost"])
+def test_a_dump_that_found_nothing_says_so(bare, poisoned, subject):
+    assert bare(f"dump {subject}").err.startswith(f"Nothing was found for {subject.split()[-1]}.")
+
+
 def test_forget_lists_what_would_stay(bare):
     bare("grant acme/ann ann writer")
     bare("""propose acme Fact --id sys:c --as ann --evidence-refs '[{"kind": "url", "ref": "u", "digest": "d"}]'""")

@@ -14,7 +14,7 @@ from ledger.engine.operation import Operation
 from ledger.operations.families import find
 
 # Only these can store something in an empty ledger. For any other, a missing ledger means a mistyped --db.
-_CREATE_A_LEDGER = {"remember", "stage", "correction", "append_transcript", "propose", "grant", "set_policy"}
+_CREATE_A_LEDGER = {"remember", "stage", "correction", "append_transcript", "propose", "grant"}
 
 Perform = Callable[[type[Operation], Json], None]
 
@@ -34,6 +34,13 @@ def command_for(name: str, run: Perform | None = None) -> tuple[click.Command, s
     example = operation.example
     words = [word for each in arguments if each.name in example for word in each.words(example[each.name])]
     return command, heading, [shlex.join([name.replace("_", "-"), *words])]
+
+
+def customised(name: str, run: Perform) -> tuple[click.Command, str, list[str]]:
+    """Return what a module in `commands` exports, for an operation that it runs in its own way."""
+    found = command_for(name, run)
+    assert found, name
+    return found
 
 
 def _parameters(argument: Argument) -> Iterator[click.Parameter]:

@@ -8,7 +8,7 @@ import click
 from ledger.doors.cli.documents import out_option
 from ledger.doors.cli.progress import progress_bar
 from ledger.doors.cli.session import open_handle, options
-from ledger.doors.cli.terminal import print_json, say, write_json
+from ledger.doors.cli.terminal import print_json, say, warn, write_json
 from ledger.doors.wording import counted
 
 GROUP = "Audit"
@@ -34,12 +34,14 @@ def command(scope: str | None, account: str | None, html: bool, out: Path | None
     watched = bool(out) or not sys.stdout.isatty()
     with open_handle(create=False) as handle, progress_bar("Dumping", shown=watched) as bar:
         dump = DumpFile(handle, "/" if scope is None else scope, account=account, html=html, progress=bar)
-        if not out:
+        if out:
+            dump.save(out)
+        else:
             for piece in dump:
                 sys.stdout.buffer.write(piece) if html else write_json(piece)
-            return
-        count = dump.save(out)
-    if options.json:
-        print_json({"file": str(out), "items": count})
-    else:
-        say(f"Wrote {counted(count, 'item')} to {out}.")
+    if not dump.count:
+        warn(f"Nothing was found for {account or scope}. Check the name, its letter case, and --db.")
+    if out and options.json:
+        print_json({"file": str(out), "items": dump.count})
+    elif out:
+        say(f"Wrote {counted(dump.count, 'item')} to {out}.")

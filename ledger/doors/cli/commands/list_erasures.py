@@ -26,8 +26,8 @@ def command(since: int, out: Path | None) -> None:
 
     The list holds no names and no erased data. Keep a fresh one beside your backups.
     """
-    from ledger.maintenance.audit_files import refuse_to_replace_other
     from ledger.log.journal_lines import KIND
+    from ledger.maintenance.audit_files import refuse_to_replace_other
     from ledger.maintenance.json_lines import opening
 
     if out and out.suffix == ".erasures" and out.exists():

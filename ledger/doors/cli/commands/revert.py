@@ -42,7 +42,5 @@ def _revert(operation: type[Operation], fields: Json) -> None:
     rendering.show_outcome(done, fields)
 
 
-_found = operations.command_for("revert", _revert)
-assert _found
-command, GROUP, EXAMPLES = _found
+command, GROUP, EXAMPLES = operations.customised("revert", _revert)
 command.params.append(click.Option(["--yes", "-y"], is_flag=True, help="On a terminal, do not ask first."))
