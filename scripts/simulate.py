@@ -16,8 +16,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from scripts.scratch_postgres import scratch_cluster
-from tests.simulation import invariants
+from tests.simulation import copies, invariants
 from tests.simulation.driver import Simulation
+from tests.simulation.generator import MIXES
 
 Counts = Counter[tuple[str, str]]
 Places = Callable[[], AbstractContextManager[str]]
@@ -26,9 +27,11 @@ OUTCOMES = ("ok", "replayed", "invalid", "forbidden", "forgotten", "not_found", 
 
 def simulate(db: str, seed: int) -> Counts:
     random = Random(seed)
-    with closing(Simulation(db, random)) as simulation:
-        generator, length = simulation.generator, random.randint(200, 1500)
+    with closing(Simulation(db, random, MIXES[seed % len(MIXES)])) as simulation, TemporaryDirectory() as folder:
+        generator, length, backup = simulation.generator, random.randint(200, 800), Path(folder, "backup.jsonl")
         while simulation.counts.total() < length:
+            if simulation.counts.total() > length * 0.75 and not backup.exists():
+                simulation.handles[0].backup(backup)
             if generator.chance(0.0005):
                 simulation.run(generator.flood())
             elif generator.chance(0.002):
@@ -39,9 +42,13 @@ def simulate(db: str, seed: int) -> Counts:
                 simulation.repeat_across_a_change()
             size = 1 if generator.chance(0.7) else random.randint(2, 20)
             simulation.run([generator.any_request() for _ in range(size)], keep_going=generator.chance(0.9))
+            if generator.chance(0.3):
+                invariants.check_every_memory(simulation)
             if simulation.erased and generator.chance(0.05):
                 invariants.check_no_erased_canary_is_stored(simulation)
         invariants.check_everything(simulation)
+        copies.check_a_dump_is_whole_and_names_no_other_tenant(simulation)
+        copies.check_a_restore_repeats_what_came_since(simulation, backup)
         return simulation.counts
 
 

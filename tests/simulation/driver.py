@@ -7,8 +7,9 @@ from itertools import count
 from ledger import Ledger
 from ledger.domain.errors import LedgerError
 from tests.simulation import model
-from tests.simulation.generator import Generator
-from tests.simulation.model.state import Refused, State, Such
+from tests.simulation.generator import MIXES, Generator
+from tests.simulation.model.state import ROOT, Refused, State, Such
+from tests.simulation.tenants import Tenants
 
 _DEFAULT_LIMIT = 200
 
@@ -36,17 +37,23 @@ def difference(expected, actual, path="result"):
 class Simulation:
     """One ledger, two handles on it, and the model. `counts` tallies generated requests by operation and outcome."""
 
-    def __init__(self, db, random):
+    def __init__(self, db, random, mix=MIXES[0]):
         self.db, self.state = db, State()
-        self.generator = Generator(self.state, random)
-        self.time = datetime(2030, 1, 1, tzinfo=UTC)
+        self.generator = Generator(self.state, random, mix)
+        self.tenants = Tenants(self.state)
+        model.set_clock(self.state, datetime(2030, 1, 1, tzinfo=UTC))
         self.id_serials = count(1)
         self.counts, self.journal = Counter(), []
         self.unscrubbed = self.erased = self.failed = False
         self.handles = [self._open(), self._open()]
 
     def _open(self):
-        return Ledger.open(self.db, clock=lambda: self.time, new_id=lambda: f"cnryn{next(self.id_serials)}q")
+        return Ledger.open(
+            self.db,
+            auto_sweep=False,
+            clock=lambda: self.state.now.time,
+            new_id=lambda: f"cnryn{next(self.id_serials)}q",
+        )
 
     def close(self):
         for handle in self.handles:
@@ -65,22 +72,37 @@ class Simulation:
             self.run([request], handle=handle)
 
     def run(self, requests, *, keep_going=True, handle=None):
-        """Runs requests as one batch, on either handle, with a clock that sometimes stalls or goes back."""
-        self.time += timedelta(seconds=self.generator.pick((1, 1, 1, 1, 0, -2)))
+        """Runs requests as one batch, on either handle."""
+        self._move_clock()
         outcomes = self.check(requests, keep_going=keep_going, handle=handle)
         self.counts.update((request["op"], outcome) for request, outcome in zip(requests, outcomes, strict=False))
 
+    def _move_clock(self):
+        """The clock mostly ticks. Sometimes it stalls or goes back, and sometimes hours or weeks pass."""
+        step = timedelta(seconds=self.generator.pick((1, 1, 1, 1, 0, -2)))
+        if self.generator.chance(0.03):
+            step = timedelta(hours=self.generator.pick((1, 7, 25, 24 * 16)), seconds=10)
+        model.set_clock(self.state, self.state.now.time + step)
+
     def check(self, requests, *, keep_going=True, handle=None):
         answers = self._send(requests, keep_going, handle)
+        if any(request["op"] == "redact" for request in requests):
+            self.state.events = self.read_log()
         refusals = [index for index, answer in enumerate(answers) if isinstance(answer, LedgerError)]
         if len(answers) != (len(requests) if keep_going or not refusals else refusals[0] + 1):
             self.fail(f"{len(answers)} answers came for {len(requests)} requests")
         alone = len(requests) == 1
         return [self._compare(request, answer, alone) for request, answer in zip(requests, answers, strict=False)]
 
+    def read_log(self):
+        events = []
+        while page := self.handles[0].log(ROOT, after=len(events), limit=1000).items:
+            events += page
+        return events
+
     def _send(self, requests, keep_going=True, handle=None):
         wire = [
-            each | {"as_of": each["as_of"].isoformat()} if isinstance(each.get("as_of"), datetime) else each
+            {name: value.isoformat() if isinstance(value, datetime) else value for name, value in each.items()}
             for each in requests
         ]
         answers = (handle or self.generator.pick(self.handles)).apply(wire, keep_going=keep_going)
@@ -91,20 +113,24 @@ class Simulation:
     def _compare(self, request, answer, alone):
         refused = isinstance(answer, LedgerError)
         self.journal.append((request, answer.code if refused else answer["position"]))
+        if leaked := self.tenants.leaked_by(request, answer.message if refused else answer):
+            self.fail(f"the answer holds another tenant's words: {leaked}")
         try:
-            expected = model.step(self.state, request, {} if refused else answer, self.time)
+            expected = model.step(self.state, request, {} if refused else answer)
         except Refused as refusal:
             if not refused or answer.code not in refusal.args:
                 self.fail(f"it should be {' or '.join(refusal.args)}, but is {answer!r}")
             return answer.code
         if refused:
             self.fail(f"it should succeed, but is {answer.code}: {answer}")
+        if request["op"] == "delete_record" and self.db.startswith("postgresql://"):
+            expected.pop("complete", None)  # There, deletes may share a later scrub.
         if "next_cursor" in answer and isinstance(expected["items"], list):
             self._compare_pages(request, expected, answer, follow=alone)
         elif fault := difference(expected, answer):
             self.fail(fault)
-        self.unscrubbed |= bool(answer.get("discarded"))
-        self.erased |= "complete" in expected
+        self.unscrubbed |= request["op"] in ("discard", "revert", "sweep") or answer.get("complete") is False
+        self.erased |= "complete" in answer
         return "replayed" if answer.get("replayed") else "ok"
 
     def _compare_pages(self, request, expected, answer, follow):

@@ -7,6 +7,8 @@ from psycopg.sql import SQL, Identifier
 
 from tests.simulation import vocabulary as words
 from tests.simulation.model.state import ROOT
+from tests.simulation.model.views import instant
+from tests.simulation.model.world import world_as_of
 
 
 def stored_text(db):
@@ -21,23 +23,22 @@ def stored_text(db):
 
 
 def unerased_canaries(state):
-    things = {
-        id(each): (key, each)
-        for world in state.worlds()
-        for table in world.tables().values()
-        for key, each in table.items()
-    }
-    keys = [key[2] for key, use in state.keys.items() if not use["forgotten"] or _partly_remains(state, use)]
-    return words.canaries_in(repr([things, state.staged, keys, state.scope_names, state.account_names]))
+    records = [each for memory in state.memories for each in (*memory.revisions, *memory.marks, *memory.reviews)]
+    records += [*state.staged, *(each for items in state.items.values() for each in items)]
+    keys = [
+        key[2] for key, use in state.keys.items() if not (use.stored and all(each.erased_at for each in use.stored))
+    ]
+    kept = [(_unerased_fields(each), getattr(each, "batch", None)) for each in records if not each.erased_at]
+    kept += [memory.grounds for memory in state.memories if not memory.deleted_at]
+    return words.canaries_in(repr([kept, keys, state.stored_names, state.notes]))
 
 
-def _partly_remains(state, use):
-    tables = state.now.tables() | {"staged": state.staged}
-    return any(key in tables.get(table, ()) for table, key in use["stored"])
+def _unerased_fields(record):
+    return record.fields.get("stance") if getattr(record, "silenced", False) else record.fields
 
 
 def check_no_erased_canary_is_stored(simulation):
-    """A discard leaves its bytes to the next scrub. Any other erasure has cleared them when it answers."""
+    """An erasure that answers `complete` has cleared its bytes. Any other may leave them to the next scrub."""
     if simulation.unscrubbed and not simulation.handles[0].scrub():
         simulation.fail("the scrub did not complete")
     simulation.unscrubbed = simulation.erased = False
@@ -49,13 +50,18 @@ def check_no_erased_canary_is_stored(simulation):
 
 
 def check_the_log(simulation):
-    handle, state, events = simulation.handles[0], simulation.state, []
-    while page := handle.log(ROOT, after=len(events), limit=1000).items:
-        events += page
+    state, events = simulation.state, simulation.read_log()
     if [event.position for event in events] != list(range(1, state.position + 1)):
         simulation.fail(f"the log does not run from 1 to {state.position}")
-    if late := [at for at, time in state.times.items() if events[at - 1].time[:19] != time.isoformat()[:19]]:
-        simulation.fail(f"these events do not carry the clock's latest time: {late}")
+    for write in state.writes:
+        for event in events[write.start : write.end]:
+            if not instant(write.time).test(event.time):
+                simulation.fail(f"event {event.position} does not carry the clock's latest time")
+            if write.scope_forgotten and event.scope == write.scope:
+                simulation.fail(f"event {event.position} shows the name of a scope that was forgotten after it")
+        actors = {event.actor for event in events[write.start : write.end]}
+        if (write.actor.name in actors) == write.actor.forgotten:
+            simulation.fail(f"the events up to {write.end}, by {write.actor.name}, show the actors {actors}")
 
 
 def check_verify_passes(simulation):
@@ -64,14 +70,18 @@ def check_verify_passes(simulation):
         simulation.fail(f"verify gave {verified!r}")
 
 
+def check_every_memory(simulation):
+    simulation.check([{"op": "inventory_page", "scope": ROOT, "subtree": True}])
+
+
 def check_all_that_can_be_read(simulation, as_of=None):
-    world = simulation.state.now if as_of is None else simulation.state.past[as_of]
+    world = simulation.state.now if as_of is None else world_as_of(simulation.state, as_of)
     reads = [{"op": "inventory_page", "scope": ROOT, "subtree": True}]
     reads += [{"op": op, "scope": scope} for scope in words.SCOPES[:2] for op in ("profile", "transcript")]
     reads += [
         {"op": "inspect" if memory["about"] else "reviews", "scope": scope, "id": id}
         for (scope, id), memory in world.memories.items()
-        if memory["about"] or memory.get("reviews")
+        if memory["about"] or (memory.is_claim and memory.reviews)
     ]
     reads += [
         {"op": "recall", "scope": words.SCOPES[2], "query": word, "limit": 100, "receipt": False}
@@ -79,7 +89,7 @@ def check_all_that_can_be_read(simulation, as_of=None):
     ]
     reads = [read | {"as_of": as_of} for read in reads]
     if as_of is None:
-        reads += [{"op": op, "scope": ROOT} for op in ("grants", "batches")]
+        reads += [{"op": op, "scope": ROOT} for op in ("grants", "batches", "inbox")]
         reads += [{"op": "record_page", "scope": scope, "as": account} for scope, account in simulation.state.grants]
     simulation.check(reads)
 

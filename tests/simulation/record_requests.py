@@ -7,7 +7,7 @@ _KINDS = dict(zip(words.DIMENSIONS, ("time", "rank"), strict=True))
 
 
 def about(dice):
-    entries = [(each["scope"], each["about"]) for each in dice.state.now.memories.values() if each["about"]]
+    entries = [(each.scope, each["about"]) for each in dice.state.now.memories.values() if each["about"]]
     scope, name = dice.pick(entries) if entries and dice.chance(0.8) else (dice.scope(), dice.pick(words.ABOUTS))
     return {"scope": scope, "about": name}
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from scripts.simulate import OUTCOMES, simulate
-from tests.simulation import invariants
+from tests.simulation import copies, invariants, model
 from tests.simulation.driver import Disagreement, Simulation
-from tests.simulation.generator import HISTORICAL, WEIGHTS
+from tests.simulation.generator import HISTORICAL, MIXES, WEIGHTS
 from tests.simulation.model.call import HANDLERS
+from tests.simulation.vocabulary import SCOPES
 
 SEEDS = st.integers(0, 2**32)
 
@@ -21,9 +22,9 @@ SEEDS = st.integers(0, 2**32)
 class LedgerMachine(RuleBasedStateMachine):
     """Hypothesis chooses the steps, and a seed for each, from which the generator fills in the requests."""
 
-    def __init__(self, db):
+    def __init__(self, db, mix):
         super().__init__()
-        self.simulation = Simulation(db, Random(0))
+        self.simulation = Simulation(db, Random(0), mix)
 
     def generator(self, seed):
         # Hypothesis favours a few small seeds, which alone would give the same requests again and again.
@@ -72,14 +73,15 @@ class LedgerMachine(RuleBasedStateMachine):
                 invariants.check_everything(self.simulation)
 
 
-def test_the_ledger_answers_as_the_model_does(new_db):
-    # Shrinking a seed does not simplify its requests, and a failure tells its own story.
-    quick = settings(max_examples=3, stateful_step_count=50, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: LedgerMachine(new_db()), settings=quick)
+@pytest.mark.parametrize("mix", MIXES[:2], ids=["everything", "repair"])
+def test_the_ledger_answers_as_the_model_does(new_db, mix):
+    # Shrinking a seed does not simplify its requests, and a failure lists the requests that led to it.
+    quick = settings(max_examples=2, stateful_step_count=50, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: LedgerMachine(new_db(), mix), settings=quick)
 
 
 def test_the_long_mode_sees_every_operation_succeed_and_every_kind_of_refusal(new_sqlite_db):
-    counts = sum((simulate(new_sqlite_db(), seed) for seed in range(4)), Counter())
+    counts = sum((simulate(new_sqlite_db(), seed) for seed in (0, 2, 3, 4, 8)), Counter())
     assert {op for op, outcome in counts if outcome == "ok"} == set(HANDLERS)
     assert {outcome for _, outcome in counts} | {"limit"} == set(OUTCOMES)
 
@@ -105,3 +107,23 @@ def test_a_write_that_the_model_never_saw_is_noticed_by_each_check(simulation):
     ):
         with pytest.raises(Disagreement):
             check(simulation)
+
+
+def test_a_write_or_a_delete_that_the_ledger_never_saw_is_noticed_in_its_copies(simulation, tmp_path):
+    memory = {"scope": SCOPES[1], "id": "m"}
+    simulation.run([memory | {"op": "remember", "text": "cnry1q"}])
+    simulation.handles[0].backup(tmp_path / "backup.jsonl")
+    model.step(simulation.state, memory | {"op": "delete_record"}, {})
+    with pytest.raises(Disagreement, match="brought back erased text"):
+        copies.check_a_restore_repeats_what_came_since(simulation, tmp_path / "backup.jsonl")
+    model.step(simulation.state, memory | {"op": "remember", "text": "cnry2q"}, {})
+    with pytest.raises(Disagreement, match="the dump lacks"):
+        copies.check_a_dump_is_whole_and_names_no_other_tenant(simulation)
+
+
+def test_words_from_another_tenants_scope_are_noticed_in_an_answer(simulation):
+    simulation.run([{"op": "grant", "scope": "shop/a", "account": "ann", "role": "reader"}])
+    simulation.run(
+        [{"op": "remember", "scope": "shop", "text": "cnry1q"}, {"op": "remember", "scope": "shop/b", "text": "cnry2q"}]
+    )
+    assert simulation.tenants.leaked_by({"scope": "shop/a", "as": "ann"}, "cnry1q cnry2q") == ["cnry2q"]

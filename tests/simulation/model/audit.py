@@ -3,8 +3,11 @@
 from collections import Counter
 
 from tests.simulation.model.call import STEWARD, handles
-from tests.simulation.model.state import Such, status_of, within
-from tests.simulation.model.views import is_visible
+from tests.simulation.model.lineage import descendants
+from tests.simulation.model.rights import staged_copies
+from tests.simulation.model.state import ANYTHING, Such, one_of, within
+from tests.simulation.model.views import name_of
+from tests.simulation.model.world import world_as_of
 
 
 def _in_order(call, events):
@@ -15,10 +18,10 @@ def _in_order(call, events):
 
 @handles("log", needs=STEWARD)
 def log(call):
-    """Which events an operation appends is the ledger's affair. The whole log is checked after each sequence."""
+    """The model does not know which events an operation appends. The whole log is checked after each sequence."""
 
     def are_of_this_subtree(events):
-        named = [event["scope"] for event in events if event["scope"] in call.state.scope_names]
+        named = [event["scope"] for event in events if event["scope"] in call.state.stored_names]
         return _in_order(call, events) and all(within(scope, call.scope) for scope in named)
 
     return {"items": Such("events of the subtree, in order", are_of_this_subtree)}
@@ -26,52 +29,95 @@ def log(call):
 
 @handles("history", needs=STEWARD)
 def history(call):
-    status = status_of(call.find(call["id"]))
+    memory = call.find(call["id"])
+    changes_without_events = memory.shown.sources or memory["expires_at"]
 
     def lead_to_its_status(events):
-        return _in_order(call, events) and [event["status"] for event in events[-1:]] == [status]
+        return _in_order(call, events) and (changes_without_events or events[-1]["status"] == memory.status)
 
-    return {"items": Such(f"events that end in {status}", lead_to_its_status)}
+    return {"items": Such(f"events that end in {memory.status}", lead_to_its_status)}
 
 
 @handles("explain", needs=STEWARD)
 def explain(call):
     key = (call.scope, call["id"])
-    is_staged = any((at[0], each["fields"]["id"]) == key for at, each in call.state.staged.items())
-    if key not in call.world.memories and (is_staged or key in call.state.now.memories):
-        return {"visible": False, "status": Such("staged or null", lambda status: status in ("staged", None))}
+    if key not in call.world.memories and (staged_copies(call.state, key) or key in call.state.now.memories):
+        return {"visible": False, "status": one_of("staged", None)}
     memory = call.find(call["id"])
-    visible = is_visible(memory) and within(call.get("seen_from", call.scope), call.scope)
-    return {"status": status_of(memory), "visible": visible}
+    return {
+        "status": memory.status,
+        "visible": memory.is_visible and within(call.get("seen_from", call.scope), call.scope),
+    }
 
 
 @handles("diff", needs=STEWARD)
 def diff(call):
-    state = call.state
-    ends = [state.position_at(call.get(end, state.position)) for end in ("from", "to")]
+    worlds = [world_as_of(call.state, call[end]) if end in call.fields else call.world for end in ("from", "to")]
     before, after = (
         {
-            key: {"revision": memory["revision"], "status": status_of(memory)}
-            for key, memory in state.past[end].memories.items()
+            key: {"revision": memory.shown.number, "status": memory.status}
+            for key, memory in world.memories.items()
             if within(key[0], call.scope)
         }
-        for end in ends
+        for world in worlds
     )
-    changed = [key for key in sorted(before | after) if before.get(key) != after.get(key)]
+    changed = [key for key in sorted(after) if before.get(key) != after.get(key)]
     items = [{"scope": key[0], "id": key[1], "before": before.get(key), "after": after.get(key)} for key in changed]
-    return {"items": items, "position": Such("either", lambda position: position in (ends[1], state.position))}
+    return {"items": items, "position": one_of(worlds[1].position, call.get("to"), call.state.position)}
+
+
+def _sighting(receipt, memory):
+    write = receipt.write
+    shown = {"position": write.end, "actor": name_of(write.actor), "id": memory.id}
+    shown["revision"] = receipt.fields[memory].number
+    return shown | ({} if write.scope_forgotten else {"scope": write.scope, "run": write.run})
 
 
 @handles("exposure", needs=STEWARD)
 def exposure(call):
-    key = (call.scope, call.find(call["id"])["id"])
-    receipts = [receipt for receipt in call.state.receipts if key in receipt["revisions"]]
-    return {"items": [{"position": each["position"], "revision": each["revisions"][key]} for each in receipts]}
+    start = call.find(call["id"])
+    keys = [start.key, *(descendants(call.world, [start.key], call.state.waiting()) if call.get("descendants") else ())]
+    memories = [call.world.memories[key].memory for key in sorted(keys) if key in call.world.memories]
+    found = [
+        (receipt, memory)
+        for receipt in call.state.receipts
+        for memory in memories
+        if memory in receipt.fields and call.role(receipt.write.scope) and call.role(memory.scope)
+    ]
+    writes = [receipt.write for receipt, _ in found]
+    result = {"items": [_sighting(*each) for each in found]}
+    if not any(each.actor.forgotten for each in writes):
+        result["accounts"] = sorted({each.actor.name for each in writes})
+    if not any(each.scope_forgotten for each in writes):
+        result["runs"] = sorted({each.run for each in writes if each.run})
+    return result | {"complete": False if any(each.recalled_unseen for each in memories) else ANYTHING}
+
+
+@handles("inbox", needs=STEWARD)
+def inbox(call):
+    """An admitted claim must wait if evidence that was visible at its verdict has gone, and may if any has."""
+
+    def has_lost(memories):
+        return not all(each in call.world.states and call.world.states[each].is_visible for each in memories)
+
+    admitted = [each for each in call.below() if each.status == "admitted"]
+    verdicts = {each.key: [review for review in each.reviews if review.fields["verdict"]][-1] for each in admitted}
+    must = {each.key for each in call.below() if each.status in ("candidate", "suspended", "draft")}
+    must |= {key for key, verdict in verdicts.items() if has_lost(verdict.supported_by)}
+    may = must | {each.key for each in admitted if has_lost(each.memory.evidence_memories)}
+
+    def list_what_waits(items):
+        keys = [(each["record"]["scope"], each["record"]["id"]) for each in items]
+        return len(set(keys)) == len(keys) and must <= set(keys) <= may
+
+    return {"items": Such(f"in any order, {sorted(must)}", list_what_waits)}
 
 
 @handles("batches", needs=STEWARD)
 def batches(call):
-    counts = Counter((key[0], each["batch"]) for key, each in call.state.staged.items() if within(key[0], call.scope))
+    counts = Counter(
+        (each.write.scope, each.batch) for each in call.state.waiting() if within(each.write.scope, call.scope)
+    )
 
     def count_the_staging(items):
         return len(items) == len(counts) and {(each["scope"], each["batch"]): each["count"] for each in items} == counts

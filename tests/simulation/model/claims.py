@@ -1,161 +1,162 @@
 """Claims and their reviews."""
 
 from tests.simulation.model.call import READER, STEWARD, WRITER, handles
-from tests.simulation.model.memories import written
-from tests.simulation.model.state import ANYTHING, FINAL, Refused, is_contested, open_challenges, status_of
-from tests.simulation.model.views import FROM_RECORD, listing, name_of
+from tests.simulation.model.history import Review
+from tests.simulation.model.memories import revise, written
+from tests.simulation.model.policy import check_four_eyes
+from tests.simulation.model.state import ANYTHING, FINAL, within
+from tests.simulation.model.views import filtered, listing, name_of
+from tests.simulation.model.world import is_contested, open_challenges
 
 CHALLENGE_QUOTA = 25
 
 
-def _claim(call, id, **reach):
-    claim = call.find(id, **reach)
-    if "reviews" not in claim:
-        raise Refused("not_found")
-    return claim
+def _claim(call, **how):
+    return call.find(call["id"], suits=lambda memory: memory.is_claim, **how)
 
 
-def _faults_of_superseding(call):
-    faults = set()
-    for id in call.get("supersedes", ()):
-        try:
-            if status_of(_claim(call, id)) in FINAL:
-                faults.add("conflict")
-        except Refused:
-            faults.add("not_found")
-    return faults
+def _to_supersede(call):
+    found = [call.world.memories.get((call.scope, id)) for id in call.get("supersedes", ())]
+    claims = [each for each in found if each and each.is_claim and call.may_see(each)]
+    call.refuse_if(len(claims) < len(found), "not_found")
+    call.refuse_if(any(each.status in FINAL for each in claims), "conflict")
+    return claims
 
 
-def _final(claim):
-    return ["conflict"] if status_of(claim) in FINAL else []
+def add_review(call, claim, role, *, successor=None, **shown):
+    call.refuse_if(claim.status in FINAL, "conflict")
+    fields = {"role": role, "leads_to": shown.get("verdict"), "evidenced": "evidence_refs" in call.fields}
+    fields |= {"slug": ANYTHING, "verdict": None, "challenge": None}
+    fields |= {"ground": call["ground"].strip(), "evidence_refs": call.get("evidence_refs", [])}
+    review = Review(call.write, fields | shown, claim.shown, successor=successor)
+    evidence = map(call.world.states.get, claim.memory.evidence_memories)
+    review.supported_by = [each.memory for each in evidence if each and each.is_visible]
+    call.add(claim.memory.reviews, review)
+    return {"status": call.refresh().memories[claim.key].status} | ({"slug": shown["slug"]} if "slug" in shown else {})
 
 
-def _add_review(call, claim, role, *, leads_to=None, changes=(), **shown):
-    if status_of(claim) in FINAL:
-        raise Refused("conflict")
-    review = {
-        "role": role,
-        "author": call.account,
-        "leads_to": leads_to,
-        "evidenced": "evidence_refs" in call.fields,
-        "serial": next(call.state.serials),
-        "slug": ANYTHING,
-        "verdict": None,
-        "challenge": None,
-        "ground": call["ground"].strip(),
-        "evidence_refs": call.get("evidence_refs", []),
-    } | shown
-    claim = claim | dict(changes) | {"reviews": (*claim["reviews"], review)}
-    call.put("memories", (call.scope, claim["id"]), claim)
-    call.stored.add(("reviews", review["serial"]))
-    return {"status": status_of(claim)} | ({"slug": shown["slug"]} if "slug" in shown else {})
+def add_verdict(call, claim, verdict, **shown):
+    return add_review(call, claim, "admission", verdict=verdict, slug=f"adm:{claim.id}", **shown)
+
+
+def add_refutation(call, claim, number, **shown):
+    return add_review(call, claim, "refutation", challenge=number, slug=f"ref:{claim.id}#{number}", **shown)
+
+
+def _evidence_memories(call):
+    refs = [each["ref"] for each in call["evidence_refs"] if each["kind"] == "memory"]
+    keys = [tuple(ref.split("#")) if "#" in ref else (call.scope, ref) for ref in refs]
+    return [
+        call.world.memories[key].memory for key in keys if key in call.world.memories and within(key[0], call.scope)
+    ]
 
 
 @handles("propose", needs=WRITER, writes=True, from_below=True)
 def propose(call):
-    id = call.get("id") or call.answer.get("id")
-    if faults := _faults_of_superseding(call) | ({"conflict"} if (call.scope, id) in call.world.memories else set()):
-        raise Refused(*faults)
-    claim = written(call, {"text": call["text"].strip(), "bucket": "system"}, id) | FROM_RECORD
-    claim |= {"scope": call.scope, "revision": 1, "reviews": (), "request": None, "superseded_by": None, "stance": None}
-    claim |= {"evidence_refs": call["evidence_refs"], "claimed_admission": call.get("admission")}
-    call.put("memories", (call.scope, id), claim | {"supersedes": call.get("supersedes", [])})
+    id = call.get("id") or call.answer.get("id", "sys:?")
+    call.refuse_if((call.scope, id) in call.world.memories, "conflict")
+    replaced, evidence = _to_supersede(call), _evidence_memories(call)
+    fields = written({"text": call["text"].strip(), "bucket": "system"}, id)
+    fields |= {"evidence_refs": call["evidence_refs"], "claimed_admission": call.get("admission")}
+    claim = revise(call, call.scope, fields, []).memory
+    claim.asks_to_replace, claim.evidence_memories = [each.memory for each in replaced], evidence
     return {"id": id, "status": "candidate"}
-
-
-def _verdict(call, claim, verdict):
-    return _add_review(call, claim, "admission", leads_to=verdict, verdict=verdict, slug=f"adm:{claim['id']}")
 
 
 @handles("admit", needs=STEWARD, writes=True)
 def admit(call):
-    claim, faults = _claim(call, call["id"]), _faults_of_superseding(call)
-    asks_to_retire = any(status_of(_claim(call, id)) not in FINAL for id in claim["supersedes"])
-    unawares = asks_to_retire and call.get("supersedes") is None
-    if unawares or status_of(claim) in FINAL or (call.get("supersedes") and is_contested(claim)):
-        faults.add("conflict")
-    if faults:
-        raise Refused(*faults)
-    for id in call.get("supersedes", ()):
-        changes = {"superseded_by": claim["id"]}
-        _add_review(call, _claim(call, id), "supersession", leads_to="superseded", changes=changes, ground=ANYTHING)
-    return _verdict(call, claim, "admitted")
+    replaced = _to_supersede(call)
+    claim = call.world.memories.get((call.scope, call["id"]))
+    if not (claim and claim.is_claim):
+        _claim(call)
+    asked = filter(None, map(call.world.states.get, claim.memory.asks_to_replace))
+    unawares = any(each.status not in FINAL for each in asked) and call.get("supersedes") is None
+    call.refuse_if(unawares or claim.status in FINAL, "conflict")
+    call.refuse_if(call.get("supersedes") and is_contested(claim.reviews), "conflict")
+    check_four_eyes(call, claim)
+    for old in replaced:
+        add_review(call, old, "supersession", leads_to="superseded", successor=claim.memory, ground=ANYTHING)
+    call.write.stored.clear()  # A supersession has no content of its own to redact, or to end a key.
+    return add_verdict(call, claim, "admitted")
 
 
 @handles("reject", needs=STEWARD, writes=True)
 def reject(call):
-    return _verdict(call, _claim(call, call["id"]), "rejected")
+    return add_verdict(call, _claim(call), "rejected")
 
 
 def _claims_contested_by_caller(call):
     return sum(
-        any(each["evidenced"] and each["author"] == call.account for each in open_challenges(claim).values())
+        any(
+            each.fields["evidenced"] and each.write.actor is call.account
+            for each in open_challenges(claim.reviews).values()
+        )
         for claim in call.world.memories.values()
-        if "reviews" in claim and status_of(claim) not in (*FINAL, "rejected")
+        if claim.is_claim and claim.status not in (*FINAL, "rejected")
     )
+
+
+def challenges_of(claim):
+    return [review for review in claim.reviews if review.fields["role"] == "challenge"]
 
 
 @handles("challenge", needs=READER, writes=True, from_below=True)
 def challenge(call):
-    claim, evidenced = _claim(call, call["id"], also=("suspended",)), "evidence_refs" in call.fields
-    counts = evidenced and status_of(claim) not in FINAL and not call.is_steward()
-    if counts and _claims_contested_by_caller(call) >= CHALLENGE_QUOTA:
-        raise Refused("limit")
-    number = 1 + sum(review["role"] == "challenge" for review in claim["reviews"])
-    result = _add_review(call, claim, "challenge", challenge=number, slug=f"chl:{claim['id']}")
+    claim, evidenced = _claim(call, also=("suspended",)), "evidence_refs" in call.fields
+    counts = evidenced and claim.status not in FINAL and not call.is_steward()
+    call.refuse_if(counts and _claims_contested_by_caller(call) >= CHALLENGE_QUOTA, "limit")
+    number = len(challenges_of(claim)) + 1
+    result = add_review(call, claim, "challenge", challenge=number, slug=f"chl:{claim.id}")
     return result | {"challenge": number, "evidenced": evidenced}
 
 
-def _close_challenge(call, role, **shown):
-    claim, number = _claim(call, call["id"]), call["challenge"]
-    challenges = [review for review in claim["reviews"] if review["role"] == "challenge"]
-    if number > len(challenges):
-        raise Refused("not_found")
-    if role == "withdrawal" and challenges[number - 1]["author"] != call.account:
-        raise Refused("forbidden")
-    if number not in open_challenges(claim):
-        raise Refused("conflict")
-    return _add_review(call, claim, role, challenge=number, **shown)
+def _challenge_to_close(call, claim):
+    call.refuse_if(call["challenge"] > len(challenges_of(claim)), "not_found")
+    call.stop_if_refused()
+    call.refuse_if(call["challenge"] not in open_challenges(claim.reviews), "conflict")
+    return challenges_of(claim)[call["challenge"] - 1]
 
 
 @handles("refute", needs=STEWARD, writes=True)
 def refute(call):
-    return _close_challenge(call, "refutation", slug=f"ref:{call['id']}#{call['challenge']}")
+    claim = _claim(call)
+    _challenge_to_close(call, claim)
+    return add_refutation(call, claim, call["challenge"])
 
 
 @handles("withdraw", needs=READER, writes=True, from_below=True)
 def withdraw(call):
-    return _close_challenge(call, "withdrawal")
+    claim = _claim(call)
+    call.refuse_if(_challenge_to_close(call, claim).write.actor is not call.account, "forbidden")
+    return add_review(call, claim, "withdrawal", challenge=call["challenge"])
 
 
 @handles("retract", needs=WRITER, writes=True, from_below=True)
 def retract(call):
-    claim = _claim(call, call["id"])
-    if not call.is_steward() and (claim["author"], status_of(claim)) != (call.account, "candidate"):
-        raise Refused("forbidden", *_final(claim))
-    return _add_review(call, claim, "retraction", leads_to="retracted")
+    claim = _claim(call)
+    is_own_candidate = claim.shown.author is call.account and claim.status == "candidate"
+    call.refuse_if(not (call.is_steward() or is_own_candidate), "forbidden")
+    return add_review(call, claim, "retraction", leads_to="retracted")
 
 
 @handles("promote", needs=STEWARD, writes=True)
 def promote(call):
-    claim = _claim(call, call["id"])
-    if status_of(claim) != "admitted":
-        raise Refused("conflict")
-    return _add_review(call, claim, "promotion", leads_to="promoted", changes={"stance": call["stance"]})
+    claim = _claim(call)
+    call.refuse_if(claim.status != "admitted", "conflict")
+    return add_review(call, claim, "promotion", leads_to="promoted", stance=call["stance"])
 
 
 @handles("claims", needs=READER)
 def claims(call):
-    found = [memory for memory in call.owned() if "reviews" in memory]
-    return listing(call, [claim for claim in found if call.get("status") in (None, status_of(claim))])
+    return listing(call, [each for each in filtered(call, call.owned()) if each.is_claim])
+
+
+def _review_view(review):
+    shown = {name: review.fields[name] for name in ("role", "slug", "verdict", "challenge", "ground", "evidence_refs")}
+    shown["author"] = name_of(review.write.actor)
+    return shown | {"ground": None, "evidence_refs": []} if review.silenced else shown
 
 
 @handles("reviews", needs=READER)
 def reviews(call):
-    names = ("role", "slug", "verdict", "challenge", "ground", "evidence_refs")
-    return {
-        "items": [
-            {name: review[name] for name in names} | {"author": name_of(call, review["author"])}
-            for review in _claim(call, call["id"])["reviews"]
-        ]
-    }
+    return {"items": [_review_view(review) for review in _claim(call).reviews]}

@@ -1,107 +1,158 @@
-"""Erasing takes a thing out of the present and of every past, and poisons the keys that stored it."""
+"""Erasure flags records as erased, which takes them out of the present and of every past."""
 
 from tests.simulation.model.call import ADMIN, WRITER, handles
-from tests.simulation.model.memories import guard_correction
-from tests.simulation.model.records import held_under
-from tests.simulation.model.state import status_of, within
+from tests.simulation.model.history import Revision
+from tests.simulation.model.lineage import descendants
+from tests.simulation.model.policy import is_held
+from tests.simulation.model.records import erase_from_graph
+from tests.simulation.model.revert import return_to_valid_revisions
+from tests.simulation.model.rights import could_delete, staged_copies
+from tests.simulation.model.state import within
 
 
-def _erase(state, things):
-    for world in state.worlds():
-        tables = world.tables()
-        for table, key in things:
-            tables.get(table, {}).pop(key, None)
-    for table, key in things:
-        if table == "staged":
-            del state.staged[key]
-    gone = {key for table, key in things if table == "memories"}
-    state.overwritten.memories = {key: each for key, each in state.overwritten.memories.items() if key[:2] not in gone}
-    for receipt in state.receipts:
-        receipt["revisions"] = {key: revision for key, revision in receipt["revisions"].items() if key not in gone}
-    for use in state.keys.values():
-        use["forgotten"] |= not use["stored"].isdisjoint(things)
+def _copies(state):
+    """The key of each revision and each waiting staged copy that is not erased."""
+    found = {each: memory.key for memory in state.memories for each in memory.revisions if not each.erased_at}
+    return found | {each: (each.write.scope, each.fields["id"]) for each in state.waiting()}
 
 
-def _take_out_of_lists(state, scope, id):
-    for world in state.worlds():
-        for key, each in list(world.evidence.items()):
-            if key[0] == scope and each["supports"] == [id]:  # An earlier version of evidence that has moved on.
-                del world.evidence[key]
-                state.keys[scope, None, each["request"]["key"]]["forgotten"] = True
-            elif key[0] == scope and id in each["supports"]:
-                world.evidence[key] = each | {"supports": [other for other in each["supports"] if other != id]}
-        for key, each in world.memories.items():
-            if key[0] == scope and "reviews" in each and id in (each["superseded_by"], *each["supersedes"]):
-                world.memories[key] = each | {
-                    "supersedes": [other for other in each["supersedes"] if other != id],
-                    "superseded_by": None if each["superseded_by"] == id else each["superseded_by"],
-                }
+def _shares_text_with(copy, revisions):
+    return isinstance(copy, Revision) and (copy.repeats in revisions or copy.copies in revisions)
 
 
-def _graph_that_goes_with(world, scope, about, id):
-    here = (scope, about)
-    things = {("evidence", key) for key, each in world.evidence.items() if key[:2] == here and each["supports"] == [id]}
-    if list(held_under(world, *here).values()).count("entries") == 1:
-        things |= {("dimensions", key) for key in world.dimensions if key[:2] == here}
-    ends = {id, *(key[2] for _, key in things)}
-    return things | {("relations", key) for key in world.relations if key[:2] == here and ends & set(key[2:4])}
+def _is_lost(source, doomed):
+    """True if the revision that a source names is doomed, or was redacted and the rest of its memory is doomed."""
+    is_deleted = not source.cut_at and all(each in doomed or each.erased_at for each in source.memory.revisions)
+    return (source.revision in doomed or is_deleted) and not source.released
 
 
-def _delete(state, scope, id):
-    things = {("staged", key) for key, each in state.staged.items() if (key[0], each["fields"]["id"]) == (scope, id)}
-    if memory := state.now.memories.get((scope, id)):
-        things |= _graph_that_goes_with(state.now, scope, memory["about"], id)
-    if not (memory or things):
-        return False
-    _erase(state, things | {("memories", (scope, id))})
-    _take_out_of_lists(state, scope, id)
-    return True
+def _built_on(state, doomed, may_erase):
+    """`doomed`, and all that names one of those revisions or shares its text, at any depth."""
+    copies, doomed = _copies(state), set(doomed)
+
+    while more := {
+        copy
+        for copy, key in copies.items()
+        if copy not in doomed
+        and (any(_is_lost(each, doomed) for each in copy.sources) or _shares_text_with(copy, doomed))
+        and may_erase(key)
+    }:
+        doomed |= more
+    return doomed
+
+
+def erase_copies(call, doomed):
+    for copy in doomed:
+        for record in filter(None, (copy, getattr(copy, "staged", None))):
+            record.erased_at = record.erased_at or call.write.end
+    for memory in call.state.memories:
+        if not memory.deleted_at and all(each.erased_at for each in memory.revisions):
+            memory.deleted_at = call.state.fences[memory.key] = call.write.end
+            for record in memory.marks + memory.reviews:
+                record.erased_at = call.write.end
+            erase_from_graph(call, memory)
+    call.appended = True
+
+
+def erase(call, doomed, derived, may_change):
+    """Erases revisions and staged copies.
+
+    `derived` says what becomes of the descendants that `may_change` allows. The others are withheld.
+    """
+    before, copies = call.world, _copies(call.state)
+    if derived == "erase":
+        doomed = _built_on(call.state, doomed, may_change)
+    call.refuse_if(any(is_held(before, copies[each][0]) for each in doomed if each in copies), "conflict")
+    call.stop_if_refused()
+    if call.get("dry_run"):
+        return
+    cut = {
+        source: derived == "keep" and may_change(key) and before.stands(source)
+        for copy, key in copies.items()
+        for source in copy.sources
+        if _is_lost(source, doomed) and not source.cut_at
+    }
+    for source, released in cut.items():
+        source.cut_at, source.released = call.write.end, released
+    erase_copies(call, doomed)
+    return_to_valid_revisions(call, before)
+
+
+def delete(call, key, derived):
+    memory = call.world.memories.get(key)
+    doomed = staged_copies(call.state, key) + (memory.memory.revisions if memory else [])
+    erase(call, set(doomed), derived, lambda other: could_delete(call, other))
+    call.state.fences[key] = call.write.end
 
 
 @handles("delete_record", needs=WRITER, writes=True)
 def delete_record(call):
-    guard_correction(call, call.scope, call["id"])
-    call.appended = _delete(call.state, call.scope, call["id"])
-    return {"deleted": call.appended} | ({"complete": True} if call.appended else {})
+    key = (call.scope, call["id"])
+    found = descendants(call.world, [key], call.state.waiting())
+    call.refuse_if(not could_delete(call, key), "forbidden")
+    call.refuse_if(found and "derived" not in call.fields, "conflict")
+    if key not in call.world.memories and not staged_copies(call.state, key):
+        call.stop_if_refused()
+        return {"deleted": False}
+    delete(call, key, call.get("derived", "withhold"))
+    return {"deleted": True, "complete": True, "derived": len(found)}
+
+
+def _descendants_of_scope(call):
+    """They include what a delete in the scope has withheld."""
+    waiting = call.state.waiting()
+    current = {each.shown for each in call.world.memories.values()} | set(waiting)
+    children = [
+        key
+        for copy, key in _copies(call.state).items()
+        if copy in current and any(within(each.memory.scope, call.scope) and not each.released for each in copy.sources)
+    ]
+    return {*children, *descendants(call.world, children, waiting)}
 
 
 @handles("forget", needs=ADMIN, writes=True)
 def forget(call):
-    state = call.state
-    tables = state.now.tables() | {"staged": state.staged}
-    found = {name: [key for key in table if within(key[0], call.scope)] for name, table in tables.items()}
-    claims = sum("reviews" in state.now.memories[key] for key in found["memories"])
-    counts = {name: len(found[name]) for name in ("staged", "messages")}
-    counts |= {"memories": len(found["memories"]) - claims, "claims": claims}
+    state, world = call.state, call.world
+
+    def is_inside(record):
+        return within(record.write.scope, call.scope)
+
+    staged, claims = list(filter(is_inside, state.waiting())), sum(each.is_claim for each in call.below())
+    counts = {"memories": len(call.below()) - claims, "claims": claims, "staged": len(staged)}
+    counts["messages"] = sum(is_inside(each) and not each.erased_at for each in state.items["messages"])
+    scopes = [call.scope, *(each.write.scope for each in state.policies if is_inside(each))]
+    call.refuse_if(any(is_held(world, scope) for scope in scopes), "conflict")
+    revisions = [each for memory in state.memories if within(memory.scope, call.scope) for each in memory.revisions]
+    counts["derived"] = sum(not within(scope, call.scope) for scope, _ in _descendants_of_scope(call))
+    erase(call, {*staged, *revisions}, "erase", lambda key: True)
     if call.get("dry_run"):
         return counts
-    _erase(state, {(name, key) for name, keys in found.items() for key in keys})
-    state.fences[call.scope] = call.answer.get("position")
-    state.scope_names = {scope for scope in state.scope_names if not within(scope, call.scope)}
+    for item in [each for items in state.items.values() for each in items if is_inside(each)]:
+        item.erased_at = item.erased_at or call.write.end
+    for write in state.writes:
+        write.scope_forgotten |= within(write.scope, call.scope)
     for (scope, _), grant in state.grants.items():
         grant["scope_forgotten"] |= within(scope, call.scope)
-    call.appended = True
+    state.fences[call.scope] = call.write.end
+    state.stored_names = {name for name in state.stored_names if not within(name, call.scope)}
+    state.notes = [(scope, text) for scope, text in state.notes if not within(scope, call.scope)]
     return counts | {"complete": True}
 
 
 @handles("forget_account", needs=ADMIN, writes=True)
 def forget_account(call):
-    state, account = call.state, call["account"]
+    state, world, account = call.state, call.world, call.state.account(call["account"])
+    claims = [each for each in world.memories.values() if each.is_claim]
+    candidates = {each.shown for each in claims if each.shown.author is account and each.status == "candidate"}
+    reviews = [review for each in claims for review in each.reviews if review.write.actor is account]
+    scopes = {each.scope for each in state.writes if each.actor is account}
+    call.refuse_if(any(is_held(world, scope) for scope in scopes), "conflict")
+    erase(call, candidates, "withhold", lambda key: True)
     if call.get("dry_run"):
         return {}
-    for key, memory in list(state.now.memories.items()):
-        if memory["author"] == account and status_of(memory) == "candidate":
-            _delete(state, *key)
-    silenced = set()
-    for world in state.worlds():
-        for key, memory in world.memories.items():
-            if own := [review["serial"] for review in memory.get("reviews", ()) if review["author"] == account]:
-                silenced.update(own)
-                blank = {"ground": None, "evidence_refs": []}
-                reviews = tuple(each | blank if each["serial"] in own else each for each in memory["reviews"])
-                world.memories[key] = memory | {"reviews": reviews}
-    _erase(state, {("reviews", serial) for serial in silenced})
-    state.grants = {key: grant for key, grant in state.grants.items() if key[1] != account}
-    state.account_names.discard(account)
-    call.appended = True
+    for review in reviews:
+        review.silenced = True
+    state.grants = {key: grant for key, grant in state.grants.items() if key[1] != account.name}
+    state.stored_names.discard(account.name)
+    state.accounts.pop(account.name).forgotten = True
     return {"complete": True}

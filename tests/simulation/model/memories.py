@@ -1,104 +1,114 @@
-"""Memories, staging, corrections, procedures and transcripts."""
+"""Writing, hiding and reading memories and transcripts."""
 
 from tests.simulation.model.call import READER, STEWARD, WRITER, handles
-from tests.simulation.model.state import Refused, within
-from tests.simulation.model.views import DEFAULTS, FROM_RECORD, filtered, is_visible, listing, view
-
-_UNBOUND = {"action_tool": None, "precondition": None}
-
-
-def written(call, fields, id):
-    given = {name: fields[name] for name in DEFAULTS if fields.get(name) is not None}
-    return DEFAULTS | given | {"id": id, "text": fields["text"], "author": call.account, "edited_by": None}
+from tests.simulation.model.history import Item, Mark, Memory, Review, Revision
+from tests.simulation.model.lineage import checked_sources
+from tests.simulation.model.rights import check_may_change, could_delete
+from tests.simulation.model.views import DEFAULTS, FROM_RECORD, filtered, instant, listing, view
 
 
-def revise(call, scope, fields):
-    old = call.world.memories.get((scope, fields["id"]), FROM_RECORD | {"revision": 0})
-    status = "draft" if fields["layer"] == "procedural" else "published"
-    new = old | _UNBOUND | {"request": None, "batch": None} | fields
-    new |= {"scope": scope, "revision": old["revision"] + 1, "status": status, "serial": next(call.state.serials)}
-    call.put("memories", (scope, fields["id"]), new)
-    return new
+def given_fields(fields):
+    return {name: fields[name] for name in ("text", *DEFAULTS) if fields.get(name) is not None}
 
 
-def guard_correction(call, scope, id):
-    if call.world.memories.get((scope, id), {}).get("edited_by") and not call.is_steward(scope):
-        raise Refused("forbidden")
+def written(fields, id):
+    """What a write stores: the fields that it gives, and the defaults of the others."""
+    return DEFAULTS | given_fields(fields) | {"id": id, "edited_by": None}
+
+
+def revise(call, scope, fields, sources, **how):
+    """Appends the next revision of a memory, which may be its first."""
+    call.stop_if_refused()
+    key = (scope, fields["id"])
+    old = call.world.memories.get(key)
+    memory = old.memory if old else Memory(*key)
+    if not old:
+        call.state.memories.append(memory)
+    placed = {name: old[name] for name in FROM_RECORD} if old else FROM_RECORD
+    repeats = old.shown.original if old and old["text"] == fields["text"] else None
+    how = {"text_id": repeats.text_id if repeats else object(), "repeats": repeats, "author": call.account} | how
+    how["by_deleter"] = could_delete(call, key, how["author"] if "staged" in how else call.account)
+    revision = Revision(
+        call.write, placed | {"request": None} | fields, len(memory.revisions) + 1, sources=sources, **how
+    )
+    call.add(memory.revisions, revision)
+    return call.refresh().memories[key]
+
+
+def _result_of(memory):
+    return {"id": memory.id, "revision": memory.shown.number, "status": memory.status}
+
+
+def check_expected_revision(call, memory):
+    revision = memory.shown.number if memory else 0
+    call.refuse_if(call.get("expected_revision", revision) != revision, "conflict")
+
+
+def _to_supersede(call):
+    found = [call.world.memories.get((call.scope, id)) for id in call.get("supersedes", ())]
+    call.refuse_if(any(not each or each.is_claim for each in found), "not_found")
+    found = [each for each in found if each and not each.is_claim]
+    for memory in found:
+        call.refuse_if(not memory.is_visible, "conflict")
+        call.refuse_if((memory["layer"] == "procedural" or memory["edited_by"]) and not call.is_steward(), "forbidden")
+    return found
 
 
 @handles("remember", needs=WRITER, writes=True)
 def remember(call):
-    id = call.get("id") or call.answer.get("id")
-    guard_correction(call, call.scope, id)
-    revision = call.world.memories.get((call.scope, id), {}).get("revision", 0)
-    if call.get("expected_revision", revision) != revision:
-        raise Refused("conflict")
-    revise(call, call.scope, written(call, call.fields, id))
-    return {"id": id, "revision": revision + 1 if call.get("id") else 1}
+    fields = written(call.fields, call.get("id") or call.answer.get("id", "?"))
+    key = (call.scope, fields["id"])
+    check_may_change(call, key, fields["layer"])
+    check_expected_revision(call, call.world.memories.get(key))
+    sources, replaced = checked_sources(call, fields["id"], call.get("derived_from")), _to_supersede(call)
+    new = revise(call, call.scope, fields, sources)
+    for old in replaced:
+        is_source = any(each.memory is old.memory for each in sources)
+        mark = Mark(
+            call.write, {}, "superseded", old.shown.original, could_delete(call, old.key), new.memory, is_source
+        )
+        old.memory.marks.append(mark)
+    return _result_of(call.refresh().memories[key])
 
 
-def _put_in_staging(call, fields):
-    key = (call.scope, next(call.state.serials))
-    call.state.staged[key] = {"batch": call.get("batch"), "fields": fields}
-    call.stored |= {("staged", key), ("memories", (call.scope, fields["id"]))}
-    call.appended = True
+def _memory_to_change(call, layer=None):
+    check_may_change(call, (call.scope, call["id"]), layer)
+    memory = call.find(call["id"], suits=lambda each: not each.is_claim)
+    check_expected_revision(call, memory)
+    return memory
 
 
-@handles("stage", needs=WRITER, writes=True)
-def stage(call):
-    records = call["records"]
-    generated = call.answer.get("ids", [None] * len(records))
-    ids = [record.get("id") or generated[index] for index, record in enumerate(records)]
-    for id in ids:
-        guard_correction(call, call.scope, id)
-    for record, id in zip(records, ids, strict=True):
-        _put_in_staging(call, written(call, record, id))
-    return {"ids": ids}
+@handles("amend", needs=WRITER, writes=True)
+def amend(call):
+    old = _memory_to_change(call, call.get("layer"))
+    call.refuse_if(old.status in ("reverted", "retired", "superseded"), "conflict")
+    fields = old.shown.fields | given_fields(call.fields) | {"request": None}
+    sources = checked_sources(call, old.id, call["derived_from"]) if call.get("derived_from") else old.shown.sources
+    return _result_of(revise(call, call.scope, fields, sources))
 
 
-@handles("correction", needs=STEWARD, writes=True)
-def correction(call):
-    given = {"text": call["text"], "salience": call.get("salience", 0.9), "metadata": call["fields"]}
-    fields = written(call, given, call["id"])
-    fields |= {"bucket": "user", "origin": "user-correction", "edited_by": "user_manual_edit"}
-    _put_in_staging(call, fields)
-    return {"record": fields | {"scope": call.scope, "status": "staged", "revision": None}}
+@handles("retire", needs=WRITER, writes=True)
+def retire(call):
+    old = _memory_to_change(call)
+    mark = Mark(call.write, {"ground": call.get("ground")}, "retired", old.shown.original, could_delete(call, old.key))
+    call.add(old.memory.marks, mark)
+    return {"status": call.refresh().memories[old.key].status}
 
 
-def _chosen(call):
-    return [
-        key
-        for key, staged in call.state.staged.items()
-        if within(key[0], call.scope) and (call.get("all") or staged["batch"] == call.get("batch"))
-    ]
-
-
-@handles("publish", needs=WRITER, writes=True)
-def publish(call):
-    chosen, staged = _chosen(call), call.state.staged
-    corrected = set()
-    for key in chosen:
-        scope, fields = key[0], staged[key]["fields"]
-        guard_correction(call, scope, fields["id"])
-        if (scope, fields["id"]) in corrected and not call.is_steward(scope):
-            raise Refused("forbidden")
-        if fields["edited_by"]:
-            corrected.add((scope, fields["id"]))
-    for key in chosen:
-        memory = revise(call, key[0], staged[key]["fields"] | {"batch": staged.pop(key)["batch"]})
-        call.state.overwritten.memories[key[0], memory["id"], memory["revision"]] = memory
-    return {"published": len(chosen)}
-
-
-@handles("discard", needs=WRITER, writes=True)
-def discard(call):
-    state, chosen = call.state, _chosen(call)
-    for key in chosen:
-        del state.staged[key]
-        call.appended = True
-    dropped = {("staged", key) for key in chosen}
-    state.keys = {key: use for key, use in state.keys.items() if use["forgotten"] or not use["stored"] & dropped}
-    return {"discarded": len(chosen)}
+@handles("reinstate", needs=STEWARD, writes=True)
+def reinstate(call):
+    old, world = _memory_to_change(call), call.world
+    chosen = next((each for each in old.revisions if each.number == call.get("revision", old.shown.number)), None)
+    call.refuse_if(not chosen, "not_found")
+    call.stop_if_refused()
+    fields = chosen.fields | ({"expires_at": None} if world.has_come(chosen.fields["expires_at"]) else {})
+    sources = [each for each in chosen.sources if world.stands(each)]
+    how = {"author": chosen.author, "text_id": chosen.text_id, "copies": chosen.original, "repeats": None}
+    new = revise(call, call.scope, fields, sources, **how)
+    old.memory.grounds.append(call["ground"])
+    for review in [each for each in old.reviews if each.on is chosen.original][-1:]:
+        old.memory.reviews.append(Review(call.write, review.fields, new.shown))
+    return _result_of(call.refresh().memories[old.key])
 
 
 @handles("get_record", needs=READER, from_below=True)
@@ -108,7 +118,7 @@ def get_record(call):
 
 @handles("record_page", needs=READER)
 def record_page(call):
-    return listing(call, filter(is_visible, filtered(call, call.inherited(), "layer")))
+    return listing(call, [each for each in filtered(call, call.inherited(), "layer") if each.is_visible])
 
 
 @handles("inventory_page", needs=READER)
@@ -118,58 +128,24 @@ def inventory_page(call):
 
 @handles("profile", needs=READER)
 def profile(call):
-    corrections = sorted((each for each in call.owned() if each["edited_by"]), key=lambda each: each["serial"])
-    return {"fields": {name: value for each in corrections for name, value in each["metadata"].items()}}
+    corrections = [each.shown for each in call.owned() if each["edited_by"] and each.is_visible]
+    corrections.sort(key=lambda each: (each.write.end, call.state.staged.index(each.staged) if each.staged else 0))
+    return {"fields": {name: value for each in corrections for name, value in each.fields["metadata"].items()}}
 
 
 @handles("append_transcript", needs=WRITER, writes=True)
 def append_transcript(call):
-    call.put("messages", (call.scope, next(call.state.serials)), {"role": call["role"], "text": call["text"]})
+    message = Item(call.write, {"role": call["role"], "text": call["text"]}, (call.scope, call.write))
+    call.add(call.state.items["messages"], message)
     return {}
 
 
 @handles("transcript", needs=READER)
 def transcript(call):
-    return {"items": [message for (scope, _), message in call.world.messages.items() if scope == call.scope]}
-
-
-def _procedure(call):
-    memory = call.find(call["id"])
-    if memory["layer"] != "procedural":
-        raise Refused("not_found")
-    return memory
-
-
-def _review(call, procedure, status):
-    reviewed = procedure | {name: call.get(name) for name in _UNBOUND} | {"status": status}
-    call.put("memories", (call.scope, call["id"]), reviewed)
-    return {"record": view(call, reviewed)}
-
-
-@handles("approve_procedure", "reject_procedure", needs=STEWARD, writes=True)
-def review_procedure(call):
-    procedure = _procedure(call)
-    if call.get("expected_revision") not in (None, procedure["revision"]):
-        raise Refused("conflict")
-    return _review(call, procedure, "approved" if call.op == "approve_procedure" else "rejected")
-
-
-@handles("decide_draft_procedure", needs=STEWARD, writes=True)
-def decide_draft_procedure(call):
-    procedure = _procedure(call)
-    found = {
-        "expected_revision": procedure["revision"],
-        "expected_source": procedure["origin"],
-        "expected_source_present": procedure["origin"] is not None,
+    return {
+        "items": [
+            message | {"position": write.end, "time": instant(write.time)}
+            for (scope, write), message in call.world.table("messages").items()
+            if scope == call.scope
+        ]
     }
-    if procedure["status"] == "draft" and all(call.get(name, value) == value for name, value in found.items()):
-        return {"applied": True} | _review(call, procedure, call["status"])
-    return {"applied": False, "record": view(call, procedure)}
-
-
-@handles("procedures", needs=READER)
-def procedures(call):
-    def is_listed(memory):
-        return is_visible(memory) or (memory["scope"] == call.scope and call.get("drafts", True))
-
-    return listing(call, [each for each in call.inherited() if each["layer"] == "procedural" and is_listed(each)])

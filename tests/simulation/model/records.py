@@ -2,20 +2,23 @@
 
 from datetime import datetime
 from itertools import pairwise
+from operator import itemgetter
 
 from tests.simulation.model.call import READER, WRITER, handles
-from tests.simulation.model.memories import guard_correction, revise, written
-from tests.simulation.model.state import Refused, Such
-from tests.simulation.model.views import is_visible, listing, view
+from tests.simulation.model.history import Item
+from tests.simulation.model.memories import revise, written
+from tests.simulation.model.rights import check_may_change
+from tests.simulation.model.state import Such
+from tests.simulation.model.views import listing, view
 
 LISTS = ("dimensions", "entries", "relations", "evidence")
 
 
-def held_under(world, scope, about):
+def held_under(world, scope, about, void_too=True):
     """The sort of thing that each id names under one about."""
-    held = {key[1]: "entries" for key, each in world.memories.items() if (key[0], each["about"]) == (scope, about)}
+    held = {key[1]: "entries" for key, each in world.memories.items() if (each.scope, each["about"]) == (scope, about)}
     for sort in ("dimensions", "evidence"):
-        held |= {key[2]: sort for key in world.tables()[sort] if key[:2] == (scope, about)}
+        held |= {key[2]: sort for key in world.table(sort, void_too) if key[:2] == (scope, about)}
     return held
 
 
@@ -23,7 +26,7 @@ def _is_well_formed(call):
     here = (call.scope, call["about"])
     held = held_under(call.world, *here)
     declared = {item["id"]: sort for sort in ("dimensions", "entries", "evidence") for item in call.get(sort, ())}
-    kinds = {key[2]: each["kind"] for key, each in call.world.dimensions.items() if key[:2] == here}
+    kinds = {key[2]: each["kind"] for key, each in call.world.table("dimensions").items() if key[:2] == here}
     kinds |= {each["id"]: each["kind"] for each in call.get("dimensions", ())}
     ends = {call["about"], *held, *(id for id, sort in declared.items() if sort != "evidence")}
     coordinates = [each for entry in call.get("entries", ()) for each in entry["coordinates"]]
@@ -39,28 +42,52 @@ def _is_well_formed(call):
 def record(call):
     scope, about = call.scope, call["about"]
     dimensions, entries, relations, evidence = (call.get(name, ()) for name in LISTS)
-    faults = set() if _is_well_formed(call) else {"invalid"}
+    call.refuse_if(not _is_well_formed(call), "invalid")
     for entry in entries:
-        if call.world.memories.get((scope, entry["id"]), {}).get("about") not in (None, about):
-            faults.add("conflict")
-        try:
-            guard_correction(call, scope, entry["id"])
-        except Refused:
-            faults.add("forbidden")
-    if faults:
-        raise Refused(*faults)
-    request = {"request": {"about": about, "provenance": call.get("provenance"), "key": call["idempotency_key"]}}
+        old = call.world.memories.get((scope, entry["id"]))
+        call.refuse_if(old and old["about"] not in (None, about), "conflict")
+        check_may_change(call, (scope, entry["id"]), "semantic")
+    call.stop_if_refused()
+    request = {"request": {"about": about, "provenance": call.get("provenance")}}
+
+    def add(table, fields, *key):
+        call.add(call.state.items[table], Item(call.write, fields | request, (scope, about, *key)))
+
     for each in dimensions:
-        if (scope, about, each["id"]) not in call.world.dimensions:
-            call.put("dimensions", (scope, about, each["id"]), each | request)
+        if (scope, about, each["id"]) not in call.world.table("dimensions"):
+            add("dimensions", each, each["id"])
     for each in entries:
         placed = {"about": about, "kind": each["kind"], "coordinates": each["coordinates"]}
-        revise(call, scope, written(call, each, each["id"]) | placed | request)
+        revise(call, scope, written(each, each["id"]) | placed | request, [])
     for each in relations:
-        call.put("relations", (scope, about, each["from"], each["to"], each["rel"]), each | request)
+        add("relations", each, each["from"], each["to"], each["rel"])
     for each in evidence:
-        call.put("evidence", (scope, about, each["id"]), each | request)
+        add("evidence", each, each["id"])
     return {"about": about} | {f"accepted_{name}": len(call.get(name, ())) for name in LISTS[1:]}
+
+
+def _abouts_of(memory):
+    return {(memory.scope, each.fields["about"]) for each in memory.revisions}
+
+
+def erase_from_graph(call, memory):
+    """Erases the evidence that supported only a deleted memory, the relations of both, and an emptied about."""
+    others = [each for each in call.state.memories if not each.deleted_at]
+    for place in _abouts_of(memory):
+        dimensions, evidence, relations = (
+            [each for each in call.state.items[table] if each.key[:2] == place and not each.erased_at]
+            for table in ("dimensions", "evidence", "relations")
+        )
+        current = {each.key: each for each in evidence if each not in call.world.void}
+        ends = {memory.id, *(key[2] for key, each in current.items() if each.fields["supports"] == [memory.id])}
+        doomed = [each for each in evidence if each.key[2] in ends or each.fields["supports"] == [memory.id]]
+        if not any(place in _abouts_of(each) for each in others):
+            doomed += dimensions
+            ends |= {each.key[2] for each in dimensions}
+        for item in doomed + [each for each in relations if ends & set(each.key[2:4])]:
+            item.erased_at = call.write.end
+        for item in evidence:
+            item.fields = item.fields | {"supports": [id for id in item.fields["supports"] if id != memory.id]}
 
 
 def _under(table, scope, about):
@@ -71,21 +98,27 @@ def _under(table, scope, about):
 
 def _relations(world, scope, about):
     """In a past where one end was a version of evidence that has since been erased, a relation does not show."""
-    ends = {about, *held_under(world, scope, about)}
-    return [each for each in _under(world.relations, scope, about) if {each["from"], each["to"]} <= ends]
+    ends = {about, *held_under(world, scope, about, void_too=False)}
+    ends |= {each.id for each in world.memories.values() if (scope, about) in _abouts_of(each.memory)}
+    return [each for each in _under(world.table("relations"), scope, about) if {each["from"], each["to"]} <= ends]
 
 
 @handles("inspect", needs=READER, from_below=True)
 def inspect(call):
     id, world = call["id"], call.world
     memory = call.find(id)
-    here = (call.scope, memory["about"])
-    evidence = [each for each in _under(world.evidence, *here) if id in each["supports"]]
-    relations = [each for each in _relations(world, *here) if id in (each["from"], each["to"])]
+    # A revert may have returned an entry to a revision from before it was recorded. Its graph stays.
+    abouts = sorted(about for _, about in _abouts_of(memory.memory) if about)
+    all_evidence = [each for about in abouts for each in _under(world.table("evidence"), call.scope, about)]
+    evidence = sorted((each for each in all_evidence if id in each["supports"]), key=itemgetter("id"))
+    relations = [
+        each for about in abouts for each in _relations(world, call.scope, about) if id in (each["from"], each["to"])
+    ]
+    relations.sort(key=itemgetter("from", "to", "rel"))
     provenance = (memory["request"] or {}).get("provenance")
     if not call.role():
-        hidden = {each["id"] for each in call.owned() if each["about"] == memory["about"] and not is_visible(each)}
-        hidden |= {each["id"] for each in _under(world.evidence, *here) if hidden.issuperset(each["supports"])}
+        hidden = {each.id for each in call.owned() if not each.is_visible}
+        hidden |= {each["id"] for each in all_evidence if hidden.issuperset(each["supports"])}
         relations = [each for each in relations if not {each["from"], each["to"]} & hidden]
         evidence = [each | {"supports": [id for id in each["supports"] if id not in hidden]} for each in evidence]
         provenance = None
@@ -97,9 +130,9 @@ def timeline(call):
     order = call.get("order", "time")
     axis, read = ("occurred_at", datetime.fromisoformat) if order == "time" else (order, int)
     placed = [
-        (read(coordinate[axis]), memory["id"], memory)
+        (read(coordinate[axis]), memory.id, memory)
         for memory in call.owned()
-        if memory["about"] == call["about"] and is_visible(memory)
+        if memory["about"] == call["about"] and memory.is_visible
         for coordinate in memory["coordinates"]
         if coordinate["scope_id"] == call["dimension"] and coordinate[axis] is not None
     ]
@@ -115,6 +148,8 @@ def trace(call):
     relations = _relations(call.world, call.scope, call["about"])
     if call["from"] == call["to"]:
         return {"path": Such("no relations", lambda path: not path)}
+    if not {call["from"], call["to"]} <= {call["about"], *held_under(call.world, call.scope, call["about"])}:
+        return {"path": None}
     reached, length = {call["from"]}, 0
     while call["to"] not in reached:
         further = {each["to"] for each in relations if each["from"] in reached} - reached

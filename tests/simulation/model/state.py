@@ -1,8 +1,9 @@
-"""What the model holds: plain dicts, and a copy of them at every position that was answered."""
+"""The model's whole state, and the scope arithmetic and matchers that its parts share."""
 
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import count
+
+from tests.simulation.model.history import Account
 
 ROOT = "/"
 VISIBLE = ("published", "approved", "admitted")
@@ -24,76 +25,75 @@ class Such:
 ANYTHING = Such("anything", lambda value: True)
 
 
+def one_of(*values):
+    return Such(f"one of {values}", lambda value: value in values)
+
+
 @cache
-def lineage(scope):
+def ancestry(scope):
     """The scope and its ancestors, nearest first."""
-    return (ROOT,) if scope == ROOT else (scope, *lineage(scope.rpartition("/")[0] or ROOT))
+    return (ROOT,) if scope == ROOT else (scope, *ancestry(scope.rpartition("/")[0] or ROOT))
 
 
 def within(scope, top):
-    return top in lineage(scope)
+    return top in ancestry(scope)
 
 
-def status_of(memory):
-    if "reviews" not in memory:
-        return memory["status"]
-    status = "candidate"
-    for review in memory["reviews"]:
-        status = review["leads_to"] or status
-    return "suspended" if status == "admitted" and is_contested(memory) else status
-
-
-def open_challenges(claim):
-    found = {}
-    for review in claim["reviews"]:
-        if review["role"] == "challenge":
-            found[review["challenge"]] = review
-        elif review["role"] in ("refutation", "withdrawal"):
-            del found[review["challenge"]]
-    return found
-
-
-def is_contested(claim):
-    return any(challenge["evidenced"] for challenge in open_challenges(claim).values())
-
-
-@dataclass
-class World:
-    """All that `as_of` can show. Values are replaced, never changed, since copies share them."""
-
-    memories: dict = field(default_factory=dict)  # (scope, id)
-    messages: dict = field(default_factory=dict)  # (scope, serial)
-    dimensions: dict = field(default_factory=dict)  # (scope, about, id)
-    evidence: dict = field(default_factory=dict)  # (scope, about, id)
-    relations: dict = field(default_factory=dict)  # (scope, about, from, to, rel)
-
-    def tables(self):
-        return vars(self)
-
-    def copy(self):
-        return World(**{name: dict(table) for name, table in self.tables().items()})
+def reach(starts, neighbours):
+    """The distance to everything that lies one or more steps from `starts`."""
+    distances, frontier, distance = {}, list(starts), 0
+    while frontier:
+        distance += 1
+        frontier = list({other: None for each in frontier for other in neighbours(each) if other not in distances})
+        distances |= dict.fromkeys(frontier, distance)
+    return distances
 
 
 class State:
     def __init__(self):
-        self.now = World()
-        self.position = 0
-        self.past = {0: World()}  # by position
-        self.times = {}  # position: the time of its event, to the second
-        self.overwritten = World()  # revisions that a publish replaced before it answered
-        self.grants = {}  # (scope, account)
-        self.staged = {}  # (scope, serial)
-        self.keys = {}  # (scope, account or None, key)
-        self.fences = {}  # scope: the position where it was last forgotten
+        self.writes = []
+        self.events = []  # from the ledger's log: `redact` names one event, and the model knows only operations
+        self.memories = []
+        self.items = {"dimensions": [], "evidence": [], "relations": [], "messages": []}
+        self.staged = []
+        self.reverts = []
+        self.policies = []
         self.receipts = []
-        self.scope_names = set()
-        self.account_names = {"owner"}
-        self.serials = count(1)
+        self.grants = {}  # (scope, account name)
+        self.keys = {}  # (scope, account or None, key)
+        self.fences = {}  # scope, or (scope, id): the position where it was last erased
+        self.accounts = {}
+        self.stored_names = set()  # of scopes and accounts
+        self.notes = []  # other text that stays until its scope is forgotten: (scope, text)
+        self.now = None  # the `World` of the latest position, which the pipeline keeps current
 
-    def worlds(self):
-        return [self.now, self.overwritten, *self.past.values()]
+    @property
+    def position(self):
+        return self.writes[-1].end if self.writes else 0
+
+    def account(self, name):
+        return self.accounts.setdefault(name, Account(name))
+
+    def waiting(self):
+        return [each for each in self.staged if each.waiting and not each.erased_at]
+
+    def last_write_by(self, moment):
+        """The last operation that was whole at a position or a time, or None."""
+        is_time = not isinstance(moment, int)
+        return next((each for each in reversed(self.writes) if (each.time if is_time else each.end) <= moment), None)
 
     def position_at(self, moment):
-        if isinstance(moment, int):
-            return moment
-        return max((position for position, time in self.times.items() if time <= moment), default=0)
+        write = self.last_write_by(moment)
+        return write.end if write else 0
+
+    def roll_back(self, write):
+        """Drops what a dry run or a refused call has appended."""
+        lists = [self.staged, self.reverts, *self.items.values()]
+        lists += [records for each in self.memories for records in (each.revisions, each.marks, each.reviews)]
+        for records in lists:
+            while records and records[-1].write is write:
+                records.pop()
+        self.memories = [each for each in self.memories if each.revisions]
+        for revert in self.reverts:
+            if revert.undone_at == write.end:
+                revert.undone_at = None
