@@ -5,6 +5,7 @@ from tests.contract.helpers import EVIDENCE, account, admitted, code, dispute, e
 CLAIM = {"id": "sys:a", "ground": "because"}
 KEYED = {
     "remember": ({"text": "x"}, {"text": "y"}),
+    "amend": ({"id": "m", "text": "x"}, {"salience": 0.5}),
     "stage": ({"records": [{"text": "x"}, {"text": "y"}]}, {"batch": "b"}),
     "correction": ({"id": "c", "text": "x", "fields": {"k": 1}}, {"fields": {"k": True}}),
     "append_transcript": ({"role": "user", "text": "x"}, {"role": "tool"}),
@@ -24,6 +25,7 @@ KEYED = {
 def test_a_key_replays_its_first_result_refuses_other_content_and_dies_with_its_data(ledger, op):
     admitted(ledger)
     dispute(ledger, evidence_refs=None)
+    ledger.remember("shop", id="m", text="first")
     write, (fields, change) = getattr(ledger, op), KEYED[op]
     first = write("shop", idempotency_key="k", **fields)
     ledger.apply([{"op": "reject", "scope": "shop", **CLAIM}, {"op": "publish", "scope": "shop"}], keep_going=True)
@@ -40,7 +42,8 @@ def test_a_key_replays_its_first_result_refuses_other_content_and_dies_with_its_
 
 def test_content_is_the_validated_operation(ledger):
     ledger.remember("shop", text="x", metadata={"a": 1, "b": 2}, idempotency_key="k")
-    respelt = {"metadata": {"b": 2, "a": 1}, "layer": "SEMANTIC", "salience": 0.5, "origin": None, "since": 1}
+    respelt = {"metadata": {"b": 2, "a": 1}, "layer": "SEMANTIC", "salience": 0.5, "origin": None}
+    respelt |= {"since": 1, "run": "retry"}
     assert ledger.remember("shop", text="x", idempotency_key="k", **respelt).replayed
     record(ledger, entries=[entry("a")])
     assert record(ledger, entries=[entry("a", rank=None) | {"metadata": {}}], relations=[], evidence=None).replayed

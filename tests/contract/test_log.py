@@ -23,7 +23,7 @@ def test_the_log_covers_a_subtree_and_filters(ledger):
 
 @pytest.mark.parametrize("counts_as_large", [1, 10_000])
 def test_a_quiet_scopes_events_are_found_among_many_others(ledger, monkeypatch, counts_as_large):
-    monkeypatch.setattr("ledger.log.reading._SMALL_SUBTREE", counts_as_large)
+    monkeypatch.setattr("ledger.log.finding._FEW_MATCHES", counts_as_large)
     wanted, messages, named = [], [], head(ledger) + 1
     for _ in range(3):
         wanted.append(ledger.remember("quiet", text="x").position)

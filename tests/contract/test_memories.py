@@ -86,7 +86,7 @@ def test_batches_are_resolved_apart_unless_a_steward_takes_all(ledger):
     assert listed == [("shop", None, 1), ("shop", "b", 1), ("shop/x", "b", 2), ("shop/x", "c", 1)]
     assert {code(bot.publish, "shop", all=True), code(bot.discard, "shop", all=True)} == {"forbidden"}
     assert invalid_path(ledger.publish, "shop", all=True, batch="b") == "all"
-    assert (bot.discard("shop/x", batch="b").discarded, bot.publish("shop").published) == (2, 1)
+    assert (ledger.discard("shop/x", batch="b").discarded, bot.publish("shop").published) == (2, 1)
     assert (ledger.publish("shop", all=True).published, len(ledger.batches("/").items)) == (2, 1)
 
 
@@ -108,18 +108,20 @@ def test_a_profile_merges_current_corrections_in_publishing_order(ledger):
 def test_only_a_steward_displaces_a_published_correction(ledger):
     bot = account(ledger, "bot", "writer", "shop")
     bot.stage("shop", batch="early", records=[{"id": "safe", "text": "x"}, {"id": "c", "text": "x"}])
+    ledger.stage("shop", batch="stewards", records=[{"id": "c", "text": "x"}])
     ledger.correction("shop", id="c", text="mine", fields={})
     bot.publish("shop")
     before = head(ledger)
     refusals = {
         code(bot.remember, "shop", id="c", text="x", expected_revision=7),
         code(bot.stage, "shop", records=[{"id": "c", "text": "x"}]),
-        code(bot.publish, "shop", batch="early"),
+        code(bot.publish, "shop", batch="stewards"),
         code(record, bot, entries=[entry("c")]),
         code(bot.delete_record, "shop", id="c"),
     }
     assert (refusals, head(ledger)) == ({"forbidden"}, before)
-    assert ledger.publish("shop", batch="early").published == 2
+    early = ledger.publish("shop", batch="early")
+    assert (early.published, early.skipped, ledger.publish("shop", batch="stewards").published) == (1, 1, 1)
 
 
 def test_a_transcript_is_of_one_scope_oldest_first(ledger):

@@ -22,11 +22,11 @@ from tests.contract.helpers import (
 
 NEEDS = {
     "reader": "get_record record_page inventory_page profile transcript procedures claims reviews inspect timeline "
-    "trace challenge withdraw",
-    "writer": "remember stage publish discard append_transcript record delete_record propose retract",
+    "trace challenge withdraw lineage policy",
+    "writer": "remember stage publish discard append_transcript record delete_record propose retract amend retire",
     "steward": "admit reject refute promote approve_procedure reject_procedure decide_draft_procedure correction "
-    "log batches",
-    "admin": "grant revoke grants forget forget_account",
+    "log batches reinstate revert redact",
+    "admin": "grant revoke grants forget forget_account set_policy sweep",
 }
 
 
