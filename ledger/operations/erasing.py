@@ -87,7 +87,8 @@ class Redact(Write):
         kind, decision = event["type"], call.decision(stores=False)
         if kind not in (MemoryWritten.type, MessageAppended.type, *GROUND_EVENTS):
             raise Conflict(
-                f"a {kind} cannot be redacted: only a message, a ground or an earlier revision can", "position"
+                f"that event's type is {kind}; only a message, a ground or an earlier revision can be redacted",
+                "position",
             )
         if event["content"] is None:
             return decision

@@ -1,5 +1,6 @@
 """A person's own copy: all that is held about a scope or an account, and nothing of any other tenant."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -47,7 +48,7 @@ class Dump(Listing):
         return DumpPage(position=call.position, items=items, next_cursor=cursor)
 
     def _remaining(self, call: Call, wanted: finding.Selection) -> Iterator[tuple[int, int]]:
-        """(0, position) for each thing here, and then (1, position) for each elsewhere, from the cursor on."""
+        """(0, position) for each thing here, and then (head, position) for each that was elsewhere at that head."""
         sql, size = call.sql, self.limit + 1
         part, after = self.resume(0, 0)
         while not part:
@@ -56,10 +57,10 @@ class Dump(Listing):
                 found += staging.published_for(sql, wanted, after, call.head, size, newest_first=False)
             found = sorted(set(found))[:size]
             yield from ((0, position) for position in _still_held(call, found, wanted.actors))
-            part, after = (0, found[-1]) if found else (1, 0)
-        outside = [] if self.account else [position for position in _elsewhere(call) if position > after]
-        for start in range(0, len(outside), size):
-            yield from ((1, position) for position in _still_held(call, outside[start : start + size], None))
+            part, after = (0, found[-1]) if found else (call.head or 1, 0)
+        outside = [] if self.account else _elsewhere_for_all_pages(call, part)
+        for start in range(bisect_right(outside, after), len(outside), size):
+            yield from ((part, position) for position in _still_held(call, outside[start : start + size], None))
 
 
 def _still_held(call: Call, positions: list[int], authors: Sequence[str] | None) -> list[int]:
@@ -71,6 +72,15 @@ def _still_held(call: Call, positions: list[int], authors: Sequence[str] | None)
         if (position in unerased or event["commitment"] is None)
         and (not authors or event["facts"].get("author", event["actor"]) in authors)
     ]
+
+
+def _elsewhere_for_all_pages(call: Call, head: int) -> list[int]:
+    """Keeps the last dump's list, since finding it again for each page would take quadratic time."""
+    key = (call.sql.server, call.scope, head)
+    kept: tuple[object, list[int]] | None = call.services.shared.get("last dump")
+    if kept is None or kept[0] != key:
+        kept = call.services.shared["last dump"] = key, _elsewhere(call)
+    return kept[1]
 
 
 def _elsewhere(call: Call) -> list[int]:
