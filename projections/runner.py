@@ -22,11 +22,6 @@ class Runner:
             for table in projection.tables:
                 table.create(sql, names[table.name])
 
-    def drop_tables(self, sql: Sql) -> None:
-        for names in self._names:
-            for name in names.values():
-                sql.execute(f"DROP TABLE IF EXISTS {name}")
-
     def bind(self, sql: Sql) -> list[tuple[Projection, Rows]]:
         """Each projection with its tables on this connection. A failed transaction's connection is never used again."""
         if self._bound[0] is not sql:

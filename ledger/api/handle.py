@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from ledger.domain.errors import Forbidden, LedgerError
@@ -27,7 +28,7 @@ class Backend(Protocol):
 
 def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, **how: Any) -> Engine:
     """Opens a ledger with every read model up to date, and starts what it does by itself."""
-    how |= {"after_commit": indexing.after_commit, "before_close": indexing.before_close}
+    how |= {"after_commit": indexing.after_commit}
     try:
         engine = Engine(db, **how)
     except OlderFormat:
@@ -35,6 +36,7 @@ def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, *
 
         migrate(db)
         engine = Engine(db, **how)
+    engine.before_close.append(partial(indexing.before_close, engine.services))
     try:
         with engine.database.reading() as sql:
             require_known_read_models(engine.database, sql)
@@ -44,7 +46,7 @@ def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, *
 
             bring_up_to_date(engine.database, stale)
         if auto_sweep:
-            start_sweeping(engine, at_once=how.get("create", True))
+            start_sweeping(engine, catch_up=how.get("create", True))
     except BaseException:
         engine.database.close()
         raise

@@ -49,9 +49,9 @@ class Engine:
         clock: Callable[[], datetime] | None = None,
         new_id: Callable[[], str] | None = None,
         after_commit: AfterCommit = lambda services, events: None,
-        before_close: Callable[[Services], None] = lambda services: None,
     ) -> None:
-        self._after_commit, self._before_close = after_commit, before_close
+        self._after_commit = after_commit
+        self.before_close: list[Callable[[], None]] = []
         self.database = locate(db)
         try:
             secret = open_log(self.database, create=create, create_read_models=create_read_models)
@@ -76,7 +76,8 @@ class Engine:
         self.closing.set()
         if not self.database.closed:
             with closing(self.database):
-                self._before_close(self.services)
+                for finish in self.before_close:
+                    finish()
                 self.scrubber.close()
 
     def perform(self, caller: Caller, operation: Operation) -> Result:

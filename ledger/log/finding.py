@@ -85,10 +85,3 @@ def types_in_use(sql: Sql) -> list[str]:
                FROM found WHERE type IS NOT NULL)
            SELECT type FROM found WHERE type IS NOT NULL"""
     )
-
-
-def last_positions(sql: Sql, scopes: list[str], types: list[str]) -> dict[str, int]:
-    """For each of these exact scopes that has one, its last event of these types."""
-    last = "(SELECT max(position) FROM envelopes e WHERE e.header = h.header)"
-    query = f"SELECT scope, max({last}) FROM headers h WHERE scope IN [?] AND type || '' IN [?] GROUP BY scope"
-    return dict(sql.rows(query, [scopes, types]))

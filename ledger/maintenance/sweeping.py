@@ -1,7 +1,9 @@
 """The sweeps that an open ledger runs by itself. Of several processes on one ledger, one does each."""
 
+import atexit
 import logging
 import threading
+from functools import partial
 
 from ledger.domain.errors import LedgerError, Unavailable
 from ledger.domain.roles import Caller
@@ -13,20 +15,27 @@ from ledger.log.schema import put_setting, setting
 from ledger.log.sql import Sql
 
 SWEEP_EVERY_SECONDS = 3_600.0
+# Not at once, since the ledger may have been opened to place a hold on what is due.
+CATCH_UP_AFTER_SECONDS = 60.0
 
 _LAST_SWEEP = "swept_at"
 # A little under the interval, so that a lone process never skips its turn.
 _LATELY = DAY // 25
 
 
-def start_sweeping(engine: Engine, *, at_once: bool) -> None:
-    """Sweeps each hour until the ledger is closed; and `at_once`, if the last sweep is a day old."""
-    if at_once:
+def start_sweeping(engine: Engine, *, catch_up: bool) -> None:
+    """Sweeps each hour until the ledger is closed. To `catch_up` is to sweep sooner if the last sweep is a day old."""
+    if catch_up:
+        sweep_if_a_day_old = partial(sweep_unless_done_within, engine, DAY)
+        # A short program may end without closing its ledger.
+        atexit.register(sweep_if_a_day_old)
+        engine.before_close[:0] = [partial(atexit.unregister, sweep_if_a_day_old), sweep_if_a_day_old]
+    threading.Thread(target=_keep_sweeping, args=(engine, catch_up), name="memory-ledger-sweep", daemon=True).start()
+
+
+def _keep_sweeping(engine: Engine, catch_up: bool) -> None:
+    if catch_up and not engine.closing.wait(CATCH_UP_AFTER_SECONDS):
         sweep_unless_done_within(engine, DAY)
-    threading.Thread(target=_keep_sweeping, args=(engine,), name="memory-ledger-sweep", daemon=True).start()
-
-
-def _keep_sweeping(engine: Engine) -> None:
     while not engine.closing.wait(SWEEP_EVERY_SECONDS):
         sweep_unless_done_within(engine, _LATELY)
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Conflict, Invalid
 from ledger.domain.events import GROUND_EVENTS
-from ledger.domain.events.claims import ClaimProposed
+from ledger.domain.events.claims import ClaimAdmitted, ClaimProposed
 from ledger.domain.events.erasures import AccountForgotten, ScopeForgotten
 from ledger.domain.fields import Count, Name
 from ledger.domain.memory import MemoryRow
@@ -79,18 +79,19 @@ def forget_scope(call: Call, decision: Decision, scope: str) -> set[str]:
 
 
 def _take_what_was_sent_upward(call: Call, deletion: Deletion, scope: str) -> None:
-    """The candidates and grounds that accounts confined to the subtree logged above it."""
+    """The grounds, and the claims never admitted, that accounts confined to the subtree logged above it."""
     sent = reading.envelopes_at(call.sql, reading.with_content(call.sql, proposals.sent_upward_from(call.sql, scope)))
     above = [event for event in sent.values() if not event["scope"].startswith(scope)]
     claims = memories.by_streams(call.sql, [event["stream"] for event in above if event["type"] == ClaimProposed.type])
-    candidates = {stream for stream, row in claims.items() if row.status == "candidate"}
+    verdicts = reading.envelopes_at(call.sql, reading.positions_of_streams(call.sql, list(claims))).values()
+    unadmitted = claims.keys() - {event["stream"] for event in verdicts if event["type"] == ClaimAdmitted.type}
     by_scope = defaultdict(list)
     for event in above:
-        if event["stream"] in candidates or event["type"] in GROUND_EVENTS:
+        if event["stream"] in unadmitted or event["type"] in GROUND_EVENTS:
             by_scope[event["scope"]].append(event)
     for where, events in by_scope.items():
-        grounds = [event["position"] for event in events if event["stream"] not in candidates]
-        deletion.events(where, candidates.intersection(event["stream"] for event in events), grounds, own=False)
+        grounds = [event["position"] for event in events if event["stream"] not in unadmitted]
+        deletion.events(where, unadmitted.intersection(event["stream"] for event in events), grounds, own=False)
 
 
 class Forget(_Forgetting):

@@ -161,8 +161,12 @@ class Amend(_RevisionWrite, _Changes):
         facts: dict[str, Any] = {"layer": layer, "bucket": self.bucket or row.bucket}
         if row.sort == "correction":
             facts["correction"] = True
-        if content["text"] == before["content"]["text"]:
+        if same_text := content["text"] == before["content"]["text"]:
             facts["kept"] = row.written
+        if "item" in content:
+            # An item's vectors were made from its text, and its `value` stands in for its metadata.
+            outdated = {"vectors": not same_text, "value": self.metadata is not None}
+            content["item"] = {name: part for name, part in content["item"].items() if not outdated.get(name)}
         if self.derived_from:
             facts["sources"] = resolve_sources(call, row, self.derived_from)
         elif sources := sources_kept(call, [before]).get(row.written):

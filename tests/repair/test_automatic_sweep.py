@@ -1,5 +1,7 @@
 """An open ledger sweeps by itself, and once only where several share it."""
 
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -42,12 +44,27 @@ def sweeps(monkeypatch):
     ],
 )
 def test_a_new_process_that_writes_sweeps_if_the_last_sweep_is_a_day_old(due, hours, how, left):
-    with opened(due, hours, **how) as ledger:
+    opened(due, hours, **how).close()
+    with opened(due, hours, auto_sweep=False) as ledger:
         assert ids(ledger.inventory_page, "shop") == left
+
+
+def test_a_new_process_that_stays_open_catches_up_soon(due, monkeypatch):
+    monkeypatch.setattr(sweeping, "CATCH_UP_AFTER_SECONDS", 0.01)
+    with opened(due, 25) as ledger:
+        until(lambda: not ids(ledger.inventory_page, "shop"))
+
+
+def test_a_process_that_opens_the_ledger_to_place_a_hold_does_not_sweep_first(due):
+    with opened(due, 25) as ledger:
+        ledger.set_policy("shop", keep_days={"working": 0}, hold=True)
+    with opened(due, 25) as ledger:
+        assert ids(ledger.inventory_page, "shop") == ["scratch"]
 
 
 def test_of_several_open_handles_one_does_each_hours_sweep(due, sweeps, monkeypatch):
     monkeypatch.setattr(sweeping, "SWEEP_EVERY_SECONDS", 0.01)
+    monkeypatch.setattr(sweeping, "CATCH_UP_AFTER_SECONDS", 0)
     turns, take_turn = [], sweeping.sweep_unless_done_within
     monkeypatch.setattr(sweeping, "sweep_unless_done_within", lambda *given: turns.append(take_turn(*given)))
     with opened(due, 2) as first, opened(due, 2), opened(due, 2):
@@ -67,3 +84,11 @@ def test_a_sweep_of_many_is_many_writes_with_one_total(db, monkeypatch):
         results = [ledger.sweep("shop", dry_run=True), ledger.sweep("shop"), ledger.sweep("shop")]
         assert [(each.memories, each.messages, each.held) for each in results] == [(6, 2, 4), (6, 2, 4), (0, 0, 4)]
         assert (results[1].complete, results[2].position) == (True, results[1].position)
+
+
+def test_a_program_that_never_closes_its_ledger_catches_up_as_it_ends(due):
+    later = f"datetime.fromisoformat('{START + timedelta(hours=25)}')"
+    program = f"from datetime import datetime; import ledger; ledger.Ledger.open({due!r}, clock=lambda: {later})"
+    assert not subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr
+    with opened(due, 25, auto_sweep=False) as ledger:
+        assert ids(ledger.inventory_page, "shop") == []

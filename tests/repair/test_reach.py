@@ -2,7 +2,8 @@
 
 import pytest
 
-from ledger import Conflict
+from ledger import Conflict, Ledger
+from ledger.domain.roles import Caller
 from tests.contract.helpers import EVIDENCE, account, logged_text
 
 
@@ -43,3 +44,18 @@ def test_a_read_only_grant_leaves_no_receipt_whatever_its_account_holds_below(le
     ledger.grant("shop", account="bot", role="reader", read_only=True)
     account(ledger, "bot", "writer", "shop/ann").recall("shop", query="parcels", receipt=True)
     assert not ledger.log("shop", types=["receipt.issued"]).items
+
+
+def test_forget_takes_every_claim_from_the_scope_that_was_never_admitted(ledger):
+    ledger.grant("shop", account="bot", role="writer")
+    ann = Ledger(ledger.backend, Caller("bot", within="shop/ann"))
+    for id in ("waiting", "rejected", "retracted"):
+        ann.propose("shop", id=f"sys:{id}", text=f"canary, {id}", evidence_refs=EVIDENCE)
+    ann.propose("shop", id="sys:admitted", text="Parcels are slow", evidence_refs=EVIDENCE)
+    ledger.reject("shop", id="sys:rejected", ground="No")
+    ann.retract("shop", id="sys:retracted", ground="A slip")
+    ledger.admit("shop", id="sys:admitted", ground="Yes")
+    assert [claim.id for claim in ledger.forget("shop/ann").staying_claims] == ["sys:admitted"]
+    assert [claim.id for claim in ledger.claims("shop").items] == ["sys:admitted"]
+    assert "canary" not in logged_text(ledger)
+    assert ledger.verify().ok
