@@ -15,7 +15,7 @@ from scripts.fault_scenarios.kills import VICTIMS
 from scripts.fault_scenarios.victims import BYSTANDERS, Victim
 from scripts.scratch_postgres import run_sql, scratch_cluster
 
-_CAUSES = ("full", "No space", "no room")
+_CAUSES = ("full", "No space", "no room", "its disk needs")
 _SHARE_WITH_NO_ROOM_FOR_THE_LOG = 0.3
 
 
