@@ -21,6 +21,7 @@ _FAULTS = {
 
 def rebuild_search(database: Database) -> None:
     """Replace every stored segment. Sound vectors stay, since only the model can make them again."""
+    database.caches.pop("search", None)
     with database.reading() as sql:
         blocks = sql.column("SELECT block FROM search_segments")
     for start in range(0, len(blocks), _BLOCKS_PER_COMMIT):

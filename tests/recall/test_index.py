@@ -1,6 +1,7 @@
 """However the index came to be laid out, it answers as one built in a single pass does."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -184,6 +185,20 @@ def test_erasing_takes_a_word_out_of_the_index_files(sqlite_db, erase):
         assert stored()
         assert ledger.apply([erase | {"scope": "a"}])[0].complete
         assert not stored()
+
+
+def test_threads_that_write_recall_and_erase_leave_a_sound_index(ledger, small_segments):
+    def work(worker):
+        for turn in range(6):
+            prefix = f"w{worker}t{turn}n"
+            load(ledger, 40, prefix=prefix)
+            assert ledger.recall("a", query=f"{prefix} note3").items[0].id == f"{prefix}3"
+            ledger.delete_record("a", id=f"{prefix}3")
+            assert f"{prefix}3" not in [item.id for item in ledger.recall("a", query=f"{prefix} note3").items]
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    assert fault(ledger) is None
 
 
 def test_erased_blocks_are_used_again(db, ledger):
