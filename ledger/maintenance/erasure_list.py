@@ -6,12 +6,12 @@ from typing import BinaryIO
 import orjson
 
 from ledger.domain.errors import Invalid
-from ledger.domain.events import Event
+from ledger.domain.events import Event, domain_event
 from ledger.domain.fields import Count
 from ledger.engine.operation import Model
 from ledger.log import journal_lines, reading, tree
 from ledger.log.database import Database
-from ledger.log.journal_lines import JOURNAL_MEMBERS, KIND, LIST_MEMBERS, Chain, named_by, short_leaves
+from ledger.log.journal_lines import JOURNAL_MEMBERS, KIND, LIST_MEMBERS, REPEATED, Chain, named_by, short_leaves
 from ledger.log.sql import Sql
 from ledger.maintenance.audit_files import StrPath
 from ledger.maintenance.json_lines import JsonLines
@@ -73,11 +73,18 @@ class ErasureFile:
     def _checked(self, sql: Sql, entry: _Entry, chain: Chain) -> Event:
         if entry.check != chain.next([entry.envelope, *entry.leaves]):
             raise self._lines.refuse("it is damaged, or a line before it is missing")
-        event: Event = orjson.loads(entry.envelope)
-        expected = dict(zip(named_by(event), entry.leaves, strict=True))
-        expected[event["position"]] = tree.leaf_hash(entry.envelope.encode())[: tree.SEAL_SIZE].hex()
-        held = [position for position in expected if position <= self._size]
-        if short_leaves(sql, held) != [expected[position] for position in held]:
+        try:
+            event: Event = orjson.loads(entry.envelope)
+            domain_event(event)
+            if event["type"] not in REPEATED:
+                raise LookupError(event["type"])
+            expected = dict(zip(named_by(event), entry.leaves, strict=True))
+            expected[event["position"]] = tree.leaf_hash(entry.envelope.encode())[: tree.SEAL_SIZE].hex()
+            held = [position for position in expected if position <= self._size]
+            found = short_leaves(sql, held)
+        except (ValueError, LookupError, TypeError):
+            raise self._lines.refuse("it is damaged, or from a newer release: it is no event to repeat") from None
+        if found != [expected[position] for position in held]:
             raise self._forked()
         return event
 

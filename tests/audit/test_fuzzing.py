@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger import Invalid, Ledger, check_proof, make_key, restore
+from ledger.log.journal_lines import Chain
 from ledger.log.notes import PublicKey, SigningKey, open_checkpoint
 from ledger.log.tree import Frontier, leaf_hash
 from ledger.maintenance.backup import BackupHeader
@@ -99,6 +100,23 @@ def test_a_spoilt_list_of_erasures_is_refused(real, story_backup, new_sqlite_db,
     (tmp_path / "list").write_bytes(data.draw(mutated(real.erasures)))
     with suppress(Invalid):
         assert restore(new_sqlite_db(), story_backup, erasures=tmp_path / "list").position == len(real.log) + 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("scope.forgotten", "scope.named"), ('"position":', '"place":'), ('"staged":', '"streams":[1],"x":'), ("{", "[")],
+)
+def test_a_forged_line_with_a_mended_check_crashes_nothing(story, story_backup, new_sqlite_db, tmp_path, old, new):
+    size = story.forget("shop/nobody").position - 1
+    header, line = map(json.loads, story.list_erasures(size).splitlines())
+    with story.engine.database.reading() as sql:
+        chain = Chain(sql)
+    chain.last, line["envelope"] = header["check"], line["envelope"].replace(old, new)
+    (tmp_path / "list").write_text(
+        "\n".join(map(json.dumps, [header, line | {"check": chain.next([line["envelope"]])}]))
+    )
+    with pytest.raises(Invalid, match=r"line 2: .*no event to repeat"):
+        restore(new_sqlite_db(), story_backup, erasures=tmp_path / "list")
 
 
 @settings(max_examples=25)
