@@ -5,7 +5,7 @@ from typing import Any
 
 from ledger.api.async_ledger import AsyncLedger
 from ledger.api.ledger import MAX_PAGE, Ledger
-from ledger.domain.errors import Invalid
+from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.roles import OWNER
 from ledger.engine.engine import time_ordered_id
 from ledger.operations.rights.enrolment import as_agent, check_agent, enrol
@@ -43,6 +43,14 @@ def new_run(origin: str) -> str:
 def labelled(ledger: Ledger, run: str | None) -> Ledger:
     """Return a handle that labels its calls with `run`, unless the application has chosen a label already."""
     return ledger if ledger.caller.run or not run else ledger.run(run)
+
+
+def apply_all(ledger: Ledger, requests: list[dict[str, Any]]) -> list[Any]:
+    """Run writes in order and return their results, or raise the first refusal. The writes before it stand."""
+    outcomes = ledger.apply(requests)
+    if outcomes and isinstance(outcomes[-1], LedgerError):
+        raise outcomes[-1]
+    return outcomes
 
 
 def inventory(ledger: Ledger, scope: str, **filters: Any) -> Iterator[MemoryView]:

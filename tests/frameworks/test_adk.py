@@ -95,9 +95,12 @@ async def test_what_a_session_was_rewound_past_is_hidden(ledger, handle):
     rewind = {"session_id": "monday", "rewind_before_invocation_id": mistake.invocation_id}
     await runner.rewind_async(user_id=ALICE["user_id"], **rewind)
     await chat(runner, "monday", "After")
+    note = MemoryEntry(content=said("A note"), custom_metadata={"session_id": "monday", "invocation_id": "other"})
+    await memory.add_memory(**ALICE, memories=[note])
     position = ledger.position("/").position
     await save(runner, "monday")
-    assert (texts(ledger, memory), ledger.position("/").position) == (["After", "Before", "Noted", "Noted"], position)
+    assert texts(ledger, memory) == ["A note", "After", "Before", "Noted", "Noted"]
+    assert ledger.position("/").position == position
 
 
 async def test_explicit_memories_and_long_events_keep_their_text_time_and_metadata(ledger):
@@ -111,3 +114,14 @@ async def test_explicit_memories_and_long_events_keep_their_text_time_and_metada
     assert (await memory.search_memory(**ALICE, query="zebra")).memories[0].content.parts[0].text.endswith("zebra")
     with pytest.raises(Invalid, match="has no text"):
         await memory.add_memory(**ALICE, memories=[MemoryEntry(content=Content(parts=[]))])
+
+
+async def test_replacing_or_deleting_a_long_text_reaches_all_its_parts(ledger, handle):
+    memory = LedgerMemoryService(handle, "acme")
+    long = said("long " * 30_000 + "zebra")
+    await memory.add_memory(**ALICE, memories=[MemoryEntry(id=id, content=long) for id in ("shortened", "deleted")])
+    await memory.add_memory(**ALICE, memories=[MemoryEntry(id="shortened", content=said("Short"))])
+    await memory.delete_memory(**ALICE, memory_id="deleted")
+    assert texts(ledger, memory) == ["Short"]
+    await memory.delete_memory(**ALICE, memory_id="shortened")
+    assert ledger.inventory_page(memory.scope_of(**ALICE)).items == []

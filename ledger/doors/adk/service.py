@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any
 
 from google.adk.events import Event
@@ -13,15 +15,17 @@ from google.adk.sessions import Session
 from google.genai.types import Content, Part
 
 from ledger.api.ledger import Ledger
-from ledger.domain.errors import Conflict, Forgotten, Invalid, LedgerError
+from ledger.domain.errors import Conflict, Forgotten, Invalid, LedgerError, NotFound
 from ledger.domain.fields import MAX_TEXT
 from ledger.domain.scopes import ROOT
 from ledger.domain.segments import scope_segment
-from ledger.doors.handles import AnyLedger, blocking, confined, inventory, labelled, new_run
+from ledger.doors.handles import AnyLedger, apply_all, blocking, confined, inventory, labelled, new_run
 from ledger.engine.engine import time_ordered_id
 from ledger.operations.views import MemoryView
 
 ORIGIN = "adk"
+# The metadata key by which each further part of a very long text names the memory that holds its beginning.
+_CONTINUES = "continues"
 
 Request = dict[str, Any]
 
@@ -79,9 +83,7 @@ class LedgerMemoryService(BaseMemoryService):
             if not (writes := list(_writes(ledger, entry.id or time_ordered_id(), entry.content, time, metadata))):
                 raise Invalid("has no text, and only text can be remembered", f"memories[{index}].content")
             requests += writes
-        for outcome in await asyncio.to_thread(ledger.apply, requests):
-            if isinstance(outcome, LedgerError):
-                raise outcome
+        await asyncio.to_thread(_replace, ledger, requests, [entry.id for entry in memories if entry.id])
 
     async def search_memory(self, *, app_name: str, user_id: str, query: str) -> SearchMemoryResponse:
         """Recall from the user's scope and what it inherits."""
@@ -92,11 +94,38 @@ class LedgerMemoryService(BaseMemoryService):
     async def delete_memory(self, *, app_name: str, user_id: str, memory_id: str | None = None) -> None:
         """Erase one of the user's memories, with the rights of the application's own handle."""
         if memory_id:
-            scope = self.scope_of(app_name, user_id)
-            await asyncio.to_thread(self._ledger.delete_record, scope, id=memory_id, derived="withhold")
+            await asyncio.to_thread(_erase, self._ledger, self.scope_of(app_name, user_id), memory_id)
 
     def _handle(self, app_name: str, user_id: str, run: str | None = None) -> Ledger:
         return labelled(confined(self._ledger, self.scope_of(app_name, user_id)), run or new_run(ORIGIN))
+
+
+def _further_parts(ledger: Ledger, scope: str, id: str) -> Iterator[MemoryView]:
+    """Yield the memories that continue a very long text."""
+    with suppress(NotFound, Invalid):
+        for number in count(2):
+            part = ledger.get_record(scope, id=f"{id}#{number}", receipt=False).record
+            if part.metadata.get(_CONTINUES) == id:
+                yield part
+
+
+def _replace(ledger: Ledger, requests: list[Request], known_ids: list[str]) -> None:
+    """Make the writes, and retire the parts that a longer text under one of the known ids would leave behind."""
+    scope, written = ledger.caller.within, {request["id"] for request in requests}
+    left_behind = [
+        {"op": "retire", "scope": scope, "id": part.id}
+        for id in known_ids
+        for part in _further_parts(ledger, scope, id)
+        if part.id not in written and part.status == "published"
+    ]
+    apply_all(ledger, requests + left_behind)
+
+
+def _erase(ledger: Ledger, scope: str, id: str) -> None:
+    ids = [id, *(part.id for part in _further_parts(ledger, scope, id))]
+    # The last part goes first, so that a repeat after a refusal still finds the rest.
+    erasure = {"op": "delete_record", "scope": scope, "derived": "withhold"}
+    apply_all(ledger, [erasure | {"id": each} for each in reversed(ids)])
 
 
 def _add_events(ledger: Ledger, events: list[Event], shared: dict[str, Any]) -> None:
@@ -124,7 +153,8 @@ def _retire_since(ledger: Ledger, session_id: str | None, invocation_id: str, un
     """Hide what was stored of a session from the start of an invocation until the session was rewound to there."""
     scope = ledger.caller.within
     where = {"session_id": session_id or {"$exists": False}, "invocation_id": {"$exists": True}}
-    stored = [(datetime.fromisoformat(each.occurred_at or ""), each) for each in inventory(ledger, scope, where=where)]
+    found = inventory(ledger, scope, where=where)
+    stored = [(datetime.fromisoformat(each.occurred_at), each) for each in found if each.occurred_at]
     start = min((time for time, each in stored if each.metadata["invocation_id"] == invocation_id), default=None)
     for time, memory in stored:
         if start and start <= time <= until and memory.status == "published":
@@ -144,9 +174,10 @@ def _writes(
     text = "\n".join(part.text for part in content.parts or () if part.text and not part.thought)
     known = {name: value for name, value in (metadata | {"role": content.role}).items() if value is not None}
     fields = {"op": "remember", "scope": ledger.caller.within, "origin": ORIGIN, "occurred_at": time, "metadata": known}
-    for number, start in enumerate(range(0, len(text), MAX_TEXT), 1):
-        if (piece := text[start : start + MAX_TEXT]).strip():
-            yield fields | {"id": f"{id}#{number}" if start else id, "text": piece}
+    pieces = (text[start : start + MAX_TEXT] for start in range(0, len(text), MAX_TEXT))
+    for number, piece in enumerate(filter(str.strip, pieces), 1):
+        part = {"id": f"{id}#{number}", "metadata": known | {_CONTINUES: id}} if number > 1 else {"id": id}
+        yield fields | part | {"text": piece}
 
 
 def _entry(memory: MemoryView) -> MemoryEntry:

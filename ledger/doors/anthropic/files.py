@@ -6,8 +6,8 @@ from typing import Any
 from unicodedata import normalize
 
 from ledger.api.ledger import Ledger
-from ledger.domain.errors import Conflict, Invalid, LedgerError, NotFound
-from ledger.doors.handles import inventory
+from ledger.domain.errors import Conflict, Invalid, NotFound
+from ledger.doors.handles import apply_all, inventory
 from ledger.operations.views import MemoryView
 
 ORIGIN = "anthropic"
@@ -121,6 +121,4 @@ class Files:
         )
 
     def _apply(self, requests: list[dict[str, Any]]) -> None:
-        for outcome in self._ledger.apply([request | {"scope": self._scope} for request in requests]):
-            if isinstance(outcome, LedgerError):
-                raise outcome
+        apply_all(self._ledger, [request | {"scope": self._scope} for request in requests])

@@ -9,9 +9,8 @@ from agents import SessionSettings, TResponseInputItem
 from agents.memory.session_settings import resolve_session_limit
 
 from ledger.api.ledger import MAX_PAGE, Ledger
-from ledger.domain.errors import LedgerError
 from ledger.domain.segments import scope_segment
-from ledger.doors.handles import AnyLedger, confined, inventory, labelled
+from ledger.doors.handles import AnyLedger, apply_all, confined, inventory, labelled
 from ledger.doors.openai_agents.entries import CONTINUED, Item, entries_of, item_of
 from ledger.doors.openai_agents.runs import current_run
 from ledger.doors.tools.calling import SESSION_ABOUT
@@ -110,7 +109,5 @@ class LedgerSession:
     def _erase(self, ledger: Ledger, entries: list[MemoryView]) -> bool:
         """Return whether this call erased the first of the entries."""
         erasure = {"op": "delete_record", "scope": self.scope, "derived": "withhold"}
-        outcomes: list[Any] = ledger.apply([erasure | {"id": entry.id} for entry in entries])
-        if outcomes and isinstance(outcomes[-1], LedgerError):
-            raise outcomes[-1]
+        outcomes = apply_all(ledger, [erasure | {"id": entry.id} for entry in entries])
         return bool(outcomes and outcomes[0].deleted)
