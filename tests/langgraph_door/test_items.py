@@ -111,6 +111,19 @@ def test_delete_and_forget_take_the_bytes_out_of_the_files(sqlite_db):
         assert store.list_namespaces() == []
 
 
+def test_amending_an_item_and_redacting_its_past_leaves_neither_its_old_value_nor_its_vectors(ledger):
+    store = LedgerStore(ledger, index={"dims": 2, "embed": lambda texts: [[1, 0] for _ in texts]})
+    store.put(ALICE, "k", {"edited_by": "a-secret"})
+    (put,) = ledger.history("users/alice", id="k").items
+    ledger.amend("users/alice", id="k", text="Mended", metadata={"v": "mended"})
+    ledger.redact("users/alice", position=put.position, ground="It holds a password")
+    assert store.get(ALICE, "k").value == {"v": "mended"}
+    held = ledger.dump("users/alice").model_dump_json()
+    assert "Mended" in held
+    assert "a-secret" not in held
+    assert "vectors" not in held
+
+
 def test_memories_from_other_doors_are_items_but_claims_and_drafts_are_not(store, ledger):
     ledger.remember("users/acme.com", id="a", text="Plain", metadata={"n": 1})
     ledger.remember("users", id="draft", text="Unreviewed", layer="procedural")
