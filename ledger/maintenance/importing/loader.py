@@ -56,7 +56,7 @@ class Loader:
             for place, request in batch:
                 outcome = next(outcomes) if isinstance(request, dict) else request
                 if outcome is None or isinstance(outcome, LedgerError):
-                    self._count_refusal(place, outcome, len(written))
+                    self._count_refusal(place, outcome, len(written), applied=isinstance(request, dict))
                 else:
                     written.append(outcome.position)
             self._result.imported += len(written)
@@ -76,12 +76,13 @@ class Loader:
                 outcomes[at] = outcome
         return outcomes
 
-    def _count_refusal(self, place: Place, error: LedgerError | None, uncounted: int) -> None:
+    def _count_refusal(self, place: Place, error: LedgerError | None, uncounted: int, *, applied: bool) -> None:
+        """Unless the row was `applied`, the error is the reader's, and its path names a field of the source."""
         result = self._result
         if error is None or isinstance(error, Forgotten):
             result.skipped += 1
             result.erased += error is not None
-        elif isinstance(error, Unavailable) or error.path in ("since", "run"):
+        elif isinstance(error, Unavailable) or (applied and error.path in ("since", "run")):
             # Every other row would fail in the same way.
             done = f"; import again to go on, or revert the run {result.run}" if result.imported + uncounted else ""
             raise type(error)(error.message + done, error.path)

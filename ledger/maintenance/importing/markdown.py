@@ -16,13 +16,14 @@ from ledger.maintenance.importing.source import Json, Row, Source, memory
 
 _SUFFIXES = {".md", ".markdown", ".mdc"}
 _MOST_BYTES = 16 * 2**20
+_MOST_BRACKETS = 64
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _TIME_FIELDS = ("occurred_at", "created", "created_at", "date")
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps dates as they were written, and `no` as a word."""
+    """Keeps dates and times such as 12:30 as they were written, and `no` as a word."""
 
     yaml_implicit_resolvers = {
         first: [
@@ -32,6 +33,12 @@ class _Loader(yaml.SafeLoader):
         ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        # YAML 1.1 reads 12:30 as a number in base 60.
+        if node.tag.endswith((":int", ":float")) and ":" in node.value:
+            return node.value
+        return super().construct_object(node, deep)
 
 
 def read(source: Source) -> Iterator[Row]:
@@ -84,13 +91,23 @@ def _note(source: Source, name: str, text: str) -> Iterator[Row]:
 def _front_matter(text: str) -> tuple[Json, int]:
     """Return the fields, and where the note begins. Front matter that is broken stays in the note, as text."""
     if found := _FRONT_MATTER.match(text):
-        with suppress(yaml.YAMLError, ValueError, TypeError, RecursionError):
-            # Aliases can make a few lines expand to gigabytes.
-            if not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(found[1])):
+        # PyYAML lets out whatever converting a value raises, such as KeyError for `!!bool maybe`.
+        with suppress(Exception):
+            if _is_cheap_to_load(found[1]):
                 fields: Any = yaml.load(found[1], _Loader) if found[1].strip() else {}
                 if isinstance(fields, dict):
                     return orjson.loads(orjson.dumps(fields, option=orjson.OPT_NON_STR_KEYS)), found.end()
     return {}, 0
+
+
+def _is_cheap_to_load(front_matter: str) -> bool:
+    """Aliases can make a few lines expand to gigabytes, and each open bracket slows every token inside it."""
+    depth = 0
+    for token in yaml.scan(front_matter):
+        depth += (token.id in ("[", "{")) - (token.id in ("]", "}"))
+        if isinstance(token, yaml.AliasToken) or depth > _MOST_BRACKETS:
+            return False
+    return True
 
 
 def _sections(text: str) -> Iterator[tuple[int, str, str]]:

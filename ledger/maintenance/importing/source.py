@@ -116,6 +116,8 @@ def converted(items: Iterable[tuple[Place, Any]], convert: Callable[[Json], Json
             yield place, convert(item)
         except Invalid as error:
             yield place, error
+        except RecursionError:
+            yield place, Invalid("the JSON is nested too deeply")
 
 
 def text_at(item: Json, name: str) -> str | None:
