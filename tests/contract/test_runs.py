@@ -104,6 +104,16 @@ def test_a_role_further_down_gives_a_read_only_recall_no_receipt(ledger):
     assert not leaves_a_receipt(auditor, "parcels", "shop")
 
 
+@pytest.mark.direct
+def test_a_receipt_for_reading_an_inherited_memory_passes_verify(ledger):
+    admitted(ledger)
+    read = account(ledger, "heir", "reader", "shop/a").get_record("shop", id="sys:a", receipt=True)
+    assert ([each.position for each in ledger.exposure("shop", id="sys:a").items], ledger.verify().ok) == (
+        [read.position],
+        True,
+    )
+
+
 def test_a_lower_scopes_policy_drops_no_receipt_of_a_recall_from_above(ledger):
     admitted(ledger)
     note(ledger, "m", scope="shop/a", text="parcels")

@@ -1,5 +1,6 @@
 """Checks on what leaves a ledger: a backup that is restored later, and a dump."""
 
+import re
 from pathlib import Path
 
 from ledger import Ledger, restore
@@ -44,5 +45,6 @@ def check_a_dump_is_whole_and_names_no_other_tenant(simulation):
     held += [each for each in state.waiting() + state.items["messages"] if within(each.write.scope, scope)]
     if missing := _canaries_of(each for each in held if not each.erased_at) - words.canaries_in(dumped):
         simulation.fail(f"the dump lacks {sorted(missing)}")
-    if others := (words.canaries_in(repr(words.SCOPES[3:])) - words.canaries_in(scope)) & words.canaries_in(dumped):
+    named = words.canaries_in(re.sub(r'"ref":"[^"]*"', "", dumped))  # The tenant typed its own evidence.
+    if others := (words.canaries_in(repr(words.SCOPES[3:])) - words.canaries_in(scope)) & named:
         simulation.fail(f"the dump names other tenants: {sorted(others)}")

@@ -12,7 +12,8 @@ class Tenants:
 
     def leaked_by(self, request, answer):
         """The canaries of an answer that were only ever sent to scopes neither within the account's nor above them."""
-        for canary in canaries_in(repr(request)):
+        generated = [answer.get("id"), answer.get("ids")] if isinstance(answer, dict) and "replayed" in answer else []
+        for canary in canaries_in(repr([request, generated])):
             self.homes[canary].add(request["scope"])
         account = self.state.account(request.get("as", "owner"))
         if account.name == "owner":

@@ -7,7 +7,7 @@ from tests.simulation.model.policy import is_held
 from tests.simulation.model.records import erase_from_graph
 from tests.simulation.model.revert import return_to_valid_revisions
 from tests.simulation.model.rights import could_delete, staged_copies
-from tests.simulation.model.state import within
+from tests.simulation.model.state import ROOT, within
 
 
 def _copies(state):
@@ -145,7 +145,7 @@ def forget_account(call):
     claims = [each for each in world.memories.values() if each.is_claim]
     candidates = {each.shown for each in claims if each.shown.author is account and each.status == "candidate"}
     reviews = [review for each in claims for review in each.reviews if review.write.actor is account]
-    scopes = {each.scope for each in state.writes if each.actor is account}
+    scopes = {ROOT, *(each.scope for each in state.writes if each.actor is account)}
     call.refuse_if(any(is_held(world, scope) for scope in scopes), "conflict")
     erase(call, candidates, "withhold", lambda key: True)
     if call.get("dry_run"):

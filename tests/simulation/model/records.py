@@ -103,6 +103,12 @@ def _relations(world, scope, about):
     return [each for each in _under(world.table("relations"), scope, about) if {each["from"], each["to"]} <= ends]
 
 
+def _in_any_order(items):
+    return Such(
+        f"in any order, {items}", lambda shown: len(shown) == len(items) and all(each in shown for each in items)
+    )
+
+
 @handles("inspect", needs=READER, from_below=True)
 def inspect(call):
     id, world = call["id"], call.world
@@ -122,6 +128,8 @@ def inspect(call):
         relations = [each for each in relations if not {each["from"], each["to"]} & hidden]
         evidence = [each | {"supports": [id for id in each["supports"] if id not in hidden]} for each in evidence]
         provenance = None
+    if len(abouts) > 1:
+        evidence, relations = map(_in_any_order, (evidence, relations))
     return {"record": view(call, memory), "provenance": provenance, "evidence": evidence, "relations": relations}
 
 

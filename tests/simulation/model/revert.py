@@ -121,7 +121,7 @@ def _accounts(call, selected):
     """The writers of what was taken back must be named. The writer of any other selected event may be."""
     claims = [each for each in call.below() if each.is_claim]
     selected = selected + _selected(call, [record for each in claims for record in (each.shown, *challenges_of(each))])
-    actors = {(getattr(each, "staged", None) or each).write.actor for each in selected}
+    actors = {(getattr(each, "staged", None) or each).write.actor for each in selected if not each.erased_at}
     must = {each.name for each in actors if not each.forgotten}
 
     def name_the_writers(names):
