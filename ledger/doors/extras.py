@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def importing_extra(extra: str) -> Iterator[None]:
+def importing_extra(extra: str, error: type[Exception] = ImportError) -> Iterator[None]:
     """Turn a failed import into one that gives the command to install the extra."""
     try:
         yield
     except ModuleNotFoundError as missing:
-        raise ImportError(f"{missing}; this needs: pip install 'memory-ledger[{extra}]'") from missing
+        raise error(f"this needs {missing.name}: pip install 'memory-ledger[{extra}]'") from missing

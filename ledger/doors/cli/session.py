@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ledger.domain.errors import Unavailable
+from ledger.doors.extras import importing_extra
 
 if TYPE_CHECKING:
     from ledger.api.handle import Handle
@@ -47,10 +49,4 @@ def open_handle(*, create: bool) -> Iterator["Handle"]:
         yield Handle(engine, Caller() if options.account is None else acting_as(Caller(), options.account))
 
 
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import in the block into advice on what to install."""
-    try:
-        yield
-    except ModuleNotFoundError as missing:
-        raise Unavailable(f"this needs {missing.name}: pip install 'memory-ledger[{extra}]'") from None
+needs_extra = partial(importing_extra, error=Unavailable)
