@@ -104,7 +104,8 @@ def _is_cheap_to_load(front_matter: str) -> bool:
     """Aliases can make a few lines expand to gigabytes, and each open bracket slows every token inside it."""
     depth = 0
     for token in yaml.scan(front_matter):
-        depth += (token.id in ("[", "{")) - (token.id in ("]", "}"))
+        depth += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
+        depth -= isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
         if isinstance(token, yaml.AliasToken) or depth > _MOST_BRACKETS:
             return False
     return True
