@@ -19,7 +19,9 @@ class IntegrityMethods:
         key: str | os.PathLike[str] | None = None,
         progress: Progress = silent,
     ) -> Verified:
-        """Checks every hash, commitment, erasure, role and read model. A fault gives `ok` false, and raises nothing.
+        """Check every hash, erasure, right, policy and read model. A fault gives `ok` false, and raises nothing.
+
+            assert ledger.verify().ok
 
         Given an earlier `checkpoint`'s text, and the public `key` or its file, it also checks that the log only grew.
         """
@@ -35,28 +37,40 @@ class IntegrityMethods:
 
     @Method
     def checkpoint(self: Any, key: str | os.PathLike[str], *, after: str | None = None) -> str:
-        """Signs the log's size and root with the key in this file. It refuses a log that does not extend `after`."""
+        """Sign the log's size and root with the key in this file. A log that does not extend `after` is refused.
+
+        checkpoint = ledger.checkpoint("ledger.key")
+        """
         from ledger.maintenance.checkpoints import checkpoint
 
         return checkpoint(self.engine.database, key, after)
 
     @Method
     def prove(self: Any, position: int, checkpoint: str, *, content: bool = False) -> str:
-        """A proof that an event is in a checkpoint. It discloses the envelope, and the content only if asked."""
+        """Return a proof that an event is in a checkpoint. The proof discloses the envelope, and `content` if asked.
+
+        proof = ledger.prove(12, checkpoint)
+        """
         from ledger.maintenance.proofs import prove
 
         return prove(self.engine.database, position, checkpoint, content=content)
 
     @Method
     def prove_extension(self: Any, after: str, checkpoint: str) -> str:
-        """A proof that a checkpoint holds all the events of the earlier checkpoint `after`, unchanged."""
+        """Return a proof that a checkpoint holds all the events of the earlier checkpoint `after`, unchanged.
+
+        proof = ledger.prove_extension(monday, friday)
+        """
         from ledger.maintenance.proofs import prove_extension
 
         return prove_extension(self.engine.database, after, checkpoint)
 
     @Method
     def backup(self: Any, file: str | os.PathLike[str], *, progress: Progress = silent) -> BackedUp:
-        """Writes the whole log, and the ledger's secret, to a file that only its owner can read. Writers carry on."""
+        """Write the whole log, and the ledger's secret, to a file that only its owner can read. Writers carry on.
+
+        ledger.backup("nightly.jsonl")
+        """
         from ledger.maintenance.backup import backup
 
         return backup(self.engine.database, file, progress)

@@ -39,12 +39,18 @@ class UpkeepMethods:
 
     @Method
     def rebuild(self: Any, *projections: str | Projection | type[Projection], progress: Progress = silent) -> Rebuilt:
-        """Rebuilds read models from the log alone, while the ledger is in use. By default, all the built-in ones."""
+        """Rebuild read models from the log alone, while the ledger is in use. By default, all the built-in ones.
+
+        ledger.rebuild("status", "search")
+        """
         return rebuild(self.engine, projections, progress)
 
     @Method
     def scrub(self: Any) -> bool:
-        """Completes every pending erasure. False if a long reader, a rebuild or a projection was in the way."""
+        """Complete every pending erasure. Return False if a long reader or a lagging projection was in the way.
+
+        assert ledger.scrub()
+        """
         return bool(self.engine.scrubber.scrub(BUSY_SECONDS))
 
     @Method
@@ -55,9 +61,11 @@ class UpkeepMethods:
         until: threading.Event | None = None,
         progress: Progress = silent,
     ) -> int:
-        """Brings a projection of your own up to date, and returns its position.
+        """Bring a projection of your own up to date, and return its position.
 
-        Given `until`, it goes on folding new events until that is set or the ledger is closed.
+            ledger.project(Tags)
+
+        Given `until`, go on folding new events until that is set or the ledger is closed.
         """
         from ledger.maintenance import projecting
 
@@ -67,14 +75,20 @@ class UpkeepMethods:
 
     @Method
     def drop_projection(self: Any, name: str) -> bool:
-        """Drops the tables and the position of a projection of your own. False if there is none of that name."""
+        """Drop the tables and the position of a projection of your own. Return False if none has that name.
+
+        ledger.drop_projection("tags")
+        """
         from ledger.maintenance import projecting
 
         return projecting.drop(self.engine.database, name)
 
     @Method
     def query(self: Any, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        """Reads the tables of your own projections, with SQL as a fold writes it but with plain table names."""
+        """Read the tables of your own projections, with SQL as a fold writes it but with plain table names.
+
+        ledger.query("SELECT id FROM tags WHERE tag = ?", ["food"])
+        """
         with after_purges(self.engine.database) as sql:
             return sql.select_only(statement, parameters)
 
@@ -99,7 +113,10 @@ class UpkeepMethods:
     def export(
         self: Any, folder: str | os.PathLike[str], *, content: bool = False, progress: Progress = silent
     ) -> "Exported":
-        """Adds what is new to a folder of Parquet files. Only with `content` does it hold names and text."""
+        """Add the new events to a folder of Parquet files. The files hold names and text only with `content`.
+
+        ledger.export("warehouse")
+        """
         from ledger.maintenance.export.run import export
 
         if not os.fspath(folder).strip():

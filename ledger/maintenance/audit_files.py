@@ -86,7 +86,7 @@ def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterat
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """A killed backup leaves a hidden copy of the content, which no one would think to expire."""
+    """Deletes the hidden partial files of killed backups, since they hold content."""
     for file in folder.glob(f"{glob.escape(prefix)}{'?' * 8}{_PARTIAL}"):
         with suppress(OSError):
             if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
@@ -94,7 +94,7 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
 
 
 def refuse_to_replace_other(path: StrPath, start: bytes, what: str) -> None:
-    """A slip of the hand must not write over a ledger or a key: only a file of the same sort is replaced."""
+    """Refuses to replace a file of another sort, so that a mistyped name destroys no ledger or key."""
     if Path(path).expanduser().is_file():
         with opened(path) as file:
             if file.read(len(start)) not in (b"", start):

@@ -19,6 +19,8 @@ from ledger.maintenance.verify.seals import check_extends
 def make_key(path: StrPath, name: str | None = None) -> str:
     """Writes a new signing key that only its owner can read, and returns the public key. It replaces no file.
 
+        public_key = make_key("ledger.key")
+
     `name` heads each checkpoint, so it should belong to one ledger alone, as in example.org/support-memory.
     """
     key = SigningKey(f"memory-ledger/{secrets.token_hex(8)}" if name is None else name, secrets.token_bytes(32))
@@ -40,7 +42,7 @@ def signing_key(path: StrPath) -> SigningKey:
 
 
 def public_key(key: StrPath) -> PublicKey:
-    """From the key itself, or from a file that holds it or its signing key."""
+    """Reads a public key from its text, or from a file that holds the public key or the signing key."""
     text = os.fspath(key).strip()
     if not isinstance(key, str) or text.count("+") < 2 or os.path.isfile(text):  # noqa: PTH113 (a key can be too long for a path)
         text = tidy(read_text(key)).strip()

@@ -17,7 +17,7 @@ def _key(name: object) -> str:
 
 
 def saved_position(database: Database, name: str) -> int:
-    """0 for a new consumer."""
+    """Returns 0 for a new consumer."""
     with database.reading() as sql:
         return int(setting(sql, _key(name)) or 0)
 

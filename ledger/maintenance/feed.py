@@ -14,13 +14,13 @@ _OUTAGE_SECONDS = 60.0
 
 
 class Outage:
-    """A database that restarts must not end what follows it, and one that stays away must not go unnoticed."""
+    """Times an outage, so that a follower survives a restart of the database but reports a long absence."""
 
     def __init__(self) -> None:
         self._began: float | None = None
 
     def is_brief(self) -> bool:
-        """Call it on each failure."""
+        """Notes a failure, and returns whether the outage is still short enough to wait out."""
         self._began = self._began or time.monotonic()
         return time.monotonic() < self._began + _OUTAGE_SECONDS
 

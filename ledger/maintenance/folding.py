@@ -1,4 +1,4 @@
-"""Feeding the log to tables that lag it, in holds of the write lock too short for a writer to mind."""
+"""Folding the log into tables that lag behind it, in short transactions between which writers get the lock."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ class ProjectionCatchUp:
 
     @contextmanager
     def hold(self) -> Iterator[Sql]:
-        """A transaction to `fold` in. If a fold raises it is undone, and later ones close in on the event at fault."""
+        """Opens a transaction to `fold` in. If a fold raises, it rolls back, and smaller batches find the event."""
         try:
             with after_purges(self._database, write=True) as sql:
                 yield sql
@@ -73,7 +73,7 @@ class ProjectionCatchUp:
                 time.sleep(_BUSY_GAP_SECONDS if self._others_write else GAP_SECONDS)
 
     def fold(self, sql: Sql, work: Sequence[tuple[Projection, Cursor]]) -> bool:
-        """Folds for a while, whichever are furthest behind first. True if all have reached the end of the log."""
+        """Folds for one hold of the lock, lowest cursor first. Returns whether all have reached the end of the log."""
         deadline, head = self._pace.begin(), reading.head(sql)
         self._others_write, self.head = 0 < self.head < head, head
         built_in = all(each in BUILT_IN for each, _ in work)

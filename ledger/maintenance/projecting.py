@@ -76,7 +76,7 @@ def _prepare(database: Database, projection: Projection, progress: Progress) -> 
 
 
 def _step(catching_up: ProjectionCatchUp, projection: Projection) -> bool:
-    """Whether it has caught up. A hold that was undone has not."""
+    """Folds for one transaction. Returns whether the projection has caught up, or False after a rollback."""
     with catching_up.hold() as sql:
         if not (cursor := cursors.of_kind(sql, "live").get(projection.name)):
             raise Conflict(f"the projection {projection.name} has been dropped")

@@ -76,6 +76,8 @@ def _text(lines: list[str], checkpoint: str) -> str:
 def check_proof(proof: str, key: StrPath, *, after: str | None = None) -> Proven:
     """Says what a proof shows, or raises Invalid. It needs no database.
 
+        check_proof(proof, "ledger.key.pub").content
+
     `key` is the ledger's public key, or a file that holds it. A proof that the log only grew also needs the earlier
     checkpoint, `after`.
     """

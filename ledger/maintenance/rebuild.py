@@ -102,7 +102,7 @@ class _Rebuild:
                     enrol(sql, projection, "new")
 
     def _work(self, sql: Sql) -> Work:
-        """What is left. Another rebuild may have finished a projection, or a scrub have taken this one for dead."""
+        """Returns the unfinished projections. Another rebuild may have finished one, or a scrub dropped its tables."""
         under_way, swaps = cursors.of_kind(sql, "new"), cursors.swaps(sql)
         work = [
             (projection, under_way.get(projection.name) or enrol(sql, projection, "new"))

@@ -65,6 +65,7 @@ def test_it_migrates_on_opening_with_the_same_root_and_says_so(db, old, caplog, 
     assert "to format 2: 100%" in caplog.text
     assert "from format 1 to format 2" in caplog.text
     assert stored_format(db) == "2"
+    assert direct(db, "SELECT value FROM ledger_meta WHERE name = 'format_1_through'") == [("145",)]
 
 
 def test_keys_tokens_vectors_and_consumers_still_work(db, old):
