@@ -229,3 +229,11 @@ def test_a_second_memory_with_an_id_is_named(story, monkeypatch):
         patch.setattr(status, "_fold_states", lambda events, rows: None)
         position = forge(story, "bot", "shop/ann", memories.MemoryWritten, **written("diet", 1))
     assert_named(story, position, "the same id")
+
+
+def test_a_correction_that_became_a_procedure_is_still_a_correction(story):
+    story.amend("shop/ann", id="home", layer="procedural")
+    story.amend("shop/ann", id="home", text="I live in Bergen")
+    assert story.verify().fault is None
+    position = forge(story, "bot", "shop/ann", memories.MemoryRetired, end_of(story, "shop/ann", "home"), **GROUND)
+    assert_named(story, position, "role steward")

@@ -64,7 +64,7 @@ class Erasing:
 
     def _writer_may_erase(self, event: Event, stream: int) -> bool:
         streams, kind = self._streams, self._streams.types[stream]
-        if kind not in (WRITTEN, STAGED) or (kind == WRITTEN and streams.sorts[stream] == "correction"):
+        if kind not in (WRITTEN, STAGED) or (kind == WRITTEN and stream in streams.corrections):
             return kind in _GRAPH
         if event["position"] <= self._format_1_through:
             return True

@@ -17,32 +17,34 @@ class Revisions:
         self._check_sources(event)
         if "correction" in event["facts"]:
             self._roles.require(event, "steward")
-            self._streams.sorts[event["stream"]] = "correction"
+            self._streams.corrections.add(event["stream"])
 
     def write(self, event: Event) -> None:
         streams, stream, facts = self._streams, event["stream"], event["facts"]
         streams.revisions[stream] += 1
         if facts["revision"] != streams.revisions[stream]:
             raise Fault(f"it makes revision {facts['revision']}, but the next was {streams.revisions[stream]}")
-        before, sort = streams.sorts[stream], "correction" if "correction" in facts else ""
+        was_correction, is_correction = stream in streams.corrections, "correction" in facts
+        is_procedure = facts["layer"] == "procedural"
         has_new_rules = event["position"] > self._format_1_through
-        reserved = before == "correction" or (has_new_rules and before == "procedural" != facts["layer"])
+        reserved = was_correction or (has_new_rules and stream in streams.procedures and not is_procedure)
         if reserved:
             self._roles.require(event, "steward")
         if "staged" in facts:
-            self._check_copy(event, sort)
+            self._check_copy(event, is_correction)
             if has_new_rules:
-                self._check_stager(event, steward=reserved or bool(sort))
+                self._check_stager(event, steward=reserved or is_correction)
         elif "copies" not in facts:
-            self._check_own(event, sort == "correction" != before)
+            self._check_own(event, is_correction and not was_correction)
         self._check_sources(event)
-        streams.sorts[stream] = "procedural" if facts["layer"] == "procedural" else sort
+        for members, belongs in ((streams.corrections, is_correction), (streams.procedures, is_procedure)):
+            (members.add if belongs else members.discard)(stream)
         streams.authors[stream] = streams.shared(facts.get("author") or event["actor"])
 
-    def _check_copy(self, event: Event, sort: str) -> None:
+    def _check_copy(self, event: Event, is_correction: bool) -> None:
         streams, copy = self._streams, event["facts"]["staged"]
-        found = (streams.types[copy], streams.scopes[copy], streams.authors[copy], streams.sorts[copy])
-        if found != (STAGED, event["scope"], event["facts"].get("author"), sort):
+        found = (streams.types[copy], streams.scopes[copy], streams.authors[copy], copy in streams.corrections)
+        if found != (STAGED, event["scope"], event["facts"].get("author"), is_correction):
             raise Fault("it does not match the staged copy that it publishes")
 
     def _check_stager(self, event: Event, *, steward: bool) -> None:
@@ -67,17 +69,17 @@ class Revisions:
                 raise Fault(f"its source {source} is no other memory above, in or below its scope")
 
     def retire(self, event: Event) -> None:
-        if self._streams.sorts[event["stream"]] == "correction":
+        if event["stream"] in self._streams.corrections:
             self._roles.require(event, "steward")
 
     def supersede(self, event: Event) -> None:
         streams, by = self._streams, event["facts"]["by"]
-        if streams.sorts[event["stream"]]:
+        if event["stream"] in streams.corrections or event["stream"] in streams.procedures:
             self._roles.require(event, "steward")
         if by == event["stream"] or (streams.types[by], streams.scopes[by]) != (WRITTEN, event["scope"]):
             raise Fault("what supersedes it is no other memory of its scope")
 
     def review(self, event: Event) -> None:
         streams, stream = self._streams, event["stream"]
-        if streams.sorts[stream] != "procedural" or streams.revisions[stream] != event["facts"]["revision"]:
+        if stream not in streams.procedures or streams.revisions[stream] != event["facts"]["revision"]:
             raise Fault("it reviews something other than a procedure's current revision")

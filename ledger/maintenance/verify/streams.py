@@ -28,8 +28,8 @@ class Streams:
         self.types, self.scopes = [""] * (size + 1), [""] * (size + 1)
         self.authors = [""] * (size + 1)
         """The author of a memory's current revision, or else the actor of the first event."""
-        self.sorts = [""] * (size + 1)
-        """Whether the current revision, or the staged copy, is a `correction` or `procedural`."""
+        self.corrections, self.procedures = set[int](), set[int]()
+        """The streams whose current revision, or staged copy, is one."""
         self.versions, self.revisions = (array("q", [0]) * (size + 1) for _ in range(2))
         self.erased_alone: set[int] = set()
         """The positions that have been erased so far without the rest of their streams."""
