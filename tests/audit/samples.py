@@ -198,8 +198,9 @@ class RandomRepairs(RandomWork):
             actor.revert(scope, undo=made.position, ground=self.text())
 
     def redact(self, actor, scope):
-        for event in self.ledger.log(scope, after=self.earlier(), types=["memory.written"], limit=1).items:
-            actor.redact(scope, position=event.position, ground=self.text())
+        for event in self.ledger.log(scope, after=self.earlier(), types=["memory.written"], limit=3).items:
+            with suppress(LedgerError):
+                actor.redact(event.scope, position=event.position, ground=self.text())
 
     def policy(self, actor, scope):
         self.ledger.set_policy(

@@ -26,38 +26,37 @@ from projections.runner import Runner
 def verify(database: Database, checkpoint: TreeHead | None = None, progress: Progress = silent) -> Verified:
     with after_purges(database) as sql:
         size = reading.head(sql)
+        result = Verified(position=size, ok=True, size=size, root=None)
         try:
-            with checking_indexes(database, size) as finish_indexes:
-                root = _check(sql, size, checkpoint, progress)
+            with checking_indexes(database, size) as finish_indexes, scratch_database() as scratch:
+                result.root = encode_hash(_replay_into(scratch, sql, size, progress))
+                if checkpoint:
+                    check_extends(sql, size, checkpoint)
+                for projection in BUILT_IN:
+                    read_models.compare(projection, sql, scratch)
+                check_lineage(sql)
                 finish_indexes(sql)
-            return Verified(position=size, ok=True, size=size, root=encode_hash(root))
         except Fault as fault:
-            failed = Verified(position=size, ok=False, size=size, root=None, fault=str(fault))
-            failed.bad_position, failed.bad_read_model = fault.position, fault.read_model
-        with suppress(Fault):
-            failed.root = encode_hash(check_seals(sql).root())
-        return failed
+            result.ok, result.fault = False, str(fault)
+            result.bad_position, result.bad_read_model = fault.position, fault.read_model
+            with suppress(Fault):
+                result.root = result.root or encode_hash(check_seals(sql).root())
+    return result
 
 
-def _check(sql: Sql, size: int, checkpoint: TreeHead | None, progress: Progress) -> bytes:
+def _replay_into(scratch: Sql, sql: Sql, size: int, progress: Progress) -> bytes:
+    """Checks every event, folds the read models afresh, and returns the root."""
     runner = Runner(BUILT_IN)
-    with scratch_database() as scratch:
-        runner.create_tables(scratch)
+    runner.create_tables(scratch)
 
-        def fold(events: list[Event]) -> None:
-            try:
-                runner.fold(scratch, events)
-            except Exception:
-                _require_unique_ids(sql)
-                raise
+    def fold(events: list[Event]) -> None:
+        try:
+            runner.fold(scratch, events)
+        except Exception:
+            _require_unique_ids(sql)
+            raise
 
-        root = replay(sql, size, fold, progress, Rules(sql, size).check)
-        if checkpoint:
-            check_extends(sql, size, checkpoint)
-        for projection in BUILT_IN:
-            read_models.compare(projection, sql, scratch)
-    check_lineage(sql)
-    return root
+    return replay(sql, size, fold, progress, Rules(sql, size).check)
 
 
 def _require_unique_ids(sql: Sql) -> None:
