@@ -15,7 +15,7 @@ _GRACE = timedelta(days=30)
 def _due_time(since, days, cause):
     """An account that could not have deleted the memory cannot make it due within 30 days of its write."""
     due = since + timedelta(days=days)
-    return due if cause.by_deleter else max(due, cause.write.time + _GRACE)
+    return due if not cause or cause.by_deleter else max(due, cause.write.time + _GRACE)
 
 
 def _revision_that_set(memory, field):
@@ -39,7 +39,8 @@ def _time_of_status(memory):
 
 def _due_times(memory, days):
     if memory["layer"] in days:
-        yield _due_time(memory.shown.write.time, days[memory["layer"]], _revision_that_set(memory, "layer"))
+        change = _revision_that_set(memory, "layer")
+        yield _due_time(memory.shown.write.time, days[memory["layer"]], change if change.number > 1 else None)
     if memory.status == "retired":
         since = _time_of_status(memory)
         yield from (_due_time(since, days["retired"], each) for each in memory.marks if each.status == "retired")
