@@ -78,7 +78,7 @@ def erase_from_graph(call, memory):
             [each for each in call.state.items[table] if each.key[:2] == place and not each.erased_at]
             for table in ("dimensions", "evidence", "relations")
         )
-        current = {each.key: each for each in evidence if each not in call.world.void}
+        current = {each.key: each for each in sorted(evidence, key=lambda each: each not in call.world.void)}
         ends = {memory.id, *(key[2] for key, each in current.items() if each.fields["supports"] == [memory.id])}
         doomed = [each for each in evidence if each.key[2] in ends or each.fields["supports"] == [memory.id]]
         if not any(place in _abouts_of(each) for each in others):
