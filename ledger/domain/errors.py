@@ -66,6 +66,9 @@ class Unavailable(LedgerError):
 
 ERRORS: dict[str, type[LedgerError]] = {error.code: error for error in LedgerError.__subclasses__()}
 
+UNNORMALISED_LENGTH = 10_000
+"""A first bound on names and scopes. The real one, which is lower, is checked once they are normalised."""
+
 _PLAIN_WORDS = {
     "missing": "is required",
     "extra_forbidden": "is not a known field",
@@ -79,5 +82,8 @@ def first_fault(error: ValidationError) -> Invalid:
     faults = error.errors(include_url=False, include_input=False)
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in fault["loc"]).lstrip(".")
+    path = path.removesuffix(".[key]")
     message = _PLAIN_WORDS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if fault["type"] == "string_too_long" and fault["ctx"]["max_length"] == UNNORMALISED_LENGTH:
+        message = "is far too long for a name or a scope"
     return Invalid(message, path or None)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Strict, StringConstraints
 
+from ledger.domain.errors import UNNORMALISED_LENGTH
 from ledger.domain.roles import Role
 from ledger.domain.scopes import CONTROL_CHARACTER, composed, parse_scope
 from ledger.domain.times import rfc_3339
@@ -142,8 +143,7 @@ AnyText = Annotated[str, StringConstraints(strict=True, max_length=MAX_TEXT)]
 Text = Annotated[AnyText, AfterValidator(_not_blank)]
 Statement = Annotated[str, StringConstraints(strict=True, max_length=16 * 2**20), AfterValidator(_statement)]
 
-# Normalising may shorten a name, so the real bound is checked after it.
-_Unnormalised = Annotated[str, StringConstraints(strict=True, max_length=10_000)]
+_Unnormalised = Annotated[str, StringConstraints(strict=True, max_length=UNNORMALISED_LENGTH)]
 Scope = Annotated[_Unnormalised, AfterValidator(parse_scope)]
 Name = Annotated[_Unnormalised, AfterValidator(_name)]
 Account = Annotated[Name, AfterValidator(_account)]

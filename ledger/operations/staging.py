@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 else:
     Records = Annotated[Items[MemoryFields], Field(min_length=1)]
 
+MAX_STAGED_SOURCES = 50_000
+
 _BATCH_HELP = "A name under which to publish or discard it apart from other staging."
 
 
@@ -66,6 +68,8 @@ class Stage(KeyedWrite):
     batch: Name | None = Field(default=None, description=_BATCH_HELP)
 
     def check(self) -> None:
+        if sum(len(record.derived_from or ()) for record in self.records) > MAX_STAGED_SOURCES:
+            raise Invalid(f"should name at most {MAX_STAGED_SOURCES:,} sources in all; stage them in parts", "records")
         for index, record in enumerate(self.records):
             if record.derived_from:
                 check_sources(self.scope, record.id, record.derived_from, f"records[{index}].derived_from")

@@ -35,8 +35,8 @@ GROUPS = [
     "hosting",
     "operations",
     "repair",
-    "limits",
     "erasure",
+    "limits",
     "importing",
 ]
 

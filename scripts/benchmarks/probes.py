@@ -27,7 +27,7 @@ def writer(ledger: Ledger, scopes: Sequence[str], count: int, seed: str) -> Call
 def recaller(ledger: Ledger, scopes: Sequence[str], count: int, words: int = 8, **options: Any) -> Call:
     """A call that asks the n-th of `count` queries."""
     asked = data.queries(count, scopes, words)
-    if not any(ledger.recall(scope, query=query, **options).items for scope, query in data.queries(5, scopes, 30)):
+    if not any(ledger.recall(scope, query=query, **options).items for scope, query in data.queries(20, scopes, 30)):
         raise RuntimeError("recall finds nothing, so timing it would mean nothing")
     return lambda n: ledger.recall(asked[n][0], query=asked[n][1], **options)
 

@@ -172,3 +172,8 @@ def test_an_account_name_is_checked_when_the_handle_is_made(ledger):
 
 def test_python_has_a_method_for_each_operation_that_the_other_doors_list():
     assert {name for name in dir(Catalogue) if not name.startswith("_")} == set(OPERATIONS)
+
+
+def test_a_huge_name_is_not_refused_with_a_limit_that_does_not_apply(ledger):
+    with pytest.raises(Invalid, match="far too long"):
+        ledger.remember("shop", id="x" * 20_000, text="x")

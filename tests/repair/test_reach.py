@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger import Conflict, Ledger
+from ledger import Conflict, Invalid, Ledger
 from ledger.domain.roles import Caller
 from tests.contract.helpers import EVIDENCE, account, logged_text
 
@@ -59,3 +59,11 @@ def test_forget_takes_every_claim_from_the_scope_that_was_never_admitted(ledger)
     assert [claim.id for claim in ledger.claims("shop").items] == ["sys:admitted"]
     assert "canary" not in logged_text(ledger)
     assert ledger.verify().ok
+
+
+def test_one_stage_names_a_bounded_number_of_sources(ledger):
+    record = {"text": "A summary", "derived_from": [{"id": f"m{number}"} for number in range(100)]}
+    with pytest.raises(Invalid, match="at most 50,000 sources"):
+        ledger.stage("shop", records=[record] * 501)
+
+
