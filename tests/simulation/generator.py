@@ -121,7 +121,10 @@ class Generator(MemoryFields, ClaimFields, RepairFields, ReadFields):
         return [request, self.pick(changes), request]
 
     def _since(self):
-        return self.state.position if self.chance(0.6) else self.position() if self.chance(0.95) else 10**9
+        """A caller can only have noted the end of an operation."""
+        if self.chance(0.6):
+            return self.state.position
+        return self.state.position_at(self.position()) if self.chance(0.95) else 10**9
 
     def _account(self, request):
         """Mostly an account that has the role, so that calls get past `forbidden`."""

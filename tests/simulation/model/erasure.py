@@ -47,9 +47,7 @@ def erase_copies(call, doomed):
             record.erased_at = record.erased_at or call.write.end
     for memory in call.state.memories:
         if not memory.deleted_at and all(each.erased_at for each in memory.revisions):
-            memory.deleted_at = call.write.end
-            if call.op != "forget":
-                call.state.fences[memory.key] = call.write.end
+            memory.deleted_at = call.state.fences[memory.key] = call.write.end
             for record in memory.marks + memory.reviews:
                 record.erased_at = call.write.end
             erase_from_graph(call, memory)
