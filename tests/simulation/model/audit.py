@@ -5,7 +5,7 @@ from collections import Counter
 from tests.simulation.model.call import STEWARD, handles
 from tests.simulation.model.lineage import descendants
 from tests.simulation.model.rights import staged_copies
-from tests.simulation.model.state import ANYTHING, Such, one_of, within
+from tests.simulation.model.state import ANYTHING, Such, ancestry, one_of, within
 from tests.simulation.model.views import name_of
 from tests.simulation.model.world import world_as_of
 
@@ -66,11 +66,13 @@ def diff(call):
     return {"items": items, "position": one_of(worlds[1].position, call.get("to"), call.state.position)}
 
 
-def _sighting(receipt, memory):
+def _sighting(state, receipt, memory):
     write = receipt.write
     shown = {"position": write.end, "actor": name_of(write.actor), "id": memory.id}
     shown["revision"] = receipt.fields[memory].number
-    return shown | ({} if write.scope_forgotten else {"scope": write.scope, "run": write.run})
+    if not any(scope in state.fences for scope in ancestry(write.scope)):
+        shown["scope"] = write.scope  # A recall alone does not store a forgotten scope's name again.
+    return shown | ({} if write.scope_forgotten else {"run": write.run})
 
 
 @handles("exposure", needs=STEWARD)
@@ -85,7 +87,7 @@ def exposure(call):
         if memory in receipt.fields and call.role(receipt.write.scope) and call.role(memory.scope)
     ]
     writes = [receipt.write for receipt, _ in found]
-    result = {"items": [_sighting(*each) for each in found]}
+    result = {"items": [_sighting(call.state, *each) for each in found]}
     if not any(each.actor.forgotten for each in writes):
         result["accounts"] = sorted({each.actor.name for each in writes})
     if not any(each.scope_forgotten for each in writes):
