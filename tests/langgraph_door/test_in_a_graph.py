@@ -1,6 +1,6 @@
 import asyncio
 from typing import TypedDict
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 from langgraph.graph import START, StateGraph
@@ -58,7 +58,7 @@ async def test_concurrent_runs_of_an_async_graph_share_a_store_with_an_async_mod
         assert (await store.aget(("users", "u3"), "dog")).value == {"text": "u3's dog"}
 
 
-RUN_ID = uuid4()
+RUN_ID = UUID(int=7)
 
 
 @pytest.mark.parametrize(
