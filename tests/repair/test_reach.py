@@ -65,5 +65,3 @@ def test_one_stage_names_a_bounded_number_of_sources(ledger):
     record = {"text": "A summary", "derived_from": [{"id": f"m{number}"} for number in range(100)]}
     with pytest.raises(Invalid, match="at most 50,000 sources"):
         ledger.stage("shop", records=[record] * 501)
-
-
