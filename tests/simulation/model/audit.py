@@ -79,7 +79,9 @@ def _sighting(state, receipt, memory):
 def exposure(call):
     start = call.find(call["id"])
     keys = [start.key, *(descendants(call.world, [start.key], call.state.waiting()) if call.get("descendants") else ())]
-    memories = [call.world.memories[key].memory for key in sorted(keys) if key in call.world.memories]
+    memories = sorted(
+        (call.world.memories[key].memory for key in keys if key in call.world.memories), key=_first_written
+    )
     found = [
         (receipt, memory)
         for receipt in call.state.receipts
@@ -93,6 +95,11 @@ def exposure(call):
     if not any(each.scope_forgotten for each in writes):
         result["runs"] = sorted({each.run for each in writes if each.run})
     return result | {"complete": False if any(each.recalled_unseen for each in memories) else ANYTHING}
+
+
+def _first_written(memory):
+    first = memory.revisions[0]
+    return first.write.start, first.write.stored.index(first)
 
 
 @handles("inbox", needs=STEWARD)
