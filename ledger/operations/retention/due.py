@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ledger.domain.events import Event
 from ledger.domain.events.memories import MemoryRetired
 from ledger.domain.memory import MemoryRow
 from ledger.domain.policy import GRACE_DAYS
@@ -99,13 +100,15 @@ def _is_in_grace(call: Call, row: MemoryRow, reason: str) -> bool:
     # The state that it last had without this cause ended at the write that brought the cause.
     other = f"SELECT max(until) FROM past_memories WHERE stream = ? AND ({column} IS NULL OR {column} <> ?)"
     start = call.sql.value(other, [row.stream, getattr(row, column)]) or row.written
-    positions = [start]
-    if reason == "retired":
-        positions = [each for each in reading.stream_positions(call.sql, row.stream, 1) if each >= start]
-    events = reading.envelopes_at(call.sql, positions).values()
-    # A retirement that a revert brought back has no mark of its own here, and gets the same time.
-    causes = [event for event in events if reason != "retired" or event["type"] == MemoryRetired.type]
-    return all(
-        ("grace" in event["facts"] or not causes) and call.now < parse_micros(event["time"]) + GRACE_DAYS * DAY
-        for event in causes or events
-    )
+    if reason != "retired":
+        return _began_grace_lately(call, reading.envelopes_at(call.sql, [start])[start])
+    events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, row.stream, 1)).values()
+    retirements = [event for event in events if event["type"] == MemoryRetired.type]
+    if since_then := [event for event in retirements if event["position"] >= start]:
+        return all(_began_grace_lately(call, event) for event in since_then)
+    # A revert brought back one of the earlier retirements.
+    return any(_began_grace_lately(call, event) for event in retirements)
+
+
+def _began_grace_lately(call: Call, event: Event) -> bool:
+    return "grace" in event["facts"] and call.now < parse_micros(event["time"]) + GRACE_DAYS * DAY

@@ -47,7 +47,10 @@ def erase_copies(call, doomed):
             record.erased_at = record.erased_at or call.write.end
     for memory in call.state.memories:
         if not memory.deleted_at and all(each.erased_at for each in memory.revisions):
-            memory.deleted_at = call.state.fences[memory.key] = call.write.end
+            memory.deleted_at = call.write.end
+            # Inside a forgotten scope, the scope's own fence applies.
+            if not (call.op == "forget" and within(memory.scope, call.scope)):
+                call.state.fences[memory.key] = call.write.end
             for record in memory.marks + memory.reviews:
                 record.erased_at = call.write.end
             erase_from_graph(call, memory)
