@@ -284,7 +284,7 @@ def test_random_work_gets_the_models_answers_while_forgets_are_half_done(new_sql
 
     monkeypatch.setattr(driver, "difference", whether_complete_or_not)
     monkeypatch.setattr(invariants, "check_no_erased_canary_is_stored", lambda simulation: None)
-    counts = [simulate(new_sqlite_db(), seed) for seed in range(3)]
+    counts = [simulate(new_sqlite_db(), seed) for seed in range(5)]
     assert sum(each["forget", "ok"] for each in counts) > 5
 
 

@@ -148,7 +148,8 @@ def forget_account(call):
     claims = [each for each in world.memories.values() if each.is_claim]
     candidates = {each.shown for each in claims if each.shown.author is account and each.status == "candidate"}
     reviews = [review for each in claims for review in each.reviews if review.write.actor is account]
-    scopes = {ROOT, *(each.scope for each in state.writes if each.actor is account)}
+    scopes = {each.scope for each in state.writes if each.actor is account}
+    scopes |= {ROOT} if account.name in state.stored_names else set()
     call.refuse_if(any(is_held(world, scope) for scope in scopes), "conflict")
     erase(call, candidates, "withhold", lambda key: True)
     if call.get("dry_run"):

@@ -2,7 +2,7 @@
 
 from tests.simulation.model.call import READER, STEWARD, WRITER, handles
 from tests.simulation.model.history import Item, Mark, Memory, Review, Revision
-from tests.simulation.model.lineage import checked_sources
+from tests.simulation.model.lineage import checked_sources, descendants
 from tests.simulation.model.rights import check_may_change, could_delete
 from tests.simulation.model.views import DEFAULTS, FROM_RECORD, filtered, instant, listing, view
 
@@ -102,7 +102,9 @@ def reinstate(call):
     call.refuse_if(not chosen, "not_found")
     call.stop_if_refused()
     fields = chosen.fields | ({"expires_at": None} if world.has_come(chosen.fields["expires_at"]) else {})
-    sources = [each for each in chosen.sources if world.stands(each)]
+    # The new revision would make its own descendants fall.
+    below = descendants(world, [old.key], call.state.waiting())
+    sources = [each for each in chosen.sources if world.stands(each) and each.memory.key not in below]
     how = {"author": chosen.author, "text_id": chosen.text_id, "copies": chosen.original, "repeats": None}
     new = revise(call, call.scope, fields, sources, **how)
     old.memory.grounds.append(call["ground"])

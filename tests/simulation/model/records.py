@@ -122,6 +122,9 @@ def inspect(call):
     ]
     relations.sort(key=itemgetter("from", "to", "rel"))
     provenance = (memory["request"] or {}).get("provenance")
+    # While a revision that has since been erased was current, there was no memory to support.
+    held = {each.id for each in call.owned()}
+    evidence = [each | {"supports": [id for id in each["supports"] if id in held]} for each in evidence]
     if not call.role():
         hidden = {each.id for each in call.owned() if not each.is_visible}
         hidden |= {each["id"] for each in all_evidence if hidden.issuperset(each["supports"])}
