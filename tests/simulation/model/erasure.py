@@ -49,7 +49,7 @@ def erase_copies(call, doomed):
         if not memory.deleted_at and all(each.erased_at for each in memory.revisions):
             memory.deleted_at = call.write.end
             # Inside a forgotten scope, the scope's own fence applies.
-            if not (call.op == "forget" and within(memory.scope, call.scope)):
+            if call.op != "forget_account" and not (call.op == "forget" and within(memory.scope, call.scope)):
                 call.state.fences[memory.key] = call.write.end
             for record in memory.marks + memory.reviews:
                 record.erased_at = call.write.end
