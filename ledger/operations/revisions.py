@@ -59,6 +59,9 @@ def add_revision(
 ) -> Event:
     """Adds the next revision. `facts` holds `layer`, `bucket` and whatever else this write knows."""
     if current is None:
+        # A sweep would also take the copies that others have staged under this id.
+        if "expires_at" in content and not _author_may_delete(call, facts.get("author"), scope, content["id"], None):
+            facts = facts | {"grace": True}
         return decision.add(MemoryWritten, {"revision": 1, **facts}, content, scope)
     row, before = current
     facts = {"revision": row.revision + 1, **facts}
@@ -69,14 +72,12 @@ def add_revision(
         facts["text_of"] = row.text
     expires = content.get("expires_at")
     nearer_a_sweep = facts["layer"] != row.layer or expires not in (None, before["content"].get("expires_at"))
-    if nearer_a_sweep and not _author_may_delete(call, facts.get("author"), row):
+    if nearer_a_sweep and not _author_may_delete(call, facts.get("author"), scope, row.id, row):
         facts["grace"] = True
     return decision.add(MemoryWritten, facts, content, scope, (row.stream, row.version))
 
 
-def _author_may_delete(call: Call, staged_by: str | None, row: MemoryRow) -> bool:
+def _author_may_delete(call: Call, staged_by: str | None, scope: str, id: str, row: MemoryRow | None) -> bool:
     if staged_by is None:
-        return may_delete(call, row.scope, row.id, row)
-    return call.granted(staged_by, "steward", row.scope, write=True) or wrote_alone(
-        call, staged_by, row.scope, row.id, row
-    )
+        return may_delete(call, scope, id, row)
+    return call.granted(staged_by, "steward", scope, write=True) or wrote_alone(call, staged_by, scope, id, row)

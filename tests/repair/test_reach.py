@@ -65,3 +65,14 @@ def test_one_stage_names_a_bounded_number_of_sources(ledger):
     record = {"text": "A summary", "derived_from": [{"id": f"m{number}"} for number in range(100)]}
     with pytest.raises(Invalid, match="at most 50,000 sources"):
         ledger.stage("shop", records=[record] * 501)
+
+
+def test_a_writer_cannot_have_anothers_staging_swept_by_writing_its_id_expired(ledger):
+    account(ledger, "ann", "writer", "shop").stage("shop", records=[{"id": "m", "text": "Ann's work"}])
+    rogue = account(ledger, "rogue", "writer", "shop")
+    for id in ("m", "own"):
+        rogue.remember("shop", id=id, text="Long gone", expires_at="2001-01-01T00:00:00Z")
+    assert ledger.sweep("shop").memories == 1
+    ledger.publish("shop")
+    assert ledger.get_record("shop", id="m").record.text == "Ann's work"
+    assert ledger.verify().ok

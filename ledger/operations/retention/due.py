@@ -94,12 +94,12 @@ def _is_due(call: Call, row: MemoryRow, written: int) -> bool:
 
 def _is_in_grace(call: Call, row: MemoryRow, reason: str) -> bool:
     """Whether an account that could not have deleted the memory made it due for this reason, and did so lately."""
-    if row.version == 1:
+    if row.version == 1 and reason != "expired":
         return False
     column = "status" if reason == "retired" else "expires" if reason == "expired" else "layer"
     # The state that it last had without this cause ended at the write that brought the cause.
     other = f"SELECT max(until) FROM past_memories WHERE stream = ? AND ({column} IS NULL OR {column} <> ?)"
-    start = call.sql.value(other, [row.stream, getattr(row, column)]) or row.written
+    start = call.sql.value(other, [row.stream, getattr(row, column)]) or row.stream
     if reason != "retired":
         return _began_grace_lately(call, reading.envelopes_at(call.sql, [start])[start])
     events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, row.stream, 1)).values()
