@@ -76,3 +76,13 @@ def test_a_writer_cannot_have_anothers_staging_swept_by_writing_its_id_expired(l
     ledger.publish("shop")
     assert ledger.get_record("shop", id="m").record.text == "Ann's work"
     assert ledger.verify().ok
+
+
+def test_a_stewards_void_retirement_does_not_cut_short_the_wait_after_a_writers(ledger):
+    ledger.set_policy("shop", keep_days={"retired": 0})
+    ledger.remember("shop", id="m", text="Open until six")
+    ledger.retire("shop", id="m", run="slip")
+    account(ledger, "bot", "writer", "shop").retire("shop", id="m")
+    assert ledger.sweep("shop", dry_run=True).memories == 1
+    ledger.revert("shop", runs=["slip"], ground="A slip")
+    assert (ledger.get_record("shop", id="m").record.status, ledger.sweep("shop").memories) == ("retired", 0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ledger.domain.events import Event
 from ledger.domain.events.memories import MemoryRetired
+from ledger.domain.events.repairs import WritesVoided
 from ledger.domain.memory import MemoryRow
 from ledger.domain.policy import GRACE_DAYS
 from ledger.domain.scopes import subtree
@@ -104,7 +105,8 @@ def _is_in_grace(call: Call, row: MemoryRow, reason: str) -> bool:
         return _began_grace_lately(call, reading.envelopes_at(call.sql, [start])[start])
     events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, row.stream, 1)).values()
     retirements = [event for event in events if event["type"] == MemoryRetired.type]
-    if since_then := [event for event in retirements if event["position"] >= start]:
+    voided = {at for event in events if event["type"] == WritesVoided.type for at in event["facts"]["positions"]}
+    if since_then := [event for event in retirements if event["position"] >= start and event["position"] not in voided]:
         return all(_began_grace_lately(call, event) for event in since_then)
     # A revert brought back one of the earlier retirements.
     return any(_began_grace_lately(call, event) for event in retirements)
