@@ -31,9 +31,8 @@ GROUPS = [
     "doors",
     "scaleout",
     "upkeep",
-    "console",
     "hosting",
-    "operations",
+    "interfaces",
     "repair",
     "erasure",
     "limits",
@@ -49,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Times the ledger beside its peers. Exits with 1 if a group could not finish.",
-        epilog="groups:\n" + "\n".join(f"  {name:10}{group_module(name).__doc__}" for name in GROUPS),
+        epilog="groups:\n" + "\n".join(f"  {name:11}{group_module(name).__doc__.splitlines()[0]}" for name in GROUPS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("groups", nargs="*", metavar="GROUP", help="default: all")
@@ -57,6 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--engine", choices=["sqlite", "postgres"], default="sqlite", help="for the rows that name no database or peer"
     )
+    parser.add_argument("--calls", type=Path, metavar="FILE", help="save the time of each call of `interfaces`, as CSV")
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(sorted(unknown))}; choose from {', '.join(GROUPS)}")
@@ -78,7 +78,8 @@ def describe_machine() -> str:
 
 def run_group(run: Run, name: str) -> bool:
     module, start = group_module(name), perf_counter()
-    print(f"\n### {name.capitalize()}\n\n{module.__doc__}\n\n{HEADER}", flush=True)
+    header = getattr(module, "HEADER", HEADER)
+    print(f"\n### {name.capitalize()}\n\n{module.__doc__}\n\n{header}", flush=True)
     try:
         for row in module.rows(run):
             print(row.markdown(), flush=True)
@@ -95,7 +96,7 @@ def main() -> int:
     # pip compiled the peers. An editable checkout is never compiled where PYTHONDONTWRITEBYTECODE is set.
     for package in ("ledger", "projections"):
         compileall.compile_dir(ROOT / package, quiet=1)
-    with Run(arguments.scale, arguments.engine) as run:
+    with Run(arguments.scale, arguments.engine, arguments.calls) as run:
         print(f"Measured on {describe_machine()}. The base load is {run.base:,} memories; the engine is {run.engine}.")
         finished = [run_group(run, name) for name in GROUPS if name in (arguments.groups or GROUPS)]
     return 0 if all(finished) else 1

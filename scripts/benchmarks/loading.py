@@ -47,3 +47,15 @@ def recording(scope: str, count: int) -> Iterator[dict[str, Any]]:
     """Operations that put `count` entries under one about of the scope, a batch to each request."""
     for number, batch in enumerate(data.batches(data.memories(count, [scope], scope))):
         yield {"op": "record", "scope": scope, **request(batch, number * data.BATCH)}
+
+
+def reviewing(count: int) -> Iterator[dict[str, Any]]:
+    """Operations that propose `count` claims. Four in five are admitted, and one in fifty is then suspended."""
+    organisations = [data.organisation_name(number) for number in range(data.ORGANISATIONS)]
+    for number, memory in enumerate(data.memories(count, organisations, "sys:claim")):
+        claim, turn = {"scope": memory.scope, "id": memory.id}, number // len(organisations)
+        yield {"op": "propose", **claim, "text": memory.text, "evidence_refs": EVIDENCE}
+        if turn % 5:
+            yield {"op": "admit", **claim, "ground": "checked"}
+        if turn % 50 == 1:
+            yield {"op": "challenge", **claim, "ground": "no longer so", "evidence_refs": EVIDENCE}

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from ledger import Ledger
+from ledger.doors.handles import apply_all
 from scripts.benchmarks import data, loading
 from scripts.benchmarks.report import Rate, Seconds
 from scripts.benchmarks.run import Loaded, Run
@@ -57,12 +59,8 @@ def record_rate(run: Run, engine: str) -> Rate:
 def batched_rate(run: Run, engine: str) -> Rate:
     """A bulk load in this process, timed as the peers' are, and then a recall in every scope."""
     ledger, scopes = Ledger.open(run.new_db(engine)), data.scopes_for(run.base)
-
-    def write(batch: list[dict[str, Any]]) -> None:
-        if isinstance(last := ledger.apply(batch)[-1], Exception):
-            raise last
-
-    writing = sum(latencies(write, data.batches(loading.remembering(data.memories(run.base, scopes)))))
+    batches = data.batches(loading.remembering(data.memories(run.base, scopes)))
+    writing = sum(latencies(partial(apply_all, ledger), batches))
     return Rate(run.base / (writing + first_recalls(ledger, scopes) + seconds(ledger.close)))
 
 
@@ -74,7 +72,7 @@ def single_rate(loaded: Loaded, count: int) -> Rate:
 
 
 def head(ledger: Ledger) -> int:
-    return ledger.grants("/", limit=1).position
+    return ledger.position("/").position
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+FLAT = 1.5
+"""The most that a call may cost in a ledger of ten times the size, or deep in a listing."""
 HEADER = "| Work | Ledger | Beside | Its figure | Ratio | Goal | Met |\n|---|--:|---|--:|--:|---|---|"
 
 
@@ -38,7 +40,11 @@ class Row(NamedTuple):
 
     def markdown(self) -> str:
         verdict = {True: "yes", False: "**no**", None: ""}[self.met]
-        return "| " + " | ".join([*self[:-1], verdict]) + " |"
+        return table_row(*self[:-1], verdict)
+
+
+def table_row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _cost_ratio(ours: Figure, theirs: float) -> float:

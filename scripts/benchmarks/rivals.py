@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import psycopg
 
 from scripts.benchmarks import data
-from scripts.benchmarks.run import Run
+from scripts.benchmarks.run import ENGINES, Run
 
 
 class Rival(NamedTuple):
@@ -57,5 +57,5 @@ def eventsourcing(run: Run) -> Rival:
 
 
 def bare_insert(run: Run, engine: str) -> Rival:
-    label = f"bare durable insert, {'SQLite' if engine == 'sqlite' else 'PostgreSQL'}"
+    label = f"bare durable insert, {ENGINES[engine]}"
     return _rival(run, label, "bare_insert", run.base, engine, singles=run.scaled(3_000))

@@ -20,7 +20,13 @@ from scripts.scratch_postgres import Cluster, scratch_cluster
 T = TypeVar("T")
 
 PEERS_PYTHON = programs_of(ROOT / ".venv-peers") / "python"
-NO_TELEMETRY = {"MEM0_TELEMETRY": "False", "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+NO_TELEMETRY = {
+    "MEM0_TELEMETRY": "False",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+}
+ENGINES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
 HUGE_SCOPE = "org-0/everything"
 
 
@@ -33,10 +39,11 @@ class Loaded(NamedTuple):
 
 
 class Run(ExitStack):
-    def __init__(self, scale: float, engine: str) -> None:
+    def __init__(self, scale: float, engine: str, calls_file: Path | None = None) -> None:
         super().__init__()
         self.scale = scale
         self.engine = engine
+        self.calls_file = calls_file
         self.base = self.whole_scopes(100_000)
         self.large = 10 * self.base
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ledger-bench-")))

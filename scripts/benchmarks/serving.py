@@ -1,6 +1,7 @@
 """Real `serve` processes, and a client light enough to leave them the processor."""
 
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from http import HTTPStatus
@@ -13,6 +14,8 @@ from ledger import Ledger
 from scripts.benchmarks.loading import PROGRAM
 from scripts.local_servers import free_port, listening
 
+EMPTY_DOORS = [sys.executable, "-m", "scripts.benchmarks.empty_doors"]
+
 
 @contextmanager
 def server(*command: str) -> Iterator[int]:
@@ -22,8 +25,8 @@ def server(*command: str) -> Iterator[int]:
         yield port
 
 
-def serve(db: str) -> AbstractContextManager[int]:
-    return server(PROGRAM, "--db", db, "serve", "--rate-limit", "0")
+def serve(db: str, *options: str) -> AbstractContextManager[int]:
+    return server(PROGRAM, "--db", db, "serve", "--rate-limit", "0", *options)
 
 
 def token_for(db: str, role: str) -> str:

@@ -67,8 +67,13 @@ def p99(times: Sequence[float]) -> float:
 
 def measure_command(*command: str | Path) -> Usage:
     """Runs a command to its end, start-up included, and fails if it does."""
-    done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *command], capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"a measured command failed: {done.stderr[-2000:]}")
-    elapsed, peak = done.stdout.split()
+    elapsed, peak = output_of([sys.executable, "-S", "-c", LAUNCHER, *command]).split()
     return Usage(float(elapsed), int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def output_of(command: Sequence[str | Path], given: bytes = b"") -> bytes:
+    """Runs a command on some input, and returns what it printed. Fails if the command does."""
+    done = subprocess.run(command, input=given, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"a command failed: {(done.stdout[-500:] + done.stderr[-2000:]).decode(errors='replace')}")
+    return done.stdout

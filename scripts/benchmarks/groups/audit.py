@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from ledger import Ledger
 from scripts.benchmarks import data, probes
-from scripts.benchmarks.report import Row, Seconds, cost
+from scripts.benchmarks.report import FLAT, Row, Seconds, cost
 from scripts.benchmarks.run import Loaded, Run
 from scripts.benchmarks.timing import medians_in_turns
 
-FLAT = 1.5
 ROUNDS = 20
 
 

@@ -1,19 +1,15 @@
 """A call through each door, beside the direct call plus an empty call through the same framework (median)."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
 
 from ledger import Ledger
 from scripts.benchmarks import data, loading, rivals, serving
+from scripts.benchmarks.interfaces.site import ORGANISATION, Door
+from scripts.benchmarks.interfaces.tools import mcp_program
 from scripts.benchmarks.report import Rate, Row, Seconds, cost, speed
 from scripts.benchmarks.run import Loaded, Run
 from scripts.benchmarks.timing import medians_in_turns
-from scripts.benchmarks.tour import ORGANISATION, Door
-from scripts.bootstrap import ROOT
-
-EMPTY_DOORS = [sys.executable, "-m", "scripts.benchmarks.empty_doors"]
 
 
 @contextmanager
@@ -21,7 +17,7 @@ def http_doors(db: str) -> Iterator[tuple[Door, Door]]:
     token = serving.token_for(db, "writer")
     with (
         serving.serve(db) as port,
-        serving.server(*EMPTY_DOORS, "http") as empty_port,
+        serving.server(*serving.EMPTY_DOORS, "http") as empty_port,
         closing(serving.Client(port, token)) as ours,
         closing(serving.Client(empty_port, token)) as empty,
     ):
@@ -30,24 +26,11 @@ def http_doors(db: str) -> Iterator[tuple[Door, Door]]:
 
 @contextmanager
 def mcp_doors(db: str) -> Iterator[tuple[Door, Door]]:
-    from anyio.from_thread import start_blocking_portal
-    from mcp import Client, StdioServerParameters
-
-    with start_blocking_portal() as portal, ExitStack() as stack:
-
-        def door(program: str, *arguments: str) -> Door:
-            server = StdioServerParameters(command=program, args=list(arguments), cwd=ROOT)
-            # Checking each result against its schema is the client's work, and costs more than the call.
-            client = Client(server, validate_tool_results=False)
-            stack.enter_context(portal.wrap_async_context_manager(client))
-
-            def call(op: str, **fields: Any) -> None:
-                if (result := portal.call(client.call_tool, op, fields)).is_error:
-                    raise RuntimeError(f"{op} failed: {result.content}")
-
-            return call
-
-        yield door(loading.PROGRAM, "--db", db, "mcp", "--scope", ORGANISATION), door(*EMPTY_DOORS, "mcp")
+    with (
+        mcp_program(loading.PROGRAM, "--db", db, "mcp", "--scope", ORGANISATION) as ours,
+        mcp_program(*serving.EMPTY_DOORS, "mcp") as empty,
+    ):
+        yield ours, empty
 
 
 def through(name: str, door: Door, empty: Door, loaded: Loaded, rounds: int) -> Iterator[Row]:

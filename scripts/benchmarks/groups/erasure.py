@@ -6,11 +6,10 @@ from time import perf_counter
 
 from ledger import Ledger
 from scripts.benchmarks import data, probes
-from scripts.benchmarks.report import Rate, Row, Seconds, alone, cost
+from scripts.benchmarks.report import FLAT, Rate, Row, Seconds, alone, cost
 from scripts.benchmarks.run import Loaded, Run
 from scripts.benchmarks.timing import medians_in_turns, seconds
 
-FLAT = 1.5
 DELETE_TO_REMEMBER = 10
 LONGEST_WAIT = 0.25
 ROUNDS = 100

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from ledger import Ledger
 from scripts.benchmarks import data, probes
-from scripts.benchmarks.report import Bytes, Row, Seconds, alone, cost
+from scripts.benchmarks.report import FLAT, Bytes, Row, Seconds, alone, cost
 from scripts.benchmarks.run import Run
 from scripts.benchmarks.timing import median, medians_in_turns
-
-FLAT = 1.5
 
 
 def reads(ledger: Ledger, scopes: list[str], rounds: int) -> dict[str, probes.Call]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from ledger import Ledger
+from ledger.doors.handles import apply_all
 from scripts.benchmarks import data, loading, probes
-from scripts.benchmarks.groups.repair import apply
 from scripts.benchmarks.report import Row, Seconds, alone
 from scripts.benchmarks.run import Run
 from scripts.benchmarks.timing import seconds
@@ -26,8 +26,8 @@ def heavy_requests(run: Run, db: str, ledger: Ledger) -> Iterator[Row]:
     ledger.grant(SCOPE, account="critic", role="reader")
     ledger.propose(SCOPE, id="sys:a", text="The depot opens at six", evidence_refs=loading.EVIDENCE)
     challenge = {"op": "challenge", "as": "critic", "scope": SCOPE, "id": "sys:a", "ground": "no"}
-    apply(ledger, [challenge | {"evidence_refs": loading.EVIDENCE}] * count)
-    last = seconds(lambda: apply(ledger, [challenge | {"evidence_refs": loading.EVIDENCE}]))
+    apply_all(ledger, [challenge | {"evidence_refs": loading.EVIDENCE}] * count)
+    last = seconds(lambda: apply_all(ledger, [challenge | {"evidence_refs": loading.EVIDENCE}]))
     yield alone(f"a challenge to a claim that has {count:,}", Seconds(last), 1)
 
     yield alone(

@@ -6,11 +6,10 @@ from typing import Any
 
 from ledger import Ledger
 from scripts.benchmarks import data, loading, probes
-from scripts.benchmarks.report import Row, Seconds, cost
+from scripts.benchmarks.report import FLAT, Row, Seconds, cost
 from scripts.benchmarks.run import HUGE_SCOPE, Run
 from scripts.benchmarks.timing import medians_in_turns
 
-FLAT = 1.5
 PAGE = 200
 ROUNDS = 30
 

@@ -3,22 +3,18 @@
 from collections.abc import Iterator
 
 from ledger import Ledger
+from ledger.doors.handles import apply_all
 from scripts.benchmarks import data, loading, probes, rivals
 from scripts.benchmarks.report import Row, Seconds, alone, cost, speed
-from scripts.benchmarks.run import Run
+from scripts.benchmarks.run import ENGINES, Run
 from scripts.benchmarks.timing import median, seconds
 
 SCOPE = "org-0/repair"
 
 
-def apply(ledger: Ledger, operations: list[dict]) -> None:
-    if isinstance(last := ledger.apply(operations)[-1], Exception):
-        raise last
-
-
 def five_sources(run: Run, ledger: Ledger) -> Row:
     count = run.scaled(1_000)
-    apply(ledger, list(loading.remembering(data.memories(count + 5, [SCOPE], "source"))))
+    apply_all(ledger, list(loading.remembering(data.memories(count + 5, [SCOPE], "source"))))
     new = list(data.memories(count, [SCOPE], "derived"))
 
     def derived(n: int) -> None:
@@ -39,7 +35,7 @@ def cascade(ledger: Ledger, name: str, count: int, *, chained: bool) -> Seconds:
         write["derived_from"] = [
             {"id": writes[number - 1]["id"]} if chained and number else {"scope": SCOPE, "id": claim}
         ]
-    apply(ledger, writes)
+    apply_all(ledger, writes)
     took = seconds(lambda: ledger.challenge(SCOPE, id=claim, ground="at seven", evidence_refs=loading.EVIDENCE))
     if ledger.record_page(scope, limit=1).items[0].scope == scope:
         raise RuntimeError("the challenge withheld nothing")
@@ -49,7 +45,7 @@ def cascade(ledger: Ledger, name: str, count: int, *, chained: bool) -> Seconds:
 def revert(run: Run, ledger: Ledger, scopes: list[str], size: int) -> Row:
     count = run.scaled(10_000)
     writes = [write | {"run": "poisoned"} for write in loading.remembering(data.memories(count, scopes[:100], "bad"))]
-    writing = seconds(lambda: apply(ledger, writes))
+    writing = seconds(lambda: apply_all(ledger, writes))
     results = []
     took = seconds(lambda: results.append(ledger.revert("/", runs=["poisoned"], ground="injected")))
     if results[0].counts["changed"] != count:
@@ -58,7 +54,7 @@ def revert(run: Run, ledger: Ledger, scopes: list[str], size: int) -> Row:
 
 
 def rows(run: Run) -> Iterator[Row]:
-    for engine, name in (("sqlite", "SQLite"), ("postgres", "PostgreSQL")):
+    for engine, name in ENGINES.items():
         loaded = run.ledger(run.large, engine)
         with Ledger.open(loaded.db) as ledger:
             wide, deep, asked = run.scaled(10_000), run.scaled(1_000), run.scaled(500)

@@ -1,19 +1,15 @@
-"""A sequence of calls that makes every operation do real work, in an organisation of a loaded ledger."""
+"""A sequence of calls that makes every operation do real work, in an organisation of a loaded ledger.
 
-from collections.abc import Callable
+A listing asks for a page that the smaller ledger fills too, so that both give an answer of the same size.
+"""
+
 from typing import Any
 
 from scripts.benchmarks import data, loading
-
-Door = Callable[..., Any]
-"""Takes an operation's name, then its fields by keyword, and returns its result as JSON does."""
-
-ORGANISATION = data.organisation_name(0)
-LOADED = data.scope_name(0)
+from scripts.benchmarks.interfaces.site import LOADED, ORGANISATION, QUERY, Door, Site
 
 
-def tour(call: Door, name: str) -> None:
-    """`name` keeps one tour's scope, run and account apart from the others'."""
+def every_operation(call: Door, site: Site, name: str) -> None:
     scope = f"{ORGANISATION}/{name}"
     start = call("position", scope=ORGANISATION)["position"]
     _memories(call, scope, name)
@@ -37,7 +33,7 @@ def _memories(call: Door, scope: str, run: str) -> None:
     call("record_page", scope=LOADED, limit=50)
     call("inventory_page", scope=ORGANISATION, subtree=True, limit=50)
     for op in ("recall", "context"):
-        call(op, scope=LOADED, query=data.queries(1, [LOADED])[0][1])
+        call(op, scope=LOADED, query=QUERY)
 
 
 def _staging_and_procedures(call: Door, scope: str) -> None:
@@ -63,7 +59,7 @@ def _claims(call: Door, scope: str, name: str) -> None:
 
     for id in ("sys:a", "sys:b", "sys:c"):
         call("propose", scope=scope, id=id, text=f"Refunds take five days, says {id}", evidence_refs=loading.EVIDENCE)
-    call("inbox", scope=ORGANISATION)
+    call("inbox", scope=ORGANISATION, limit=20)
     call("dossier", scope=scope, id="sys:a")
     judge("admit", "sys:a")
     judge("reject", "sys:b")
@@ -88,10 +84,11 @@ def _records(call: Door, scope: str) -> None:
 def _audit(call: Door, scope: str, start: int) -> None:
     for op in ("history", "explain", "exposure", "lineage"):
         call(op, scope=scope, id="seat")
-    for op in ("scopes", "status_counts", "standing", "stats", "grants", "policy"):
+    for op in ("status_counts", "standing", "stats", "grants", "policy"):
         call(op, scope=ORGANISATION)
+    call("scopes", scope=ORGANISATION, limit=10)
     last = call("log", scope=ORGANISATION, after=start, limit=50)["items"][-1]
-    call("identify", scope=ORGANISATION, streams=[last["stream"]])
+    call("identify", scope=ORGANISATION, streams=[dict(last)["stream"]])
     call("diff", scope=ORGANISATION, **{"from": start})
     call("dump", scope=scope)
 
