@@ -28,12 +28,15 @@ class Table:
     indexes: tuple[str, ...] = ()
     clustered: bool = False
     """Stores rows in the order of a primary key that is not one integer."""
+    unique: tuple[str, ...] = ()
+    """Unique indexes. Unlike a UNIQUE constraint, one can be dropped before its table's rows, which is far faster."""
 
     def create(self, sql: Sql, name: str) -> None:
         sql.define(f"CREATE TABLE {name} ({self.columns}){' WITHOUT ROWID' if self.clustered else ''}")
-        for index in self.indexes:
+        for index in (*self.unique, *self.indexes):
             # An index keeps its name when its table is renamed, so each copy of a table needs fresh ones.
-            sql.define(f"CREATE INDEX {self.name}_{secrets.token_hex(4)} ON {name} {index}")
+            kind = "UNIQUE INDEX" if index in self.unique else "INDEX"
+            sql.define(f"CREATE {kind} {self.name}_{secrets.token_hex(4)} ON {name} {index}")
 
 
 class Rows:

@@ -32,7 +32,7 @@ class MemoryStatus(Projection):
     tables = (
         Table(
             "memories",
-            f"stream INTEGER PRIMARY KEY, {_COLUMNS}, UNIQUE (scope, key)",
+            f"stream INTEGER PRIMARY KEY, {_COLUMNS}",
             (
                 "(scope) WHERE sort = 'claim'",
                 "(scope) WHERE layer = 'procedural'",
@@ -43,6 +43,7 @@ class MemoryStatus(Projection):
                 "(expires) WHERE expires IS NOT NULL",
                 f"(status, since, scope) {_UNUSUAL}",
             ),
+            unique=("(scope, key)",),
         ),
         Table(
             "past_memories",

@@ -10,6 +10,7 @@ from ledger.domain.errors import Invalid, Unavailable
 from ledger.engine.engine import Engine
 from ledger.engine.erasure.leftovers import drop_old_tables
 from ledger.engine.operation import Result
+from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.schema import put_setting
 from ledger.log.sql import Sql
@@ -36,16 +37,23 @@ def rebuild(
     engine: Engine, wanted: Sequence[str | Projection | type[Projection]] = (), progress: Progress = silent
 ) -> Rebuilt:
     """Rebuilds built-in projections, given by name, and users' own. With none given, every built-in one."""
-    is_search = [isinstance(each, str) and each.lower() == _SEARCH for each in wanted]
-    others = (each for each, search in zip(wanted, is_search, strict=True) if not search)
-    chosen = {projection.name: projection for projection in (map(_resolve, others) if wanted else BUILT_IN)}
-    position, names = _Rebuild(engine.database, list(chosen.values())).run(progress, afresh=True), list(chosen)
-    if any(is_search) or not wanted:
-        from ledger.maintenance.search_index import rebuild_search
+    from ledger.maintenance.search_index import rebuild_search
+    from ledger.maintenance.second_process import in_second_process
 
-        rebuild_search(engine.database)
-        names.append(_SEARCH)
-    return Rebuilt(position=position, projections=names)
+    database = engine.database
+    others = [each for each in wanted if not (isinstance(each, str) and each.lower() == _SEARCH)]
+    chosen = {projection.name: projection for projection in (map(_resolve, others) if wanted else BUILT_IN)}
+    folding = _Rebuild(database, list(chosen.values()))
+    if wanted and len(others) == len(wanted):
+        return Rebuilt(position=folding.run(progress, afresh=True), projections=list(chosen))
+    with database.reading() as sql:
+        size = reading.head(sql) if chosen else 0
+    with in_second_process(rebuild_search, database, size) as is_done:
+        position = folding.run(progress, afresh=True)
+        if not is_done():
+            rebuild_search(database)
+    database.caches.pop(_SEARCH, None)
+    return Rebuilt(position=position, projections=[*chosen, _SEARCH])
 
 
 def bring_up_to_date(database: Database, projections: Sequence[Projection], progress: Progress = silent) -> None:

@@ -26,7 +26,7 @@ _WORTH_READING = 0.25
 _TAIL_TERMS = 16_000
 _PAGE_BYTES, _BLOCKS_AT_ONCE = 4096, 32
 
-_HOLD_TEXT = [MemoryWritten.type, ClaimProposed.type, EvidenceRecorded.type]
+HOLD_TEXT = [MemoryWritten.type, ClaimProposed.type, EvidenceRecorded.type]
 
 
 class Unstored(NamedTuple):
@@ -136,7 +136,7 @@ def is_sound(sql: Sql, block: int) -> bool:
     texts = (
         "SELECT count(*) FROM events JOIN content USING (position) WHERE position IN [?] AND scope = ? AND type IN [?]"
     )
-    if not positions or positions[-1] != last or sql.value(texts, [positions, scope, _HOLD_TEXT]) != len(positions):
+    if not positions or positions[-1] != last or sql.value(texts, [positions, scope, HOLD_TEXT]) != len(positions):
         return False
     return version != VERSION or [
         each.encode().ljust(len(body), b"\0") for each in map(Segment.of, batches(sql, positions))

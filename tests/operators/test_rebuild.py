@@ -7,7 +7,7 @@ import pytest
 
 from ledger import Invalid, Ledger
 from ledger.engine import pacing
-from ledger.maintenance import folding
+from ledger.maintenance import folding, search_index, second_process
 from projections.registry import BUILT_IN
 from projections.status import MemoryStatus
 
@@ -132,3 +132,34 @@ def test_postgres_grants_survive_a_rebuild(postgres_db):
 def test_an_unknown_name_lists_the_read_models(ledger):
     with pytest.raises(Invalid, match="names, rights"):
         ledger.rebuild("nothing")
+
+
+@pytest.mark.parametrize("has_python", [True, False])
+def test_the_search_index_is_rebuilt_beside_damaged_read_models(sqlite_db, monkeypatch, has_python):
+    monkeypatch.setattr(second_process, "EVENTS_WORTH_A_PROCESS", 1)
+    if has_python:
+        monkeypatch.setattr(search_index, "_drop_segments", lambda database: pytest.fail("it ran in this process"))
+    else:
+        monkeypatch.setattr("sys.executable", "/no/such/python")
+    with Ledger.open(sqlite_db) as ledger:
+        ledger.apply([{"op": "remember", "scope": scope, "text": f"Note {n}"} for n in range(300) for scope in "ab"])
+        with ledger.engine.database.writing() as sql:
+            last = "stream = (SELECT max(stream) FROM memories)"
+            sql.execute(f"UPDATE memories SET scope = ? WHERE {last}", [ledger.pseudonym(scope="a")])
+        ledger.rebuild()
+        assert ledger.query("SELECT count(*) FROM search_segments") == [(2,)]
+        assert ledger.verify().ok
+
+
+def test_text_that_is_erased_while_its_segment_waits_is_not_stored(ledger, monkeypatch, stored_bytes):
+    ledger.apply([{"op": "remember", "scope": "a", "text": f"Note {n}"} for n in range(300)])
+    ledger.remember("a", id="secret", text="canary")
+    store = search_index._store
+
+    def erase_and_store(*arguments):
+        ledger.delete_record("a", id="secret")
+        store(*arguments)
+
+    monkeypatch.setattr(search_index, "_store", erase_and_store)
+    ledger.rebuild("search")
+    assert ledger.scrub() and b"canary" not in stored_bytes(ledger)
