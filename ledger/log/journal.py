@@ -29,6 +29,7 @@ LAST_PLACE = "journal_last"
 
 _EVENTS_PER_HOLD = 5_000
 _HEADER_BYTES = 4_096
+_BYTES_PER_FLUSH = 2**17
 _log = logging.getLogger("ledger.journal")
 
 
@@ -88,13 +89,16 @@ def _append(sql: Sql, path: Path, after: int, may_start: bool) -> bool:
     chain = Chain(sql)
     with suppress(FileNotFoundError), path.open("r+b") as file:
         if end := _find_end(sql, file, chain):
-            positions = repeated_positions(sql, max(end.position, after), reading.head(sql))
+            is_whole = end.offset == file.seek(0, os.SEEK_END)
+            positions = repeated_positions(sql, max(end.position, after if is_whole else 0), reading.head(sql))
             if positions:
                 chain.last = end.check
-                # Drops the half of a line that a crash may have left.
+                # Drops what a crash may have left of the lines after it.
                 file.truncate(file.seek(end.offset))
-                file.writelines(entry_lines(sql, chain, positions[:_EVENTS_PER_HOLD]))
-                _flush(file)
+                lines = b"".join(entry_lines(sql, chain, positions[:_EVENTS_PER_HOLD]))
+                for start in range(0, len(lines), _BYTES_PER_FLUSH):
+                    file.write(lines[start : start + _BYTES_PER_FLUSH])
+                    _flush(file)
             return len(positions) > _EVENTS_PER_HOLD
     if not may_start:
         raise Unavailable(f"{path} is missing, or is not this ledger's journal")
@@ -117,10 +121,12 @@ def _find_end(sql: Sql, file: BinaryIO, chain: Chain) -> End | None:
 
 
 def _last_line(file: BinaryIO) -> tuple[bytes, int]:
-    size, span = file.seek(0, os.SEEK_END), _HEADER_BYTES
+    # A power cut can leave zeros anywhere in what was not yet flushed, and nothing after them counts.
+    start = file.seek(max(file.seek(0, os.SEEK_END) - _BYTES_PER_FLUSH, 0))
+    size, span = start + len(file.read().partition(b"\0")[0]), _HEADER_BYTES
     while True:
         start = file.seek(max(size - span, 0))
-        *whole, torn = file.read().rsplit(b"\n", 2)
+        *whole, torn = file.read(size - start).rsplit(b"\n", 2)
         if len(whole) == 2 or start == 0:
             return whole[-1], size - len(torn)
         span *= 4

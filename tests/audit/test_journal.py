@@ -107,6 +107,19 @@ def test_half_a_line_is_passed_over_and_then_written_again(sqlite_db, journal, b
     assert restored(new_sqlite_db(), backup, erasures=journal) == ""
 
 
+def test_lines_in_which_a_power_cut_left_zeros_are_written_again(sqlite_db, journal, backup, new_sqlite_db):
+    start = journal.stat().st_size
+    with Ledger.open(sqlite_db) as ledger:
+        for id in "ab":
+            ledger.delete_record("shop/PRIVATE", id=id)
+        with journal.open("r+b") as file:
+            file.seek(start + 20)
+            file.write(bytes(100))
+        ledger.delete_record("shop/PRIVATE", id="c")
+    Path(sqlite_db).unlink()
+    assert restored(new_sqlite_db(), backup) == ""
+
+
 def test_a_lost_journal_is_written_again_from_the_log(sqlite_db, journal, backup, new_sqlite_db):
     delete(sqlite_db, "a")
     journal.unlink()
