@@ -16,16 +16,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from scripts.fault_scenarios.catalogue import BOTH, SCENARIOS
 from scripts.fault_scenarios.harness import CannotRun, Site
+from scripts.fault_scenarios.kills import WORKS
 from scripts.scratch_postgres import PostgresMissingError, scratch_cluster
 
 
-def run(name: str, database: str, *, quick: bool, seed: int) -> bool:
+def run(name: str, database: str, given: argparse.Namespace) -> bool:
     began = time.monotonic()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="faults-")))
         cluster = stack.enter_context(scratch_cluster(durable=True)) if database == "postgres" else None
         try:
-            figures = SCENARIOS[name][0](Site(folder, cluster, quick, random.Random(seed)))
+            figures = SCENARIOS[name][0](Site(folder, cluster, given.quick, random.Random(given.seed), given.work))
         except CannotRun as reason:
             print(f"NOT RUN {name} on {database}: {reason}", flush=True)
             return False
@@ -41,6 +42,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"any of {', '.join(SCENARIOS)}; all if none")
     parser.add_argument("--on", choices=BOTH, help="one database only")
+    parser.add_argument("--work", action="append", choices=WORKS, default=[], help="interrupt only this kind of work")
     parser.add_argument("--quick", action="store_true", help="a few rounds of each, as the tests run them")
     parser.add_argument("--seed", type=int, default=0, help="for the random delays; the scheduler adds its own")
     given = parser.parse_args()
@@ -50,7 +52,7 @@ def main() -> int:
     if not runs:
         parser.error(f"none of these scenarios runs on {given.on}")
     try:
-        passed = [run(name, database, quick=given.quick, seed=given.seed) for name, database in runs]
+        passed = [run(name, database, given) for name, database in runs]
     except PostgresMissingError as missing:
         parser.error(f"{missing}; or give --on sqlite")
     return 0 if all(passed) else 1

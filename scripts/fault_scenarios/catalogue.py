@@ -1,6 +1,6 @@
 """Every scenario, with the databases that it applies to."""
 
-from scripts.fault_scenarios import files, forks, full_disk, kills, limits, races, readers, servers
+from scripts.fault_scenarios import files, forks, full_disk, kills, limits, races, readers, servers, torn_writes
 
 SQLITE, POSTGRES = ("sqlite",), ("postgres",)
 BOTH = SQLITE + POSTGRES
@@ -8,6 +8,8 @@ BOTH = SQLITE + POSTGRES
 SCENARIOS = {
     "kills": (kills.kill_at_random_moments, BOTH),
     "power-loss": (kills.cut_the_power, BOTH),
+    "torn-pages": (torn_writes.tear_pages, SQLITE),
+    "torn-journal": (torn_writes.tear_the_journal, SQLITE),
     "full-disk": (full_disk.fill_the_disk, BOTH),
     "no-room": (full_disk.erase_with_no_room, SQLITE),
     "read-only": (files.make_read_only, SQLITE),

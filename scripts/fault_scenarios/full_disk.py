@@ -11,7 +11,7 @@ import psycopg
 from ledger import Ledger, Unavailable
 from scripts.fault_scenarios.disks import filled, small_disk
 from scripts.fault_scenarios.harness import Figures, Site, fill, require, require_sound, revisions
-from scripts.fault_scenarios.kills import VICTIMS
+from scripts.fault_scenarios.kills import victims
 from scripts.fault_scenarios.victims import BYSTANDERS, Victim
 from scripts.scratch_postgres import run_sql, scratch_cluster
 
@@ -25,7 +25,7 @@ def fill_the_disk(site: Site) -> Figures:
     with ExitStack() as stack:
         disk = stack.enter_context(small_disk(1024))
         cluster = site.cluster and stack.enter_context(scratch_cluster(parent=disk, wal_recycle="off"))
-        for kind in VICTIMS:
+        for kind in victims(site):
             victim = kind(replace(site, folder=disk, cluster=cluster))
             for number in range(site.size(8, 1)):
                 _starve(victim, disk, int(2 ** site.chance.uniform(13, 23)) if number else 0, outcomes)
@@ -33,7 +33,7 @@ def fill_the_disk(site: Site) -> Figures:
                 run_sql(cluster.url, f"DROP DATABASE {victim.db.rpartition('/')[2]} WITH (FORCE)")
             rmtree(victim.folder)
     require(outcomes["calls refused"], "the disk never filled")
-    return {"times full": len(VICTIMS) * site.size(8, 1), **outcomes}
+    return {"times full": len(victims(site)) * site.size(8, 1), **outcomes}
 
 
 def _starve(victim: Victim, disk: Path, room: int, outcomes: Counter[str]) -> None:

@@ -3,12 +3,13 @@
 import random
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ledger import Ledger, LedgerError
+from ledger.doors.handles import apply_all
 from scripts.scratch_postgres import Cluster
 
 Figures = dict[str, Any]
@@ -31,6 +32,8 @@ class Site:
     cluster: Cluster | None = None
     quick: bool = False
     chance: random.Random = field(default_factory=lambda: random.Random(0))
+    works: Collection[str] = ()
+    """The kinds of work to interrupt, by name; all if empty."""
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
@@ -78,10 +81,12 @@ def require_sound(ledger: Ledger) -> None:
     require(verified.ok, f"verify failed: {verified.fault}")
 
 
+def write(ledger: Ledger, scope: str, memories: list[Any], **fields: Any) -> None:
+    apply_all(ledger, [{"op": "remember", "scope": scope, **memory, **fields} for memory in memories])
+
+
 def fill(ledger: Ledger, scope: str, count: int, text: str = "a note") -> None:
-    requests = [{"op": "remember", "scope": scope, "id": f"m{n}", "text": f"{text} {n}"} for n in range(count)]
-    if isinstance(last := ledger.apply(requests)[-1], LedgerError):
-        raise last
+    write(ledger, scope, [{"id": f"m{n}", "text": f"{text} {n}"} for n in range(count)])
 
 
 def revisions(ledger: Ledger, scope: str) -> dict[str, int | None]:

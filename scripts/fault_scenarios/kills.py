@@ -19,11 +19,28 @@ from scripts.fault_scenarios.upkeep_victims import Backup, Export, ForgetAfterBa
 from scripts.fault_scenarios.victims import Forget, LargeForget, Publish, Scrub, Victim, Write
 from scripts.scratch_postgres import scratch_cluster
 
-VICTIMS = (
-    *(Write, Publish, Forget, LargeForget, Scrub, Revert, Cascade, Sweep),
-    *(Import, Migration, Rebuild, Backup, ForgetAfterBackup, Restore, Export),
-)
+WORKS: dict[str, type[Victim]] = {
+    "write": Write,
+    "publish": Publish,
+    "forget": Forget,
+    "large-forget": LargeForget,
+    "scrub": Scrub,
+    "revert": Revert,
+    "cascade": Cascade,
+    "sweep": Sweep,
+    "import": Import,
+    "migration": Migration,
+    "rebuild": Rebuild,
+    "backup": Backup,
+    "forget-after-backup": ForgetAfterBackup,
+    "restore": Restore,
+    "export": Export,
+}
 _KILLS_PER_LEDGER = 6
+
+
+def victims(site: Site) -> list[type[Victim]]:
+    return [WORKS[name] for name in site.works or WORKS]
 
 
 def kill_at_random_moments(site: Site) -> Figures:
@@ -52,7 +69,7 @@ def cut_the_power(site: Site) -> Figures:
 def _kill_each_kind(site: Site, times: int, *, before: Callable[[], None], after: Callable[[], None]) -> Figures:
     """`before` runs once a ledger is set up, and `after` straight after each kill."""
     outcomes = Counter[str]()
-    for kind in VICTIMS:
+    for kind in victims(site):
         for done in range(times):
             if done % _KILLS_PER_LEDGER == 0:
                 victim = kind(site)
@@ -60,7 +77,7 @@ def _kill_each_kind(site: Site, times: int, *, before: Callable[[], None], after
             # A kill between two calls is checked like any other, but does not count.
             while not _kill(site, victim, after, outcomes):
                 outcomes["kills between calls"] += 1
-    return {"kills inside a call": times * len(VICTIMS), **outcomes}
+    return {"kills inside a call": times * len(victims(site)), **outcomes}
 
 
 def _work(victim: Victim, tell: Callable[[Any], None]) -> None:

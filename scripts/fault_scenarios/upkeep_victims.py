@@ -6,8 +6,8 @@ from typing import Any
 
 from pyarrow.parquet import ParquetFile
 
-from ledger import Ledger, NotFound
-from ledger.maintenance.restore import restore
+from ledger import Ledger, NotFound, restore
+from ledger.log.journal import SUFFIX
 from scripts.fault_scenarios.harness import fill, require, revisions
 from scripts.fault_scenarios.victims import BYSTANDERS, ITEMS, Forget, Victim, canary
 
@@ -73,7 +73,7 @@ class ForgetAfterBackup(Forget):
     def check_files(self, answers: dict[int, Any]) -> None:
         for step in answers:
             copy = self.site.new_folder() / "copy.db"
-            restore(copy, self.folder / f"{step}.jsonl", erasures=self.db if self.site.cluster else None)
+            restore(copy, self.folder / f"{step}.jsonl", erasures=self.db if self.site.cluster else self.db + SUFFIX)
             with Ledger.open(copy) as restored:
                 require(not revisions(restored, f"s{step}"), "a restore brought back what was forgotten")
 

@@ -1,9 +1,11 @@
 """The kinds of work that a fault interrupts, each with what must be true afterwards."""
 
 from typing import Any
+from unittest.mock import patch
 
 from ledger import Forgotten, Ledger
 from ledger.engine.erasure.purges import MOST_EVENTS_AT_ONCE
+from ledger.engine.erasure.scrub import Scrubber
 from scripts.fault_scenarios.harness import Site, fill, listed, refusal, require, revisions
 
 BYSTANDERS = 150
@@ -137,7 +139,10 @@ class LargeForget(Forget):
 class Scrub(Forget):
     def prepare(self, ledger: Ledger, step: int) -> None:
         ledger.stage(f"s{step}", records=records(canary(step)))
-        ledger.discard(f"s{step}")
+        # The erasure would otherwise scrub before it answers, and leave nothing to interrupt.
+        with patch.object(Scrubber, "settle", return_value=False):
+            ledger.discard(f"s{step}")
+        require(self.site.files_hold(self.db, canary(step)), "there is nothing to scrub")
 
     def act(self, ledger: Ledger, step: int) -> bool:
         return bool(ledger.scrub())
