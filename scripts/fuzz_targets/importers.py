@@ -25,7 +25,9 @@ def _importing(sample: Sample, format: Any, seeds: list[bytes], save: Callable[[
         if done.failed and not done.imported:
             raise Invalid(done.failures[0].message)
 
-    return Target(seeds, read, sample.position)
+    parsers = [f"importing.{name}" for name in (format.replace("-", "_"), "source", "loader", "targets")]
+    parsers += ["json_stream", "decoding"]
+    return Target(tuple(f"ledger.maintenance.{name}" for name in parsers), seeds, read, sample.position)
 
 
 def mem0(sample: Sample) -> Target:

@@ -5,13 +5,29 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from io import BytesIO
 from typing import Any
 
+from langgraph.store.base import InvalidNamespaceError
+from pydantic import BaseModel
+
 from ledger import Invalid, LedgerError
 from ledger.doors.cli.demo.cast import STAYING
 from ledger.doors.cli.demo.incident import POISONED
+from ledger.doors.langgraph import LedgerStore
 from ledger.maintenance.json_stream import JsonStream
+from ledger.operations.catalogue import OPERATIONS
 from scripts.fuzz_targets.sample import Sample, Target, json_lines, json_object
 
 _NOW = "2026-03-01T08:00:00+01:00"
+
+
+class _StoreCall(BaseModel):
+    path: list[str] | None = None
+    query: str | None = None
+    filter: dict[str, Any] | None = None
+    prefix: list[str] = []
+    suffix: list[str] = []
+    max_depth: int | None = None
+    limit: int = 10
+    offset: int = 0
 
 
 def _perform(sample: Sample, request: dict[str, Any]) -> Any:
@@ -31,46 +47,116 @@ def filters(sample: Sample) -> Target:
     ]
 
     def read(data: bytes) -> None:
-        _perform(sample, {"op": "recall", "scope": "notes", "query": "order", "where": json_object(data)})
+        request = {"scope": "notes", "where": json_object(data)}
+        recalled = _perform(sample, request | {"op": "recall", "query": "order"}).items
+        listed = _perform(sample, request | {"op": "inventory_page"}).items
+        assert {each.id for each in recalled} == {each.id for each in listed}, "a recall and a listing filter apart"
 
-    return Target(seeds, read, sample.position)
+    return Target(("ledger.domain.filters", "projections.search.metadata"), seeds, read, sample.position)
+
+
+def store_searches(sample: Sample) -> Target:
+    """The input is the arguments of a LangGraph store's `search` or `list_namespaces`."""
+    store = LedgerStore(sample.ledger)
+    store.put(("users", "ann"), "diet", {"text": "Vegetarian", "tags": ["a", 1], "order": {"total": 10.5}})
+    store.put(("users", "bob", "trips"), "oslo", {"text": "A window seat", "at": _NOW})
+    seeds = [
+        json_lines({"path": ["users"], "filter": {"order": {"total": {"$gt": 10}}}, "limit": 5, "offset": 0}),
+        json_lines({"path": ["users", "bob"], "query": "window seats", "filter": {"at": {"$lte": _NOW}}}),
+        json_lines({"prefix": ["users", "*"], "suffix": ["trips"], "max_depth": 2, "limit": 5, "offset": 0}),
+    ]
+
+    def read(data: bytes) -> None:
+        try:
+            given = _StoreCall.model_validate(json_object(data), strict=True)
+        except ValueError:
+            raise Invalid("is not of the types that LangGraph declares") from None
+        page = {"limit": given.limit, "offset": given.offset}
+        try:
+            if given.path is not None:
+                store.search(tuple(given.path), query=given.query, filter=given.filter, **page)
+            else:
+                ends = {"prefix": tuple(given.prefix), "suffix": tuple(given.suffix)}
+                store.list_namespaces(**ends, max_depth=given.max_depth, **page)
+        except ValueError as error:
+            # LangGraph's own stores refuse with exactly these classes.
+            raise Invalid(str(error)) if type(error) in (ValueError, InvalidNamespaceError) else error from None
+
+    return Target(("ledger.doors.langgraph",), seeds, read, sample.position)
 
 
 def queries(sample: Sample) -> Target:
-    sample.ledger.remember("notes", text="Asked about a refund yesterday, on 3 May 2025", occurred_at=_NOW)
+    for text in (
+        "Asked about a refund yesterday, on 3 May 2025?",
+        "Ann: getUserByID failed in POL-358; e-mail +1 212 555 0187",
+        "Zahnarzttermin im Café Zürich, книгу, 外币汇率, ข้าวผัด",
+    ):
+        sample.ledger.remember("notes", text=text, occurred_at=_NOW)
     texts = (
         'refunds "store credit" yesterday or last Friday',
         "what happened 3 weeks ago, in the past 10 days, two years ago or next month",
         "between 1 March 2025 and May 3rd, 2026, before 2026-02-28, since 12/31/2025",
         "the first week of June, last summer, this weekend, early 2024, Q3 2025, 2025年3月1日",
+        "[09:30] Ann: last night, last weekend, on Monday, gestern, la semaine dernière, 昨天, 8 октября 2023",
+        "user id pol-358 (212) 555-0187 1.250.000 The Who resturant der Termin und die книга 汇率 ข้าว",
     )
     seeds = [json_lines({"query": text, "now": _NOW}) for text in texts]
-    seeds.append(json_lines({"query": "refund", "after": "2025-01-01T00:00:00Z", "before": _NOW}))
-    return Target(seeds, lambda data: _perform(sample, json_object(data) | {"op": "recall", "scope": "notes"}))
+    seeds.append(json_lines({"query": "refund", "after": "2025-01-01T00:00:00Z", "before": _NOW, "as_of": _NOW}))
+    seeds.append(json_lines({"query": "refund", "about": "trip", "layer": "semantic", "subtree": True, "limit": 2}))
+
+    def read(data: bytes) -> None:
+        for op in ("recall", "context"):
+            _perform(sample, json_object(data) | {"op": op, "scope": "notes", "receipt": False})
+
+    readers = ("analyser", "date", "query", "splitting", "matching", "likeness", "english")
+    return Target(("ledger.operations.recall", *(f"projections.search.{name}" for name in readers)), seeds, read)
+
+
+def _fill_every_listing(sample: Sample) -> None:
+    ledger, day = sample.ledger, {"dimension": "day", "scope_id": "monday", "occurred_at": _NOW}
+    for number, name in enumerate(("one", "two"), 1):
+        ledger.append_transcript("shop", role="user", text=name)
+        ledger.stage("shop", batch=name, records=[{"text": name}], since=sample.position())
+        ledger.remember("shop", id=f"how-{name}", layer="procedural", text=name)
+        ledger.remember(STAYING, text=name, derived_from=[{"id": POISONED}])
+        entries = [{"id": name, "kind": "note", "text": name, "coordinates": [day | {"sequence": number}]}]
+        ledger.record(
+            "shop", about="trip", dimensions=[{"id": "monday", "kind": "day"}], entries=entries, idempotency_key=name
+        )
 
 
 def cursors(sample: Sample) -> Target:
     """The input is a listing's request, with its cursor decoded."""
+    _fill_every_listing(sample)
+    timeline = {"op": "timeline", "about": "trip", "dimension": "monday"}
     listings: list[dict[str, Any]] = [
-        *({"op": op} for op in ("record_page", "log", "dump", "inbox", "grants", "scopes")),
+        *({"op": op} for op in ("record_page", "log", "dump", "inbox", "grants", "scopes", "claims", "transcript")),
         *({"op": op, "id": "sys:refunds"} for op in ("history", "reviews")),
+        *({"op": op, "scope": STAYING, "id": POISONED} for op in ("history", "exposure", "lineage")),
+        *(timeline | {"order": order} for order in ("time", "sequence")),
+        {"op": "batches"},
         {"op": "diff", "from": 1},
-        {"op": "claims"},
-        {"op": "inventory_page"},
-        *({"op": op, "scope": STAYING, "id": POISONED} for op in ("history", "exposure")),
+        {"op": "procedures", "drafts": True},
+        {"op": "inventory_page", "subtree": True, "as_of": sample.position()},
+        {"op": "log", "reverse": True, "types": ["memory.written"], "actor": "support-bot", "after": 1},
+        {"op": "inbox", "reverse": True, "min_age": 0, "similar": True},
     ]
+    paged = {op for op, operation in OPERATIONS.items() if "cursor" in operation.model_fields}
+    assert paged == {listing["op"] for listing in listings}, "every listing needs a seed"
     seeds = []
     for listing in listings:
         cursor = _perform(sample, request := {"scope": "shop", "limit": 1} | listing).next_cursor
         seeds.append(json_lines(request | {"cursor": json.loads(urlsafe_b64decode(cursor + "=="))}))
 
     def read(data: bytes) -> None:
-        request = json_object(data)
+        if str((request := json_object(data)).get("op")).lower() not in paged:
+            raise Invalid("is no listing, and might change the sample")
         if isinstance(cursor := request.get("cursor"), list):
             request["cursor"] = urlsafe_b64encode(json_lines(cursor)).decode()
         _perform(sample, request)
 
-    return Target(seeds, read, sample.position)
+    parsers = ("ledger.engine.paging", "ledger.operations.listings", *(OPERATIONS[op].__module__ for op in paged))
+    return Target(parsers, seeds, read, sample.position)
 
 
 def stream(sample: Sample) -> Target:
@@ -82,4 +168,5 @@ def stream(sample: Sample) -> Target:
             if not isinstance(value, Invalid) and isinstance(sample.ledger.apply([value])[0], LedgerError):
                 assert sample.position() == before, "a refused operation changed the ledger"
 
-    return Target([json_lines(request, request), json.dumps([request, request], indent=1).encode()], read)
+    seeds = [json_lines(request, request), json.dumps([request, request], indent=1).encode()]
+    return Target(("ledger.maintenance.json_stream", "ledger.maintenance.decoding"), seeds, read)
