@@ -11,6 +11,9 @@ from ledger.log.sql import Row, Sql
 from projections.base import Projection, Rows, Table, on
 from projections.memories import memories_at
 
+NO_TEXT = 0
+"""The `text` of an edge whose source has fallen for good."""
+
 
 class Edge(NamedTuple):
     """The revision or staged copy at `position` names a `revision` of the `source`, which then had that `text`."""
@@ -58,6 +61,9 @@ class Lineage(Projection):
         if "released" in facts:
             released = [facts["released"], facts["memory"]]
             rows.execute("DELETE FROM {ledger_sources} WHERE position IN [?] AND source + 0 = ?", released)
+        if "felled" in facts:
+            felled = [NO_TEXT, facts["felled"], facts["revised"]]
+            rows.execute("UPDATE {ledger_sources} SET text = ? WHERE position IN [?] AND source + 0 IN [?]", felled)
 
     @on(ScopeForgotten)
     def forget(self, event: Event, rows: Rows) -> None:

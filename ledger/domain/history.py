@@ -1,6 +1,6 @@
 """The history aggregate: every version of one memory, relation, piece of evidence or message, and which are void."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 from ledger.domain.aggregate import Aggregate
@@ -21,6 +21,8 @@ class Version(NamedTuple):
     """Each field but `number` is a position."""
 
     number: int
+    previous: int
+    """The version before it, or 0."""
     original: int
     """Its own position, unless it only stands in for an earlier version."""
     kept: int | None
@@ -29,7 +31,7 @@ class Version(NamedTuple):
     """The version before it, if the text was left unchanged."""
 
 
-class _Mark(NamedTuple):
+class Mark(NamedTuple):
     position: int
     on: int
     state: StateFacts
@@ -40,15 +42,22 @@ class History(Aggregate):
         self.sort: repairs.StreamSort = "memory"
         self.versions: dict[int, Version] = {}
         self.last = 0
-        self.reverted = False
+        self.hidden_as: str | None = None
+        """`reverted`, or the mark that shows."""
+        self.hiding_changed_at = 0
+        """The position at which `hidden_as` last changed."""
         self._reviews: dict[int, StateFacts] = {}
-        self._marks: list[_Mark] = []
+        self._marks: list[Mark] = []
         self._voided_by: dict[int, list[int]] = {}
 
     @property
     def shown(self) -> int:
         """The position of the version that shows, or of the original that it stands in for."""
         return self.versions[self.last].original
+
+    @property
+    def reverted(self) -> bool:
+        return self.hidden_as == "reverted"
 
     def apply(self, event: DomainEvent) -> None:
         fields = vars(event)
@@ -60,28 +69,40 @@ class History(Aggregate):
             case memories.ProcedureRejected.type:
                 self._reviews[self.shown] = {"review": "rejected"}
             case memories.MemoryRetired.type:
-                self._marks.append(_Mark(event.position, self.shown, {"mark": "retired"}))
+                self._add_mark(event.position, {"mark": "retired"})
             case memories.MemorySuperseded.type:
                 mark: Any = SUMMARISED if fields["named"] else "superseded"
-                self._marks.append(_Mark(event.position, self.shown, {"mark": mark, "by": fields["by"]}))
+                self._add_mark(event.position, {"mark": mark, "by": fields["by"]})
             case repairs.WritesVoided.type:
-                self._voided_by[fields["revert"]], self.reverted = fields["positions"], "reverted" in fields["state"]
+                self._voided_by[fields["revert"]] = fields["positions"]
+                self._note_hiding(event.position, fields["state"])
             case repairs.WritesRestored.type:
                 del self._voided_by[fields["revert"]]
-                self.reverted = "reverted" in fields["state"]
+                self._note_hiding(event.position, fields["state"])
+
+    def _note_hiding(self, position: int, state: StateFacts) -> None:
+        if (hidden_as := "reverted" if "reverted" in state else state.get("mark")) != self.hidden_as:
+            self.hidden_as, self.hiding_changed_at = hidden_as, position
+
+    def _add_mark(self, position: int, state: StateFacts) -> None:
+        self._marks.append(Mark(position, self.shown, state))
+        self._note_hiding(position, state)
 
     def _add_version(self, kind: str, fields: dict[str, Any]) -> None:
-        position, copies, state = fields["position"], fields.get("copies"), fields.get("state") or {}
+        position, copies = fields["position"], fields.get("copies")
+        state: StateFacts = fields.get("state") or StateFacts()
         # Only a memory can be reinstated, so any other copy stands in.
         stands_in = copies and (fields.get("stand_in") or SORTS[kind] != "memory")
         self.versions[position] = Version(
             number=fields.get("revision", 0),
+            previous=self.last,
             original=fields["copies"] if stands_in else position,
             kept=fields.get("kept"),
             copies=copies,
             same_text_as=self.last if fields.get("text_of") and not copies else None,
         )
-        self.sort, self.last, self.reverted = SORTS[kind], position, "reverted" in state
+        self.sort, self.last = SORTS[kind], position
+        self._note_hiding(position, state)
         if "review" in state and not stands_in:
             self._reviews[position] = cast(
                 StateFacts, {name: state[name] for name in ("review", "bindings") if name in state}
@@ -90,9 +111,24 @@ class History(Aggregate):
     def review_of(self, position: int) -> StateFacts:
         return self._reviews.get(self.versions[position].original, {})
 
+    def _voided(self) -> set[int]:
+        return {position for positions in self._voided_by.values() for position in positions}
+
+    def marks_on(self, version: int) -> list[Mark]:
+        """The marks that are not void and were made on or after a version, in order."""
+        void = self._voided()
+        return [mark for mark in self._marks if mark.on >= version and mark.position not in void]
+
+    def originals_back(self) -> Iterator[int]:
+        """The version that shows, the one that it was written over, and so on. A stand-in counts as its original."""
+        position = self.last
+        while position:
+            yield (position := self.versions[position].original)
+            position = self.versions[position].previous
+
     def standing(self, unerased: Container[int]) -> tuple[int | None, StateFacts]:
         """The last version that is neither void nor erased, if there is one, and the state that goes with it."""
-        void = {position for positions in self._voided_by.values() for position in positions}
+        void = self._voided()
         standing = None
         for position, version in self.versions.items():
             if version.original in void or version.kept in void:
@@ -103,7 +139,7 @@ class History(Aggregate):
             left = max((position for position in self.versions if position in unerased), default=self.last)
             return None, self.review_of(left) | {"reverted": True}
         state = self._reviews.get(standing, {}).copy()
-        if marks := [mark.state for mark in self._marks if mark.on >= standing and mark.position not in void]:
+        if marks := [mark.state for mark in self.marks_on(standing)]:
             state |= marks[-1]
             # It stands as a source only if every mark on it is a summary's.
             if state["mark"] == SUMMARISED and any(mark["mark"] != SUMMARISED for mark in marks):

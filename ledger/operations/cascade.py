@@ -31,6 +31,7 @@ class Aftermath:
         self.after: dict[int, MemoryRow | None] = {}
         self._new_sources: dict[int, list[Named]] = {}
         self._released: set[tuple[int, int]] = set()
+        self._felled: dict[int, set[int]] = {}
         self._claims = {each.id: each.status for each in decision.aggregates if isinstance(each, Claim)}
         self._erased: set[int] = set()
         self._forgotten = forgotten
@@ -44,6 +45,9 @@ class Aftermath:
             elif event["type"] in STREAM_ERASURES:
                 self._erased.update(facts["streams"])
                 self._released.update((position, facts["memory"]) for position in facts.get("released", ()))
+                if "felled" in facts:
+                    self._felled |= {stream: set(facts["felled"]) for stream in facts["revised"]}
+        self._changed.update(self._felled)
         self._older = [stream for stream in self._changed | self._erased if stream <= call.head]
 
     def concerns_lineage(self) -> bool:
@@ -103,17 +107,23 @@ class Aftermath:
 
     def _may_stand_differently(self, stream: int) -> bool:
         before, after = self.before.get(stream), self.after[stream]
-        if before is None or after is None or self._new_sources.get(stream):
+        if before is None or after is None or self._new_sources.get(stream) or stream in self._felled:
             return True
         return (before.sound, before.text, before.stale) != (after.sound, after.text, after.stale)
+
+    def _after_erasures(self, edges: list[lineage.Edge]) -> list[Named]:
+        return [
+            (edge.source, lineage.NO_TEXT if edge.position in self._felled.get(edge.source, ()) else edge.text)
+            for edge in edges
+            if (edge.position, edge.source) not in self._released
+        ]
 
     def _with_standing_sources(self, reached: set[int]) -> set[int]:
         """Those of the reached memories all of whose sources stand. None on a cycle does."""
         rows = {stream: row for stream in reached if (row := self.after[stream])}
         stored = lineage.sources_at(self._sql, [row.written for s, row in rows.items() if s not in self._new_sources])
         sources = {
-            stream: self._new_sources.get(stream)
-            or [(edge.source, edge.text) for edge in stored.get(row.written, ()) if edge[:2] not in self._released]
+            stream: self._new_sources.get(stream) or self._after_erasures(stored.get(row.written, []))
             for stream, row in rows.items()
         }
         self._load({source for named in sources.values() for source, _ in named})

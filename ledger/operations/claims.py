@@ -108,7 +108,10 @@ class Propose(KeyedWrite):
 
 
 def _cited_memory(call: Call, evidence: EvidenceRef) -> MemoryRow | None:
-    """The memory that a piece of evidence names: as an id of the claim's scope, or as SCOPE#ID below that scope."""
+    """The memory that a piece of evidence names: as an id of the claim's scope, or as SCOPE#ID below that scope.
+
+    The proposer need not be able to read it, since only the claim's stewards learn that it was found.
+    """
     if evidence["kind"] != "memory" or len(ref := evidence["ref"]) > _LONGEST_REFERENCE or not ref.isprintable():
         return None
     ref = normalize("NFC", ref)
@@ -116,8 +119,7 @@ def _cited_memory(call: Call, evidence: EvidenceRef) -> MemoryRow | None:
     for path, id in [(call.path, ref), *splits]:
         if path.count("/") < MAX_DEPTH and path and call.path in lineage(path):
             call.wait_for_purges([scope := call.services.pseudonyms.scope(path)])
-            row = call.memory(id, scope)
-            if row and call.may_see(row) and (call.holds("reader", row.scope) or row.scope == call.scope):
+            if row := call.memory(id, scope):
                 return row
     return None
 

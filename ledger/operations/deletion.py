@@ -31,6 +31,7 @@ class _Part:
     revised: set[int] = field(default_factory=set)
     derived: str | None = None
     released: list[int] = field(default_factory=list)
+    felled: list[int] = field(default_factory=list)
 
 
 class Deletion:
@@ -134,9 +135,14 @@ class Deletion:
     def _take_revisions(self, row: MemoryRow) -> None:
         part, left = self._some_revisions(row, self._revisions[row.stream]), self._left(row.stream)
         if not left:
-            part = _Part(row.scope, row.id, row, part.streams | {row.stream})
-        elif row.written not in left:
-            history = self._histories[row.stream]
+            self._following.append(_Part(row.scope, row.id, row, part.streams | {row.stream}))
+            return
+        history, taken = self._histories[row.stream], self._revisions[row.stream]
+        # A descendant out of reach is withheld even where an earlier revision keeps the text that it named.
+        numbers = {history.versions[position].number for position in taken}
+        naming = lineage.naming(self._call.sql, [row.stream])
+        part.felled = [edge.position for edge in naming if edge.revision in numbers and edge.text not in taken]
+        if row.written not in left:
             standing, state = history.standing(set(left))
             self._stand_ins.append((standing or history.versions[left[-1]].original, state))
         self._following.append(part)
@@ -172,7 +178,8 @@ class Deletion:
         facts = present(memory=part.memory and part.memory.stream)
         facts |= {"streams": sorted(part.streams), "positions": sorted(part.positions)}
         id = part.id and self._call.services.pseudonyms.id(part.scope, part.id)
-        facts |= present(id=id, derived=part.derived, revised=sorted(part.revised), released=sorted(part.released))
+        facts |= present(id=id, derived=part.derived, revised=sorted(part.revised))
+        facts |= present(released=sorted(part.released), felled=sorted(part.felled))
         self._decision.add(MemoryDeleted, facts, None, part.scope)
 
 

@@ -16,9 +16,9 @@ _COPIED_FACTS = ("layer", "bucket", "correction", "about", "dimensions", "reques
 
 
 class Histories(dict[int, History]):
-    """By stream. Their commands add events to one decision."""
+    """By stream. Their commands add events to one decision, which a mere reader leaves out."""
 
-    def __init__(self, call: Call, decision: Decision) -> None:
+    def __init__(self, call: Call, decision: Decision | None = None) -> None:
         self._call, self._decision = call, decision
         self.envelopes: dict[int, Event] = {}
         self.unerased: set[int] = set()
@@ -33,7 +33,8 @@ class Histories(dict[int, History]):
             for position in sorted(positions):
                 event = self.envelopes[position]
                 if position == event["stream"]:
-                    self[position] = History.blank(position, event["scope"]).join(self._decision)
+                    history = History.blank(position, event["scope"])
+                    self[position] = history.join(self._decision) if self._decision else history
                 self[event["stream"]].replay([event])
         return self
 
@@ -46,7 +47,7 @@ class Histories(dict[int, History]):
             history, facts = self[original["stream"]], original["facts"] | {"copies": position}
             if original["type"] == MemoryWritten.type:
                 facts = copy_facts(history, original) | {"stand_in": True}
-                facts |= present(sources=sources.get(position), state=state, grace=original["facts"].get("grace"))
+                facts |= present(sources=sources.get(position), state=state)
             elif "supports" in facts:
                 supports = original["facts"]["supports"]
                 left = memories.by_streams(self._call.sql, supports)

@@ -67,8 +67,11 @@ def _text_of(call: Call, row: MemoryRow, revision: int) -> int | None:
 def sources_kept(call: Call, events: Iterable[Event]) -> dict[int, list[list[int]]]:
     """By position, the `sources` of the revisions or staged copies that have any, less those that each has lost."""
     named = {event["position"]: event["facts"]["sources"] for event in events if "sources" in event["facts"]}
-    kept = {edge[:2] for edges in lineage.sources_at(call.sql, named).values() for edge in edges}
-    return {at: [source for source in sources if (at, source[0]) in kept] for at, sources in named.items()}
+    texts = {edge[:2]: edge.text for edges in lineage.sources_at(call.sql, named).values() for edge in edges}
+    return {
+        at: [[source, revision, texts[at, source]] for source, revision, _ in sources if (at, source) in texts]
+        for at, sources in named.items()
+    }
 
 
 def standing_sources(call: Call, target: MemoryRow, sources: list[list[int]]) -> list[list[int]]:

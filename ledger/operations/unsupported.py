@@ -41,5 +41,10 @@ def _gone_at(call: Call, stream: int, row: MemoryRow | None) -> int:
         return erasures.erased_at(sql, reading.envelopes_at(sql, [stream])[stream]["scope"], stream) or 0
     if row.status in VISIBLE:
         return max(reading.positions_at(sql, [row.expires or 0], 0, call.position)[0] + 1, row.written)
-    last_visible = f"SELECT max(until) FROM past_memories WHERE stream = ? AND until <= ? AND {IS_VISIBLE}"
-    return sql.value(last_visible, [stream, row.since]) or 0
+    # An erased revision leaves a gap between the states, and may have been visible.
+    query = f"SELECT until, since FROM past_memories WHERE stream = ? AND NOT ({IS_VISIBLE})"
+    hidden_states: dict[int, int] = dict(sql.rows(query, [stream]))
+    since = row.since
+    while since in hidden_states:
+        since = hidden_states[since]
+    return since

@@ -114,3 +114,54 @@ def test_a_reinstated_memory_is_no_longer_due(timed, clock):
     timed.reinstate("shop", id="m", ground="still true")
     clock.advance(days=2)
     assert due(timed) == 0
+
+
+def test_a_memory_that_an_erasure_returns_to_a_retired_revision_is_retired_from_then(timed, clock):
+    note(timed, "source")
+    note(timed, "m")
+    timed.retire("shop", id="m")
+    note(timed, "m", "source", text="rewritten")
+    clock.advance(days=100)
+    timed.delete_record("shop", id="source", derived="erase")
+    assert statuses(timed, "m") == ["retired"]
+    assert_due_in(timed, clock, 30)
+
+
+@pytest.mark.parametrize("hide", [lambda bot: note(bot, "m", text="rewritten"), lambda bot: bot.retire("shop", id="m")])
+def test_a_memory_that_a_revert_makes_expired_is_expired_from_then(timed, clock, hide):
+    note(timed, "m", expires_at=PAST)
+    hide(account(timed, "bot", "writer", "shop"))
+    timed.revert("shop", actor="bot", ground="poisoned")
+    assert statuses(timed, "m") == ["expired"]
+    assert_due_in(timed, clock, 30)
+
+
+def test_a_revert_that_leaves_a_memory_expired_does_not_delay_its_sweep(timed):
+    note(timed, "m", expires_at=PAST)
+    account(timed, "bot", "writer", "shop").amend("shop", id="m", text="rewritten")
+    timed.revert("shop", actor="bot", ground="poisoned")
+    assert due(timed) == 1
+
+
+@pytest.mark.parametrize("way", ["expiry", "layer"])
+@pytest.mark.parametrize("redacted", [1, 2], ids=["the revision before", "the writer's revision"])
+def test_a_redaction_does_not_shorten_the_wait_for_what_a_writer_made_due(timed, clock, way, redacted):
+    bot = account(timed, "bot", "writer", "shop")
+    timed.set_policy("shop", keep_days={"expired": 0, "working": 0})
+    due_at_once = {"expires_at": PAST} if way == "expiry" else {"layer": "working"}
+    writes = [note(timed, "m", text=text) for text in ("first", "second")]
+    writes += [note(bot, "m", text=text, **due_at_once) for text in ("third", "fourth")]
+    timed.redact("shop", position=writes[redacted].position, ground="a secret")
+    assert_due_in(timed, clock, 30)
+
+
+def test_a_retirement_counts_again_once_its_revert_is_undone(timed, clock):
+    timed.set_policy("shop", keep_days={"retired": 0})
+    note(timed, "m")
+    timed.retire("shop", id="m", run="tidy")
+    account(timed, "bot", "writer", "shop").retire("shop", id="m")
+    reverted = timed.revert("shop", runs=["tidy"], ground="a slip")
+    clock.advance(seconds=1)
+    assert due(timed) == 0
+    timed.revert("shop", undo=reverted.position, ground="no slip")
+    assert due(timed) == 1

@@ -152,7 +152,8 @@ class Simulation:
 
         self.failed = True
         *earlier, (last, _) = self.journal or [({}, None)]
-        story = "".join(f"{brief(request)} -> {at}\n" for request, at in earlier if isinstance(at, int))
-        error = Disagreement(f"after {brief(last)}\n{fault}")
-        error.add_note(f"The requests that had succeeded, and their positions:\n{story}")
+        ends = {write.end: write for write in self.state.writes}
+        story = "".join(f"{brief(request)} -> {at}\n" for request, at in earlier if at in ends and ends.pop(at))
+        error = Disagreement(f"{last.get('op')}: {fault}\nThe request was {brief(last)}")
+        error.add_note(f"The writes before it, and their positions:\n{story}")
         raise error

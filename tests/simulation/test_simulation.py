@@ -1,6 +1,7 @@
 """Random sequences of every operation get the same answers from a real ledger as from the model."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from random import Random
 
@@ -9,7 +10,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from scripts.simulate import OUTCOMES, simulate
+from scripts.simulate import OUTCOMES, main, simulate
 from tests.simulation import copies, invariants, model
 from tests.simulation.driver import Disagreement, Simulation
 from tests.simulation.generator import HISTORICAL, MIXES, WEIGHTS
@@ -84,6 +85,21 @@ def test_the_long_mode_sees_every_operation_succeed_and_every_kind_of_refusal(ne
     counts = sum((simulate(new_sqlite_db(), seed) for seed in (0, 2, 3, 4, 8)), Counter())
     assert {op for op, outcome in counts if outcome == "ok"} == set(HANDLERS)
     assert {outcome for _, outcome in counts} | {"limit"} == set(OUTCOMES)
+
+
+def test_the_command_goes_on_past_a_ledger_that_differs_and_then_fails(monkeypatch, capsys):
+    def differ_once(db, seed):
+        if seed == 8:
+            raise Disagreement("sweep: " + "too long " * 1000)
+        return Counter({("remember", "ok"): 10})
+
+    monkeypatch.setattr("scripts.simulate.simulate", differ_once)
+    monkeypatch.setattr("scripts.simulate.ProcessPoolExecutor", ThreadPoolExecutor)
+    assert main(["--seed", "7", "--operations", "30", "--processes", "2"]) == 1
+    report = capsys.readouterr().out
+    assert report.endswith("30 operations agree, on 3 ledgers.\nThese seeds differ: [8]\n")
+    assert len(report) < 1000
+    assert main(["--seed", "9", "--operations", "30"]) == 0
 
 
 @pytest.fixture

@@ -14,9 +14,13 @@ from ledger.engine.operation import Model, Result
 from ledger.log import reading
 from ledger.operations.cascade import Aftermath
 from ledger.operations.repair.taking_back import TakingBack
+from ledger.operations.sources import sources_kept
 from projections import memories, names
 
 MOST_CHANGES_LISTED = 1_000
+
+# A memory before and after.
+Change = tuple[MemoryRow, MemoryRow]
 
 
 class Side(Model):
@@ -60,12 +64,7 @@ def settle_and_describe(call: Call, decision: Decision, work: TakingBack) -> dic
     aftermath.settle()
     pairs = [(aftermath.before[stream], after) for stream, after in aftermath.after.items() if after]
     copies = {event["position"]: event for event in decision.events if event["type"] == MemoryWritten.type}
-    replaced = reading.events_at(call.sql, [before.written for before, after in pairs if after.written in copies])
-    changed = [
-        (before, after)
-        for before, after in pairs
-        if _state(call, before, replaced.get(before.written)) != _state(call, after, copies.get(after.written))
-    ]
+    changed = _those_that_differ(call, pairs, copies)
     rows = memories.by_streams(call.sql, {stream for stream, _ in work.left})
     scopes = {row.scope for row, _ in changed} | {row.scope for row in rows.values()}
     paths = names.scope_names(call.sql, {scope for scope in scopes if call.holds("reader", scope)})
@@ -90,7 +89,20 @@ def settle_and_describe(call: Call, decision: Decision, work: TakingBack) -> dic
     }
 
 
-def _state(call: Call, row: MemoryRow, revision: Event | None) -> tuple[Any, ...]:
-    """All that counts as a memory's text, fields or status. `revision` is given where that changes."""
-    fields = revision and (revision["content"], revision["facts"].get("sources"))
-    return row.status_at(call.now), row.sort, row.layer, row.bucket, row.detail, fields
+def _those_that_differ(call: Call, pairs: list[Change], copies: dict[int, Event]) -> list[Change]:
+    """The pairs whose text, fields or status differ. `copies` holds the revisions that the revert adds, by position."""
+    replaced = reading.events_at(call.sql, [before.written for before, after in pairs if after.written in copies])
+    for position, sources in sources_kept(call, replaced.values()).items():
+        replaced[position]["facts"]["sources"] = sources or None
+    bindings = reading.content_at(call.sql, {row.detail for pair in pairs for row in pair if row.detail})
+
+    def state(row: MemoryRow, revision: Event | None) -> tuple[Any, ...]:
+        fields = revision and (revision["content"], revision["facts"].get("sources"))
+        bound = {name: value for name, value in bindings.get(row.detail or 0, {}).items() if value is not None}
+        return row.status_at(call.now), row.sort, row.layer, row.bucket, bound, fields
+
+    return [
+        (before, after)
+        for before, after in pairs
+        if state(before, replaced.get(before.written)) != state(after, copies.get(after.written))
+    ]

@@ -1,16 +1,15 @@
 """Finding the memories and messages that a sweep should erase."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise, takewhile
 
-from ledger.domain.events import Event
-from ledger.domain.events.memories import MemoryRetired
-from ledger.domain.events.repairs import WritesVoided
 from ledger.domain.memory import MemoryRow
 from ledger.domain.policy import GRACE_DAYS
 from ledger.domain.scopes import subtree
 from ledger.domain.times import DAY, parse_micros
 from ledger.engine.call import Call
 from ledger.log import reading
+from ledger.operations.histories import Histories
 from projections import policies
 
 # Up to this many rows that are old enough, in the whole ledger, are quicker to look through than a subtree.
@@ -18,8 +17,9 @@ _FEW_OLD_ROWS = 5_000
 
 _IS_SEMANTIC = "layer || '' = 'semantic' AND sort <> 'claim'"
 _IS_RETIRED = "status <> 'published' AND status = 'retired'"
-_BECAME_RETIRED = """coalesce(
-    (SELECT max(until) FROM past_memories p WHERE p.stream = m.stream AND p.status || '' <> 'retired'), written)"""
+# This is too early where the states of erased revisions are missing, so `due_memories` checks the history.
+_RETIRED_NO_EARLIER_THAN = """coalesce(
+    (SELECT max(until) FROM past_memories p WHERE p.stream = m.stream AND p.status || '' <> 'retired'), stream)"""
 
 
 def _limits(call: Call) -> Iterator[tuple[str, str, int]]:
@@ -44,7 +44,7 @@ def candidates(call: Call) -> tuple[list[int], list[int]]:
         elif key == "expired":
             found.update(_streams(call, scope, "expires IS NOT NULL AND expires <= ?", cutoff))
         elif key == "retired":
-            found.update(_streams(call, scope, f"{_IS_RETIRED} AND {_BECAME_RETIRED} <= ?", last))
+            found.update(_streams(call, scope, f"{_IS_RETIRED} AND {_RETIRED_NO_EARLIER_THAN} <= ?", last))
         else:
             found.update(_streams(call, scope, "layer <> 'semantic' AND layer = ? AND written <= ?", key, last))
     return sorted(found), sorted(messages)
@@ -77,40 +77,74 @@ def due_messages(call: Call, positions: Sequence[int]) -> dict[int, str]:
 
 def due_memories(call: Call, rows: Sequence[MemoryRow]) -> list[MemoryRow]:
     """Those that are due. A hold is not considered."""
-    written = reading.times_at(call.sql, [row.written for row in rows])
-    return [row for row in rows if row.sort != "claim" and _is_due(call, row, written[row.written])]
+    rows = [row for row in rows if row.sort != "claim"]
+    histories = Histories(call).load([row.stream for row in rows])
+    return [row for row in rows if _Retention(call, histories, row).is_due()]
 
 
-def _is_due(call: Call, row: MemoryRow, written: int) -> bool:
-    keep_days, status = call.policy(row.scope).keep_days, row.status_at(call.now)
-    began = {row.layer: written}
-    if status == "expired":
-        began["expired"] = row.expires or 0
-    elif status == "retired":
-        position = call.sql.value(f"SELECT {_BECAME_RETIRED} FROM memories m WHERE stream = ?", [row.stream])
-        began["retired"] = reading.times_at(call.sql, [position])[position]
-    reasons = [key for key, time in began.items() if key in keep_days and time + keep_days[key] * DAY <= call.now]
-    return any(not _is_in_grace(call, row, reason) for reason in reasons)
+class _Retention:
+    """Decides from one memory's history whether it has been kept for long enough."""
+
+    def __init__(self, call: Call, histories: Histories, row: MemoryRow) -> None:
+        self._call, self._row = call, row
+        self._history, self._events = histories[row.stream], histories.envelopes
+        self._keep_days = call.policy(row.scope).keep_days
+
+    def is_due(self) -> bool:
+        status = self._row.status_at(self._call.now)
+        return (
+            self._is_due_by_layer()
+            or (status == "retired" and self._is_due_as_retired())
+            or (status == "expired" and self._is_due_as_expired())
+        )
+
+    def _is_due_by_layer(self) -> bool:
+        row, history = self._row, self._history
+        if not self._has_passed(self._keep_days.get(row.layer), self._time(row.written)):
+            return False
+        layers = {position: self._events[position]["facts"]["layer"] for position in history.versions}
+        (change,) = _changes_to(row.layer, history.originals_back(), layers)
+        return change == row.stream or not self._is_in_grace(change)
+
+    def _is_due_as_retired(self) -> bool:
+        history = self._history
+        marks = takewhile(lambda mark: mark.state["mark"] == "retired", reversed(history.marks_on(history.shown)))
+        is_old = self._has_passed(self._keep_days["retired"], self._time(history.hiding_changed_at))
+        return is_old and not all(self._is_in_grace(mark.position) for mark in marks)
+
+    def _is_due_as_expired(self) -> bool:
+        """A revert or an erasure that brings back an expiry of long ago makes the memory expired only from then."""
+        row, history = self._row, self._history
+        expiries = self._expiries()
+        changes = [*_changes_to(row.expires, reversed(history.versions), expiries), history.hiding_changed_at]
+        repairs = [at for at in changes if at and (at not in history.versions or history.versions[at].original != at)]
+        since = max([row.expires or 0, *map(self._time, repairs)])
+        return self._has_passed(self._keep_days["expired"], since) and not any(
+            map(self._is_in_grace, _changes_to(row.expires, history.originals_back(), expiries))
+        )
+
+    def _expiries(self) -> dict[int, int | None]:
+        """By the position of each revision that is not erased."""
+        row = self._row
+        query = "SELECT written, expires FROM past_memories WHERE stream = ?"
+        past = self._call.sql.rows(query, [row.stream]) if row.written != row.stream else []
+        return dict(past) | {row.written: row.expires}
+
+    def _time(self, position: int) -> int:
+        return parse_micros(self._events[position]["time"])
+
+    def _has_passed(self, days: int | None, since: int) -> bool:
+        return days is not None and since + days * DAY <= self._call.now
+
+    def _is_in_grace(self, position: int) -> bool:
+        """Whether the event is recent, and by an account that could not have deleted the memory."""
+        return "grace" in self._events[position]["facts"] and not self._has_passed(GRACE_DAYS, self._time(position))
 
 
-def _is_in_grace(call: Call, row: MemoryRow, reason: str) -> bool:
-    """Whether an account that could not have deleted the memory made it due for this reason, and did so lately."""
-    if row.version == 1 and reason != "expired":
-        return False
-    column = "status" if reason == "retired" else "expires" if reason == "expired" else "layer"
-    # The state that it last had without this cause ended at the write that brought the cause.
-    other = f"SELECT max(until) FROM past_memories WHERE stream = ? AND ({column} IS NULL OR {column} <> ?)"
-    start = call.sql.value(other, [row.stream, getattr(row, column)]) or row.stream
-    if reason != "retired":
-        return _began_grace_lately(call, reading.envelopes_at(call.sql, [start])[start])
-    events = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, row.stream, 1)).values()
-    retirements = [event for event in events if event["type"] == MemoryRetired.type]
-    voided = {at for event in events if event["type"] == WritesVoided.type for at in event["facts"]["positions"]}
-    if since_then := [event for event in retirements if event["position"] >= start and event["position"] not in voided]:
-        return all(_began_grace_lately(call, event) for event in since_then)
-    # A revert brought back one of the earlier retirements.
-    return any(_began_grace_lately(call, event) for event in retirements)
-
-
-def _began_grace_lately(call: Call, event: Event) -> bool:
-    return "grace" in event["facts"] and call.now < parse_micros(event["time"]) + GRACE_DAYS * DAY
+def _changes_to(value: object, newest_first: Iterable[int], values: Mapping[int, object]) -> Iterator[int]:
+    """The revision that last gave a field its value. Where erased revisions leave that unknown, each that may have."""
+    for position, before in pairwise([*newest_first, 0]):
+        if before not in values or values[before] != value:
+            yield position
+            if before in values:
+                return

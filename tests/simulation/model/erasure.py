@@ -16,26 +16,26 @@ def _copies(state):
     return found | {each: (each.write.scope, each.fields["id"]) for each in state.waiting()}
 
 
-def _shares_text_with(copy, revisions):
-    return isinstance(copy, Revision) and (copy.repeats in revisions or copy.copies in revisions)
+def _loses_its_memory(source, doomed):
+    return not source.cut_at and all(each in doomed or each.erased_at for each in source.memory.revisions)
 
 
 def _is_lost(source, doomed):
-    """True if the revision that a source names is doomed, or was redacted and the rest of its memory is doomed."""
-    is_deleted = not source.cut_at and all(each in doomed or each.erased_at for each in source.memory.revisions)
-    return (source.revision in doomed or is_deleted) and not source.released
+    return (source.revision in doomed or _loses_its_memory(source, doomed)) and not source.released
+
+
+def _is_built_on(copy, doomed):
+    shares_text = isinstance(copy, Revision) and (copy.repeats in doomed or copy.copies in doomed)
+    return shares_text or (not copy.erased_at and any(_is_lost(each, doomed) for each in copy.sources))
 
 
 def _built_on(state, doomed, may_erase):
     """`doomed`, and all that names one of those revisions or shares its text, at any depth."""
     copies, doomed = _copies(state), set(doomed)
-
+    # A revision that is already erased still passes a text on.
+    copies |= {each: memory.key for memory in state.memories if not memory.deleted_at for each in memory.revisions}
     while more := {
-        copy
-        for copy, key in copies.items()
-        if copy not in doomed
-        and (any(_is_lost(each, doomed) for each in copy.sources) or _shares_text_with(copy, doomed))
-        and may_erase(key)
+        copy for copy, key in copies.items() if copy not in doomed and _is_built_on(copy, doomed) and may_erase(key)
     }:
         doomed |= more
     return doomed
@@ -73,8 +73,10 @@ def erase(call, doomed, derived, may_change):
         source: derived == "keep" and may_change(key) and before.stands(source)
         for copy, key in copies.items()
         for source in copy.sources
-        if _is_lost(source, doomed) and not source.cut_at
+        if _loses_its_memory(source, doomed)
     }
+    for source in [each for copy in copies for each in copy.sources if each.revision in doomed]:
+        source.felled_at = source.felled_at or call.write.end
     for source, released in cut.items():
         source.cut_at, source.released = call.write.end, released
     erase_copies(call, doomed)

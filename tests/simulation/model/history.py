@@ -47,7 +47,8 @@ class Source:
 
     memory: "Memory"
     revision: "Revision"
-    cut_at: int | None = None  # where the revision that it names was erased
+    felled_at: int | None = None  # where the revision that it names was erased with what it was built on
+    cut_at: int | None = None  # where the whole memory was erased
     released: bool = False  # by `keep`, so that it no longer makes anything stale
 
 
@@ -68,6 +69,7 @@ class Revision(Record):
     repeats: "Revision | None" = None  # the revision before, if this one left its text unchanged
     copies: "Revision | None" = None
     stands_in: bool = False  # a copy that a revert or an erasure made
+    over: "Revision | None" = None  # the revision that showed before it
     by_deleter: bool = True  # its author could have deleted the memory
 
     @property

@@ -27,6 +27,7 @@ def revise(call, scope, fields, sources, **how):
     placed = {name: old[name] for name in FROM_RECORD} if old else FROM_RECORD
     repeats = old.shown.original if old and old["text"] == fields["text"] else None
     how = {"text_id": repeats.text_id if repeats else object(), "repeats": repeats, "author": call.account} | how
+    how["over"] = old and old.shown
     how["by_deleter"] = could_delete(call, key, how["author"] if "staged" in how else call.account)
     revision = Revision(
         call.write, placed | {"request": None} | fields, len(memory.revisions) + 1, sources=sources, **how

@@ -10,6 +10,7 @@ from tests.simulation.model.memories import revise, written
 from tests.simulation.model.rights import check_may_change
 from tests.simulation.model.state import Such
 from tests.simulation.model.views import listing, view
+from tests.simulation.model.world import void_at
 
 LISTS = ("dimensions", "entries", "relations", "evidence")
 
@@ -70,6 +71,16 @@ def _abouts_of(memory):
     return {(memory.scope, each.fields["about"]) for each in memory.revisions}
 
 
+def _last_shown(call, key):
+    """The version of a piece of evidence that shows or, if all are void, the one that showed last."""
+    versions = [each for each in call.state.items["evidence"] if each.key == key and not each.erased_at]
+    for write in reversed(call.state.writes):
+        void = void_at(call.state, write.end)
+        if valid := [each for each in versions if each.write.end <= write.end and each not in void]:
+            return valid[-1]
+    return versions[-1]
+
+
 def erase_from_graph(call, memory):
     """Erases the evidence that supported only a deleted memory, the relations of both, and an emptied about."""
     others = [each for each in call.state.memories if not each.deleted_at]
@@ -78,7 +89,7 @@ def erase_from_graph(call, memory):
             [each for each in call.state.items[table] if each.key[:2] == place and not each.erased_at]
             for table in ("dimensions", "evidence", "relations")
         )
-        current = {each.key: each for each in sorted(evidence, key=lambda each: each not in call.world.void)}
+        current = {key: _last_shown(call, key) for key in {each.key for each in evidence}}
         ends = {memory.id, *(key[2] for key, each in current.items() if each.fields["supports"] == [memory.id])}
         doomed = [each for each in evidence if each.key[2] in ends or each.fields["supports"] == [memory.id]]
         if not any(place in _abouts_of(each) for each in others):

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from itertools import takewhile
+from operator import attrgetter
 
 from tests.simulation.model.call import ADMIN, handles
 from tests.simulation.model.erasure import delete
@@ -10,43 +11,76 @@ from tests.simulation.model.state import within
 from tests.simulation.model.world import World
 
 _GRACE = timedelta(days=30)
+_REPAIRS = ("revert", "delete_record", "forget")
 
 
-def _due_time(since, days, cause):
+def _wait_after(cause):
     """An account that could not have deleted the memory cannot make it due within 30 days of its write."""
-    due = since + timedelta(days=days)
-    return due if not cause or cause.by_deleter else max(due, cause.write.time + _GRACE)
+    return cause.write.time + (timedelta() if cause.by_deleter else _GRACE)
 
 
-def _revision_that_set(memory, field):
-    """The first of the unbroken run of revisions, up to the current one's original, that have the field's value."""
-    original = memory.shown.original
-    earlier = [each for each in memory.revisions if each.number <= original.number]
-    *_, first = takewhile(lambda each: each.fields[field] == memory[field], reversed(earlier))
+def _back_from(revision, step):
+    while revision:
+        yield (revision := step(revision))
+        revision = revision.over
+
+
+def _change_of_layer(memory):
+    revisions = _back_from(memory.shown, attrgetter("original"))
+    *_, first = takewhile(lambda each: each.fields["layer"] == memory["layer"], revisions)
     return first
 
 
-def _time_of_status(memory):
-    """When the memory last came to have its status."""
+def _changes_of_expiry(memory, step):
+    """The revision that set the expiry. An erased revision's expiry is unknown, so there may be several that could."""
+    run = takewhile(
+        lambda each: each.erased_at or each.fields["expires_at"] == memory["expires_at"], _back_from(memory.shown, step)
+    )
+    return [
+        each
+        for each in run
+        if not each.over or step(each.over).erased_at or each.over.fields["expires_at"] != memory["expires_at"]
+    ]
+
+
+def _brings_a_sweep_nearer(revision):
+    fields, before = revision.fields, revision.over.fields if revision.over else revision.fields | {"expires_at": None}
+    return fields["layer"] != before["layer"] or fields["expires_at"] not in (None, before["expires_at"])
+
+
+def _last_change_of_hiding(memory):
+    """The write that last changed whether the memory is reverted, retired, superseded or none of those."""
     state = memory.world.state
 
-    def had_it_before(write):
-        then = World(state, write.start, write.time).states.get(memory.memory)
-        return then and then.status == memory.status
+    def hiding(found):
+        return found.status if found and found.status in ("reverted", "retired", "superseded") else None
 
-    return next(write.time for write in reversed(state.writes) if not had_it_before(write))
+    def was_otherwise_before(write):
+        return hiding(World(state, write.start, write.time).states.get(memory.memory)) != hiding(memory)
+
+    first = memory.memory.revisions[0].write
+    return next(filter(was_otherwise_before, takewhile(lambda each: each is not first, reversed(state.writes))), None)
 
 
-def _due_times(memory, days):
-    if memory["layer"] in days:
-        change = _revision_that_set(memory, "layer")
-        yield _due_time(memory.shown.write.time, days[memory["layer"]], change if change.number > 1 else None)
+def _is_due(memory, days, now):
+    def has_passed(key, since):
+        return key in days and since + timedelta(days=days[key]) <= now
+
+    if has_passed(memory["layer"], memory.shown.write.time):
+        change = _change_of_layer(memory)
+        if not change.over or _wait_after(change) <= now:
+            return True
     if memory.status == "retired":
-        since = _time_of_status(memory)
-        yield from (_due_time(since, days["retired"], each) for each in memory.marks if each.status == "retired")
-    if memory.status == "expired":
-        since = datetime.fromisoformat(memory["expires_at"])
-        yield _due_time(since, days["expired"], _revision_that_set(memory, "expires_at"))
+        marks = takewhile(lambda each: each.status == "retired", reversed(memory.marks))
+        return min(map(_wait_after, marks)) <= now and has_passed("retired", _last_change_of_hiding(memory).time)
+    if memory.status == "expired" and has_passed("expired", datetime.fromisoformat(memory["expires_at"])):
+        causes = filter(_brings_a_sweep_nearer, _changes_of_expiry(memory, attrgetter("original")))
+        writes = [each.write for each in _changes_of_expiry(memory, lambda each: each)]
+        repairs = [each for each in (*writes, _last_change_of_hiding(memory)) if each and each.op in _REPAIRS]
+        return all(_wait_after(each) <= now for each in causes) and all(
+            has_passed("expired", each.time) for each in repairs
+        )
+    return False
 
 
 @handles("sweep", needs=ADMIN, writes=True)
@@ -60,8 +94,7 @@ def sweep(call):
     memories = [
         each
         for each in call.below()
-        if not (each.is_claim or is_held(world, each.scope))
-        and any(time <= now for time in _due_times(each, keep_days(world, each.scope)))
+        if not (each.is_claim or is_held(world, each.scope)) and _is_due(each, keep_days(world, each.scope), now)
     ]
     messages = [
         each

@@ -21,7 +21,7 @@ def return_to_valid_revisions(call, before):
         if valid is not showed:
             number = len(memory.revisions) + 1
             copy = Revision(call.write, valid.fields, number, valid.author, valid.sources, valid.text_id)
-            copy.copies, copy.stands_in = valid, True
+            copy.copies, copy.stands_in, copy.over = valid, True, before.states[memory].shown
             memory.revisions.append(copy)
     call.refresh()
 
@@ -105,7 +105,7 @@ def _changes(before, after):
         shown = {name: value for name, value in memory.shown.fields.items() if name != "request"}
         sources = [(each.memory, each.revision) for each in memory.shown.sources if not each.released]
         bindings = [memory.review.fields.get(name) if memory.review else None for name in BINDINGS]
-        return shown, sources, bindings, memory.reviewed_status, memory.status
+        return shown, sources, bindings, memory.status
 
     def side(memory):
         return {"status": memory.status, "text": memory["text"]}

@@ -84,15 +84,19 @@ class MemoryState:
         )
 
 
+def void_at(state, position):
+    return {
+        selected
+        for revert in state.reverts
+        if revert.write.end <= position and not (revert.undone_at and revert.undone_at <= position)
+        for selected in revert.selected
+    }
+
+
 class World:
     def __init__(self, state, position, time):
         self.state, self.position, self.time = state, position, time
-        self.void = {
-            selected
-            for revert in state.reverts
-            if revert.write.end <= position and not (revert.undone_at and revert.undone_at <= position)
-            for selected in revert.selected
-        }
+        self.void = void_at(state, position)
         # `states` includes what was erased later, since the status of a descendant depended on it then.
         self.states = {}
         for memory in state.memories:
@@ -111,6 +115,8 @@ class World:
     def stands(self, source, path=()):
         if source.cut_at and source.cut_at <= self.position:
             return source.released
+        if source.felled_at and source.felled_at <= self.position:
+            return False
         found = self.states[source.memory]
         return (
             source.memory not in path and found.shown.text_id is source.revision.text_id and found.can_be_a_source(path)
