@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
@@ -27,7 +27,7 @@ from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid
 from ledger.domain.fields import MAX_TEXT
 from ledger.doors.langgraph.indexing import Index
-from ledger.doors.langgraph.items.finding import MAX_SERVED_ITEMS, GetItem, ListScopes, SearchItems, filter_test
+from ledger.doors.langgraph.items.finding import MAX_SERVED_ITEMS, GetItems, ListScopes, SearchItems, filter_test
 from ledger.doors.langgraph.items.stored import ItemView
 from ledger.engine.commit_queue import Request
 from ledger.engine.engine import Engine
@@ -58,15 +58,18 @@ class Batch:
         self.writes: list[Request] = []
         self._to_embed: list[tuple[dict[str, Any], list[str]]] = []
         self.queries: list[str] = []
+        self._gets: dict[tuple[Namespace, bool], list[str]] = {}
         last_puts = {}
         for op in self._ops:
             if isinstance(op, PutOp):
                 last_puts[tuple(op.namespace), op.key] = op
                 continue
             validate_op_namespace(op)
-            if isinstance(op, SearchOp) and op.query and op.query not in self.queries:
+            if isinstance(op, GetOp):
+                self._gets.setdefault((tuple(op.namespace), op.refresh_ttl), []).append(op.key)
+            elif isinstance(op, SearchOp) and op.query and op.query not in self.queries:
                 self.queries.append(op.query)
-        with collector_paused():
+        with collector_paused() if last_puts else nullcontext():
             for (namespace, _), op in last_puts.items():
                 self._add_write(namespace, op)
         self.documents = list({text: None for _, texts in self._to_embed for text in texts})
@@ -78,7 +81,8 @@ class Batch:
         vectors = index.vectors(self.documents, documents)
         for item, texts in self._to_embed:
             item["vectors"] = [vectors[text] for text in texts]
-        return [None if isinstance(op, PutOp) else self._read(op, asked) for op in self._ops]
+        gotten = {group: self._get(*group, keys) for group, keys in self._gets.items()}
+        return [None if isinstance(op, PutOp) else self._read(op, gotten, asked) for op in self._ops]
 
     def _add_write(self, namespace: Namespace, op: PutOp) -> None:
         if (scope := self._scopes.get(namespace)) is None:
@@ -115,11 +119,21 @@ class Batch:
         scope = self._existing_scope(namespace)
         return scope and self._ledger.perform(operation.parse(fields | {"scope": scope}))
 
-    def _read(self, op: Op, vectors: dict[str, str]) -> Result:
+    def _get(self, namespace: Namespace, refresh: bool, keys: list[str]) -> dict[str, ItemView]:
+        """Return a namespace's items by key. They are read together, and so share a receipt."""
+        by_id = {id_of(key): key for key in keys}
+        ids = list(by_id)
+        views: dict[str, ItemView] = {}
+        for start in range(0, len(ids), MAX_SERVED_ITEMS):
+            if found := self._ask(GetItems, namespace, ids=ids[start : start + MAX_SERVED_ITEMS], refresh=refresh):
+                views |= {by_id[view["id"]]: view for view in found.items}
+        return views
+
+    def _read(self, op: Op, gotten: dict[Any, dict[str, ItemView]], vectors: dict[str, str]) -> Result:
         match op:
             case GetOp():
-                found = self._ask(GetItem, op.namespace, id=id_of(op.key), refresh=op.refresh_ttl)
-                return Item(namespace=op.namespace, **_item_fields(found.items[0])) if found and found.items else None
+                view = gotten[tuple(op.namespace), op.refresh_ttl].get(op.key)
+                return view and Item(namespace=op.namespace, **_item_fields(view))
             case SearchOp():
                 return self._search(op, vectors.get(op.query or ""))
             case ListNamespacesOp():

@@ -5,9 +5,9 @@ catalogue, and their rights, history, expiry and erasure are those of any memory
 """
 
 from ledger.doors.langgraph.items.expiry import EraseExpired, FindExpired
-from ledger.doors.langgraph.items.finding import BoundedSearch, GetItem, ListScopes
+from ledger.doors.langgraph.items.finding import BoundedSearch, GetItems, ListScopes
 from ledger.engine.operation import Operation
 from ledger.maintenance.importing.langgraph_items import PutItem
 
-_SERVED: list[type[Operation]] = [PutItem, GetItem, BoundedSearch, ListScopes, FindExpired, EraseExpired]
+_SERVED: list[type[Operation]] = [PutItem, GetItems, BoundedSearch, ListScopes, FindExpired, EraseExpired]
 OPERATIONS = {operation.op: operation for operation in _SERVED}

@@ -1,12 +1,13 @@
 """Time to live. An item's `ttl` sets its memory's `expires_at`, and a read moves that on with a new revision."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ledger.domain.decision import Decision
 from ledger.domain.fields import Count
 from ledger.domain.scopes import subtree
 from ledger.domain.times import parse_micros
-from ledger.doors.langgraph.items.stored import Row, Stored, load
+from ledger.doors.langgraph.items.stored import Stored, load, load_visible
 from ledger.engine.call import Call
 from ledger.engine.operation import Read, Result
 from ledger.log import reading
@@ -47,12 +48,10 @@ def refresh(call: Call, decision: Decision, streams: Sequence[int]) -> None:
     The ledger makes it, and not the reader, so that the item keeps its author and belongs to no reader's run.
     """
     decision.continue_as_ledger()
-    for row in memories.by_streams(call.sql, streams).values():
+    rows = memories.by_streams(call.sql, streams)
+    for stored in filter(partial(needs_refresh, call), load_visible(call, streams)):
+        row = rows[stored.memory.stream]
         current = current_revision(call, row)
-        memory = Row(row.written, row.stream, row.scope, row.revision, row.layer, row.bucket)
-        stored = Stored(memory, current.event["content"])
-        if not (row.visible_at(call.now) and needs_refresh(call, stored)):
-            continue
         facts = {"layer": row.layer, "bucket": row.bucket, "author": row.author, "kept": row.written}
         if sources := sources_kept(call, [current.event]).get(row.written):
             facts["sources"] = sources

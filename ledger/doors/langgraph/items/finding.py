@@ -67,17 +67,22 @@ class _ItemRead(Read):
         return receipt
 
 
-class GetItem(_ItemRead):
-    op = "get_item"
+class GetItems(_ItemRead):
+    """Read those of the ids that are items of this scope."""
+
+    op = "get_items"
     receipted_as = "get_record"
     reads_subtree = False
 
-    id: Name
+    ids: Annotated[list[Name], Field(min_length=1, max_length=MAX_SERVED_ITEMS)]
 
     def read(self, call: Call) -> Items:
-        key = name_key(call.scope, self.id)
-        found = stored.load(call, f"scope = ? AND key = ? AND {IS_ITEM}", [call.scope, key, call.now])
-        live = [each for each in found if each.content["id"] == self.id and not has_expired(call, each)]
+        wanted = set(self.ids)
+        keys = [name_key(call.scope, id) for id in wanted]
+        # A list of one would cost a single `get` a tenth more.
+        match, parameter = ("= ?", keys[0]) if len(keys) == 1 else ("IN [?]", keys)
+        found = stored.load(call, f"scope = ? AND key {match} AND {IS_ITEM}", [call.scope, parameter, call.now])
+        live = [each for each in found if each.content["id"] in wanted and not has_expired(call, each)]
         return self.answer_with(call, live, {})
 
 

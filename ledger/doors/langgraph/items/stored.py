@@ -29,9 +29,18 @@ class Row(NamedTuple):
     bucket: str
 
 
+_LOAD = f"""SELECT {", ".join(Row._fields)}, (SELECT body FROM content WHERE position = m.written),
+    (SELECT time FROM envelopes WHERE position = m.stream), (SELECT time FROM envelopes WHERE position = m.written)
+    FROM memories m"""
+
+
 class Stored(NamedTuple):
+    """A memory with its content, and the times of its first and current revisions in microseconds."""
+
     memory: Row
     content: dict[str, Any]
+    created: int
+    revised: int
 
     @property
     def item(self) -> dict[str, Any]:
@@ -56,6 +65,7 @@ class Stored(NamedTuple):
 
 class ItemView(TypedDict):
     scope: str
+    id: str
     key: str
     value: bytes
     """JSON, which may nest deeper than a result can."""
@@ -66,11 +76,8 @@ class ItemView(TypedDict):
 
 def load(call: Call, where: str, parameters: Sequence[Any]) -> list[Stored]:
     """Return the memories that meet a condition, with their content."""
-    rows = list(
-        map(Row._make, call.sql.rows(f"SELECT {', '.join(Row._fields)} FROM memories WHERE {where}", parameters))
-    )
-    contents = reading.content_at(call.sql, [row.written for row in rows]) if rows else {}
-    return [Stored(row, contents[row.written]) for row in rows]
+    rows = call.sql.rows(f"{_LOAD} WHERE {where}", parameters)
+    return [Stored(Row._make(row[:-3]), orjson.loads(row[-3]), *row[-2:]) for row in rows]
 
 
 def load_visible(call: Call, streams: Sequence[int]) -> list[Stored]:
@@ -88,18 +95,19 @@ def newest_first(call: Call, limit: int | None = None) -> list[tuple[int, int]]:
 
 
 def views(call: Call, items: Sequence[Stored], scores: dict[int, float]) -> list[ItemView]:
-    """`scores` is by stream."""
-    if not items:
-        return []
-    times = reading.times_at(call.sql, {position for each in items for position in (each.memory.stream, each.put)})
-    paths = names.scope_names(call.sql, {each.memory.scope for each in items} - {call.scope})
+    """Return the items as a store is sent them. `scores` is by stream."""
+    refreshed = {each.put for each in items if each.put != each.memory.written}
+    put_times = reading.times_at(call.sql, refreshed) if refreshed else {}
+    below = {each.memory.scope for each in items} - {call.scope}
+    paths = names.scope_names(call.sql, below) if below else {}
     return [
         {
             "scope": paths.get(each.memory.scope, call.path),
+            "id": each.content["id"],
             "key": each.item.get("key", each.content["id"]),
             "value": orjson.dumps(each.value),
-            "created": stamp_of(times[each.memory.stream]),
-            "updated": stamp_of(times[each.put]),
+            "created": stamp_of(each.created),
+            "updated": stamp_of(put_times.get(each.put, each.revised)),
             "score": scores.get(each.memory.stream),
         }
         for each in items
