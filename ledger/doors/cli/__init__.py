@@ -2,26 +2,17 @@
 
 Every operation in the catalogue is a subcommand, with nothing to add here.
 
-To add another command, write `commands/NAME.py` (underscores for dashes):
+To add another command, write it in a module of `commands`, and name it in `subcommands.MODULES`:
 
-    GROUP = "Upkeep"  # Its heading in `--help`: one of `subcommands.GROUPS`.
-    EXAMPLES = ["scrub"]  # What follows `memory-ledger`, for `--help` and the reference.
-
-    @click.command()  # Or `click.group()`, for a command with subcommands.
-    def command() -> None:
+    @subcommand("Upkeep", "scrub")  # Its heading in `--help`, then examples of what follows `memory-ledger`.
+    def scrub() -> None:
         '''The first sentence is the summary.'''
         with open_ledger() as ledger:
             ...
 
 `--db`, `--json` and `--as` are added to every command: read them from `session.options`. Raise a `LedgerError` to end
 with one line and exit status 1. `--help` imports every command, so import heavy libraries inside the function.
-
-To change how an operation's result looks to people, write `renderings/OPERATION.py` with `render(result, request)`,
-which is given both as JSON objects. The hint about a next page is printed for you.
-
-The helpers are in `session` (`options`, `open_ledger`, `needs_extra`), `terminal` (`say`, `warn`, `print_json`,
-`Styled`, `status`), `layout` (`table`, `card`, `fields`), `results` (`listing`) and `progress` (`progress_bar`).
-All that they print stays text.
+Print through `terminal`, `layout` and `results`, which keep stored text from controlling the terminal.
 """
 
 import gc

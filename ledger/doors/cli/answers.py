@@ -10,7 +10,7 @@ from ledger.domain.errors import LedgerError
 from ledger.doors.cli.failures import error_answer, error_line
 from ledger.doors.cli.layout import grid
 from ledger.doors.cli.progress import Bar
-from ledger.doors.cli.results import show
+from ledger.doors.cli.renderings import show
 from ledger.doors.cli.terminal import Styled, say, warn, write_json
 from ledger.doors.wording import counted
 from ledger.engine.operation import ErasureResult, Result, Write

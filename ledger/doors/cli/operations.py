@@ -7,8 +7,10 @@ from typing import Any
 import click
 
 from ledger.doors.cli.arguments import Argument, arguments_of
-from ledger.doors.cli.results import Json, show
+from ledger.doors.cli.renderings import show
+from ledger.doors.cli.results import Json
 from ledger.doors.cli.session import open_handle, options
+from ledger.doors.cli.subcommands import Subcommand
 from ledger.doors.cli.terminal import print_json
 from ledger.engine.operation import Operation
 from ledger.operations.families import find
@@ -19,8 +21,8 @@ _CREATE_A_LEDGER = {"remember", "stage", "correction", "append_transcript", "pro
 Perform = Callable[[type[Operation], Json], None]
 
 
-def command_for(name: str, run: Perform | None = None) -> tuple[click.Command, str, list[str]] | None:
-    """Return the operation's command, heading and examples. `run` takes the place of `perform`."""
+def command_for(name: str, run: Perform | None = None) -> Subcommand | None:
+    """Return the operation's command, if there is such an operation. `run` takes the place of `perform`."""
     if not (found := find(name)):
         return None
     operation, heading = found
@@ -33,11 +35,11 @@ def command_for(name: str, run: Perform | None = None) -> tuple[click.Command, s
     )
     example = operation.example
     words = [word for each in arguments if each.name in example for word in each.words(example[each.name])]
-    return command, heading, [shlex.join([name.replace("_", "-"), *words])]
+    return Subcommand(command, heading, [shlex.join([name.replace("_", "-"), *words])])
 
 
-def customised(name: str, run: Perform) -> tuple[click.Command, str, list[str]]:
-    """Return what a module in `commands` exports, for an operation that it runs in its own way."""
+def customised(name: str, run: Perform) -> Subcommand:
+    """Return the command of an operation that is run in its own way."""
     found = command_for(name, run)
     assert found, name
     return found

@@ -1,30 +1,17 @@
-"""The readable form of a result, for operations that have no module in `renderings`."""
+"""The parts that renderings share: a table of items, a card of fields, and a memory's fields."""
 
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from ledger.doors.cli.discovery import module_named
 from ledger.doors.cli.layout import cell, fields, table
-from ledger.doors.cli.terminal import Styled, safe, say, warn
+from ledger.doors.cli.terminal import Styled, safe, say
 
 Json = dict[str, Any]
 
 _PREVIEW_CHARACTERS = 240
 _MEMORY_COLUMNS = ("scope", "id", "status", "text")
 _CARD_LEADS = ("id", "scope", "status", "text")
-
-
-def show(op: str, result: Json, request: Json) -> None:
-    if module := module_named("renderings", op):
-        module.render(result, request)
-    elif "items" in result:
-        listing(result["items"])
-    else:
-        outcome(result)
-    sys.stdout.flush()
-    if cursor := result.get("next_cursor"):
-        warn(Styled(f"There is more. For the next page, add: --cursor {cursor}", "dim"))
 
 
 def listing(items: Sequence[Json], columns: Sequence[str] | None = None) -> None:
@@ -44,7 +31,7 @@ def preview(value: object) -> object:
     return value
 
 
-def outcome(result: Json) -> None:
+def result_card(result: Json) -> None:
     """Print any result as a card, with its position last."""
     shown = {name: value for name, value in result.items() if name not in ("record", "position", "replayed")}
     fields({**shown, **memory_fields(result.get("record") or {}), "position": result["position"]})

@@ -1,12 +1,13 @@
 """Finds a subcommand: in its own module, or else in the catalogue of operations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
+from importlib import import_module
+from keyword import iskeyword
 from typing import NamedTuple
 
 import click
 
-from ledger.doors.cli.discovery import module_named, module_names
 from ledger.doors.cli.session import PROGRAM, options
 
 GROUPS = (
@@ -29,21 +30,48 @@ GROUPS = (
 )
 
 
+MODULES = {
+    "demo": ("demo",),
+    "applying": ("apply", "record"),
+    "transfer": ("import", "dump", "export"),
+    "guided": ("revert", "set_policy"),
+    "backups": ("verify", "backup", "restore", "list_erasures"),
+    "proofs": ("make_key", "checkpoint", "prove", "check_proof"),
+    "witness": ("witness",),
+    "upkeep": ("status", "scrub", "rebuild", "project", "embed"),
+    "serve": ("serve",),
+    "token": ("token",),
+    "local": ("console", "mcp"),
+    "events": ("tail", "forward", "schemas"),
+}
+"""The commands of each module in `commands`, so that running one imports no other module."""
+_MODULE_OF = {name: module for module, names in MODULES.items() for name in names}
+
+
 class Subcommand(NamedTuple):
-    name: str
     command: click.Command
     group: str
+    """Its heading in `--help`."""
     examples: list[str]
+
+    @property
+    def name(self) -> str:
+        return str(self.command.name)
 
     @property
     def summary(self) -> str:
         return self.command.get_short_help_str(limit=200)
 
 
+def subcommand(group: str, *examples: str) -> Callable[[Callable[..., None]], Subcommand]:
+    """Decorate a function as `click.command` does. An example is what follows the program's name."""
+    return lambda function: Subcommand(click.command(function), group, list(examples))
+
+
 def names() -> list[str]:
     from ledger.operations.catalogue import OPERATIONS
 
-    return [name.replace("_", "-") for name in dict.fromkeys([*OPERATIONS, *module_names("commands")])]
+    return [name.replace("_", "-") for name in dict.fromkeys([*OPERATIONS, *_MODULE_OF])]
 
 
 def grouped() -> dict[str, list[Subcommand]]:
@@ -61,14 +89,14 @@ def find(typed: str) -> Subcommand | None:
 
 @cache
 def _build(name: str) -> Subcommand | None:
-    if module := module_named("commands", name):
-        command, group, examples = module.command, module.GROUP, module.EXAMPLES
+    if module := _MODULE_OF.get(name):
+        found = getattr(import_module(f"{__package__}.commands.{module}"), name + "_" * iskeyword(name))
     else:
         from ledger.doors.cli import operations
 
         if not (found := operations.command_for(name)):
             return None
-        command, group, examples = found
+    command, group, examples = found
     command.name = name.replace("_", "-")
     examples = [f"{PROGRAM} {example}" for example in examples]
     for each in with_subcommands(command):
@@ -77,7 +105,7 @@ def _build(name: str) -> Subcommand | None:
         own = [example for example in examples if f"{command.name} {each.name}" in example] or examples
         # Click does not rewrap a paragraph that begins with \b, so an example can be copied.
         each.epilog = "\n  ".join(["\b\nExamples:" if len(own) > 1 else "\b\nExample:", *own])
-    return Subcommand(command.name, command, group, examples)
+    return Subcommand(command, group, examples)
 
 
 def with_subcommands(command: click.Command) -> Iterator[click.Command]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import orjson
 
+from ledger.doors.cli.session import options
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
@@ -89,3 +91,12 @@ def write_json(encoded: bytes) -> None:
 def print_json(value: Any) -> None:
     """Print JSON values, dataclasses or pydantic models as one line."""
     write_json(orjson.dumps(value, default=lambda model: model.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
+
+
+def answer(result: Any, *sentences: str | None) -> None:
+    """Print a command's result with `--json`, and otherwise the sentences that are not empty."""
+    if options.json:
+        print_json(result)
+    else:
+        for sentence in filter(None, sentences):
+            say(sentence)

@@ -1,1 +1,1 @@
-"""Commands that are not operations, one to a module, found by file name."""
+"""The commands that are more than one operation of the catalogue. `subcommands.MODULES` lists them."""

@@ -12,15 +12,13 @@ from ledger.api.ledger import Ledger
 from ledger.domain.errors import Conflict
 from ledger.doors.cli.layout import heading
 from ledger.doors.cli.session import PROGRAM, options
+from ledger.doors.cli.subcommands import subcommand
 from ledger.doors.cli.terminal import Styled, print_json, say
 from ledger.log.schema import locate
 
-GROUP = "Start here"
-EXAMPLES = ["demo", "demo --db demo.db"]
 
-
-@click.command()
-def command() -> None:
+@subcommand("Start here", "demo", "demo --db demo.db")
+def demo() -> None:
     """Watch a short story play out in a new ledger, then explore it.
 
     The ledger is made in a new temporary folder, or at --db if there is none there yet. MEMORY_LEDGER_DB is not used.

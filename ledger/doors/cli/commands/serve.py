@@ -10,19 +10,17 @@ import click
 
 from ledger.domain.errors import LedgerError
 from ledger.doors.cli.session import PROGRAM, needs_extra, options
+from ledger.doors.cli.subcommands import subcommand
 from ledger.doors.cli.terminal import warn
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
     from ledger.doors.http.sign_on import SignOn
 
-GROUP = "Servers"
-EXAMPLES = ["serve --port 8765", "serve --ledger eu=eu.db --ledger us=us.db --access-log"]
-
 _CLIENT_SECRET = "MEMORY_LEDGER_OIDC_CLIENT_SECRET"
 
 
-@click.command()
+@subcommand("Servers", "serve --port 8765", "serve --ledger eu=eu.db --ledger us=us.db --access-log")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="With 0, any free port.")
 @click.option("--ledger", "hosted", multiple=True, metavar="NAME=DB", help="Serve DB under /NAME/, in place of --db.")
@@ -58,7 +56,7 @@ _CLIENT_SECRET = "MEMORY_LEDGER_OIDC_CLIENT_SECRET"
 @click.option("--oidc-audience", metavar="TEXT", help="Take the issuer's JWTs for this audience as bearer tokens.")
 @click.option("--oidc-client-id", metavar="TEXT", help=f"Sign in to the console. A secret goes in {_CLIENT_SECRET}.")
 @click.option("--oidc-claim", metavar="NAME", help="The claim that names the account. By default, sub.")
-def command(
+def serve(
     host: str,
     port: int,
     hosted: tuple[str, ...],

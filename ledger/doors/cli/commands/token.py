@@ -9,22 +9,20 @@ import click
 from ledger.domain.errors import Forbidden
 from ledger.doors.cli.layout import table
 from ledger.doors.cli.session import PROGRAM, open_ledger, options
-from ledger.doors.cli.terminal import Styled, print_json, say, warn
+from ledger.doors.cli.subcommands import Subcommand
+from ledger.doors.cli.terminal import Styled, answer, print_json, say, warn
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
     from ledger.operations.rights.token_operations import NewToken
 
-GROUP = "Servers"
-EXAMPLES = ["token create support-bot --scope acme --expires 90d", "token list"]
-
 
 @click.group()
-def command() -> None:
+def _token() -> None:
     """Create, list and revoke the tokens that the HTTP service accepts."""
 
 
-@command.command()
+@_token.command()
 @click.argument("account", help="The account that the token acts as.")
 @click.option("--scope", required=True, help="Confines the account's rights to this subtree and what it inherits.")
 @click.option("--expires", help="A span such as 12h or 90d, or an RFC 3339 time. By default, never.")
@@ -32,10 +30,7 @@ def create(account: str, scope: str, expires: str | None) -> None:
     """Print a new token, once."""
     with open_ledger(create=True) as ledger:
         made = ledger.create_token(account, scope=scope, expires=expires)
-        if options.json:
-            print_json(made)
-        else:
-            say(made.token)
+        answer(made, made.token)
         if not _has_a_role(ledger, made):
             grant = shlex.join([PROGRAM, "grant", made.scope, "--account", made.account, "--role", "writer"])
             reach = "can read only /metrics" if made.scope == "/" else "can do nothing"
@@ -50,7 +45,7 @@ def _has_a_role(ledger: "Ledger", token: "NewToken") -> bool:
     return True
 
 
-@command.command("list")
+@_token.command("list")
 @click.option("--scope", default="/", help="Only those here and below.")
 def list_tokens(scope: str) -> None:
     """List the tokens that have not been revoked."""
@@ -76,7 +71,7 @@ def _state(expired: bool) -> Styled:
     return Styled("expired", "dim") if expired else Styled("active", "green")
 
 
-@command.command()
+@_token.command()
 @click.argument("token", help="Its id in `token list`, the token itself, or - to read it from input.")
 @click.option("--scope", default="/", help="With --as, a scope that holds it and that the account administers.")
 def revoke(token: str, scope: str) -> None:
@@ -84,7 +79,7 @@ def revoke(token: str, scope: str) -> None:
     given = (sys.stdin.readline(1_000) if token == "-" else token).strip()
     with open_ledger() as ledger:
         result = ledger.revoke_token(int(given) if given.isdecimal() and len(given) < 19 else given, scope=scope)
-    if options.json:
-        print_json(result)
-    else:
-        say(f"Revoked, at position {result.position}.")
+    answer(result, f"Revoked, at position {result.position}.")
+
+
+token = Subcommand(_token, "Servers", ["token create support-bot --scope acme --expires 90d", "token list"])

@@ -10,18 +10,16 @@ import click
 from ledger.domain.errors import Unavailable
 from ledger.doors.cli.failures import error_answer, error_line, report
 from ledger.doors.cli.session import needs_extra, options
-from ledger.doors.cli.terminal import print_json, say, warn
+from ledger.doors.cli.subcommands import subcommand
+from ledger.doors.cli.terminal import answer, print_json, say, warn
 
 if TYPE_CHECKING:
     from ledger.doors.witness import Observation, Tampering
 
-GROUP = "Integrity"
-EXAMPLES = ["witness https://memory.example.com --key ledger.key.pub --state witness.checkpoint --follow"]
-
 _NO_VERDICT = 3
 
 
-@click.command()
+@subcommand("Integrity", "witness https://memory.example.com --key ledger.key.pub --state witness.checkpoint --follow")
 @click.argument("url", help="The address of a ledger that is served with --key.")
 @click.option("--key", required=True, metavar="KEY", help="The ledger's public key, or a file that holds it.")
 @click.option("--state", type=Path, required=True, metavar="FILE", help="Where to keep the latest checkpoint.")
@@ -34,7 +32,7 @@ _NO_VERDICT = 3
     metavar="SECONDS",
     help="The pause between checks.",
 )
-def command(url: str, key: str, state: Path, follow: bool, every: float) -> None:
+def witness(url: str, key: str, state: Path, follow: bool, every: float) -> None:
     """Check from elsewhere that a served log only grows.
 
     It needs no database and no token. It exits with 1 and prints the evidence if the log was rolled back or rewritten,
@@ -64,12 +62,12 @@ def command(url: str, key: str, state: Path, follow: bool, every: float) -> None
 
 
 def _show(seen: "Observation") -> None:
-    if options.json:
-        print_json({"ok": True, **seen._asdict()})
-    elif seen.previous_size is None:
-        say(f"Kept a first checkpoint, of {seen.size:,} events. Later checks compare with it.")
-    else:
-        say(f"The log only grew: from {seen.previous_size:,} events to {seen.size:,}.")
+    answer(
+        {"ok": True, **seen._asdict()},
+        f"Kept a first checkpoint, of {seen.size:,} events. Later checks compare with it."
+        if seen.previous_size is None
+        else f"The log only grew: from {seen.previous_size:,} events to {seen.size:,}.",
+    )
 
 
 def _show_evidence(tampering: "Tampering") -> None:

@@ -15,7 +15,7 @@ _WHY = {
 }
 
 
-def render(result: Json, request: Json) -> None:
+def revert(result: Json, request: Json) -> None:
     show_changes(result, request)
     if not request.get("dry_run"):
         show_outcome(result, request)

@@ -1,29 +1,31 @@
-"""`memory-ledger import`."""
+"""Commands that bring memories in, and write them out."""
 
 import shlex
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ledger.domain.errors import NotFound
 from ledger.domain.roles import Caller
+from ledger.doors.cli.documents import out_option
 from ledger.doors.cli.progress import progress_bar
-from ledger.doors.cli.session import PROGRAM, open_handle, options
-from ledger.doors.cli.terminal import Styled, print_json, say, warn
+from ledger.doors.cli.session import PROGRAM, needs_extra, open_handle, open_ledger, options
+from ledger.doors.cli.subcommands import subcommand
+from ledger.doors.cli.terminal import Styled, answer, print_json, say, warn, write_json
 from ledger.doors.wording import counted
 
 if TYPE_CHECKING:
     from ledger.maintenance.importing.loader import Failure, Imported
 
-GROUP = "Start here"
-EXAMPLES = [
+
+@subcommand(
+    "Start here",
     "import mem0 memories.json --scope acme",
     "import csv notes.csv --scope acme --column text=Remark --dry-run",
-]
-
-
-@click.command()
+)
 @click.argument("format", help="mem0, langgraph, mcp-memory, letta, markdown, csv or dump.")
 @click.argument("source", help="A file; for markdown also a folder, and for langgraph also a postgresql:// URL.")
 @click.option("--scope", required=True, help="Where it goes. Users, agents and namespaces become scopes below it.")
@@ -36,7 +38,7 @@ EXAMPLES = [
 )
 @click.option("--encoding", help="Of a csv or markdown file, such as cp1252. By default UTF-8.")
 @click.option("--column", multiple=True, metavar="FIELD=HEADING", help="The csv column for text, id, scope or time.")
-def command(
+def import_(
     format: str,
     source: str,
     scope: str,
@@ -95,3 +97,59 @@ def _summarise(done: "Imported", scope: str, dry_run: bool) -> None:
         say(f"{done.erased:,} of the skipped rows, or their scopes, have been erased; only --since brings those back.")
     if done.imported and not dry_run:
         say("To take it back: ", shlex.join([PROGRAM, "revert", scope, "Undo the import", "--runs", done.run]))
+
+
+@subcommand("Audit", "dump acme/alice", "dump acme/alice --html --out alice.html", "dump --account support-bot")
+@click.argument("scope", required=False, help="A path such as acme/alice. With --account, by default the root.")
+@click.option("--account", help="Instead, all that this account did there and below.")
+@click.option("--html", is_flag=True, help="Write one page that the person can read, in place of JSON Lines.")
+@out_option
+def dump(scope: str | None, account: str | None, html: bool, out: Path | None) -> None:
+    """Write all that is held about a scope or an account.
+
+    It gives every revision, hidden ones too, staging, transcripts, the record graph, what was proposed from there,
+    descendants elsewhere, and when each was recalled. It names no other tenant, and needs a steward. `import dump`
+    reads the JSON Lines.
+    """
+    from ledger.maintenance.dumping import DumpFile
+
+    if scope is None and account is None:
+        raise click.UsageError("give a SCOPE, or --account")
+    watched = bool(out) or not sys.stdout.isatty()
+    with open_handle(create=False) as handle, progress_bar("Dumping", shown=watched) as bar:
+        dump = DumpFile(handle, "/" if scope is None else scope, account=account, html=html, progress=bar)
+        if out:
+            dump.save(out)
+        else:
+            for piece in dump:
+                sys.stdout.buffer.write(piece) if html else write_json(piece)
+    if not dump.count:
+        warn(f"Nothing was found for {account or scope}. Check the name, its letter case, and --db.")
+    if out:
+        answer({"file": str(out), "items": dump.count}, f"Wrote {counted(dump.count, 'item')} to {out}.")
+
+
+@subcommand("Upkeep", "export warehouse", "export private-warehouse --content")
+@click.argument("folder", metavar="DIR", help="Made if need be. Later exports add to it.")
+@click.option("--content", is_flag=True, help="Include names and text, now and from now on.")
+@click.option("--drop", is_flag=True, help="Stop naming this folder in status and in erasures, once it is deleted.")
+def export(folder: str, content: bool, drop: bool) -> None:
+    """Write the log as Parquet, for DuckDB, Polars or Spark."""
+    if drop:
+        _drop_export(folder)
+        return
+    with open_ledger() as ledger, needs_extra("analytics"), progress_bar("Exporting") as progress:
+        done = ledger.export(folder, content=content, progress=progress)
+    holding = "with names and text" if done.content else "without names or text"
+    answer(
+        done,
+        f"Added {counted(done.events, 'event')} to {folder}, {holding}. It reaches position {done.position}.",
+        f"Cleared what has been erased from {counted(done.files_rewritten, 'file')}." if done.files_rewritten else None,
+    )
+
+
+def _drop_export(folder: str) -> None:
+    with open_ledger() as ledger:
+        if not ledger.drop_export(folder):
+            raise NotFound(f"the ledger knows of no export with content in {folder}")
+    answer({"folder": folder, "dropped": True}, f"The ledger no longer tracks {folder}. No file was deleted.")

@@ -1,4 +1,4 @@
-"""`memory-ledger revert`: the operation, with a plan to confirm when a person is watching."""
+"""Operations that tell a person more than their result: `revert` asks first, and `set-policy` names what it unset."""
 
 import sys
 from datetime import UTC, datetime
@@ -7,10 +7,11 @@ import click
 
 from ledger.domain.times import instant, stamp
 from ledger.doors.cli import operations
+from ledger.doors.cli.layout import fields as show_fields
 from ledger.doors.cli.renderings import revert as rendering
 from ledger.doors.cli.results import Json
-from ledger.doors.cli.session import open_handle, options
-from ledger.doors.cli.terminal import say
+from ledger.doors.cli.session import open_handle, open_ledger, options
+from ledger.doors.cli.terminal import print_json, say, warn
 from ledger.engine.operation import Operation
 
 
@@ -42,5 +43,30 @@ def _revert(operation: type[Operation], fields: Json) -> None:
     rendering.show_outcome(done, fields)
 
 
-command, GROUP, EXAMPLES = operations.customised("revert", _revert)
-command.params.append(click.Option(["--yes", "-y"], is_flag=True, help="On a terminal, do not ask first."))
+revert = operations.customised("revert", _revert)
+revert.command.params.append(click.Option(["--yes", "-y"], is_flag=True, help="On a terminal, do not ask first."))
+
+
+def _set_policy(operation: type[Operation], fields: Json) -> None:
+    request = operation.parse(fields)
+    with open_ledger(create=True) as ledger:
+        position = ledger.perform(request).position
+        before, after = (
+            _flat(ledger.policy(request.scope, as_of=at).own.model_dump(exclude_none=True))
+            for at in (position - 1, position)
+        )
+    if options.json:
+        print_json({"position": position})
+    else:
+        say(f"From position {position}, {request.scope} sets ", "only these:" if after else "nothing.")
+        show_fields(after)
+    if unset := [name for name in before if name not in after]:
+        warn(f"No longer set: {', '.join(unset)}. Each call replaces all of a scope's settings.")
+
+
+def _flat(settings: Json) -> Json:
+    days = settings.pop("keep_days", {})
+    return settings | {f"keep_days.{key}": count for key, count in days.items()}
+
+
+set_policy = operations.customised("set_policy", _set_policy)
