@@ -1,15 +1,13 @@
 """The handles that agent frameworks act through: confined to a scope, capped at writer, and labelled with a run."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from ledger.api.async_ledger import AsyncLedger
-from ledger.api.ledger import MAX_PAGE, Ledger
+from ledger.api.ledger import Ledger
 from ledger.domain.errors import Invalid, LedgerError
 from ledger.domain.roles import OWNER
 from ledger.engine.engine import time_ordered_id
 from ledger.operations.rights.enrolment import as_agent, check_agent, enrol
-from ledger.operations.views import MemoryView
 
 AnyLedger = Ledger | AsyncLedger
 
@@ -51,13 +49,3 @@ def apply_all(ledger: Ledger, requests: list[dict[str, Any]]) -> list[Any]:
     if outcomes and isinstance(outcomes[-1], LedgerError):
         raise outcomes[-1]
     return outcomes
-
-
-def inventory(ledger: Ledger, scope: str, **filters: Any) -> Iterator[MemoryView]:
-    """Yield what `inventory_page` lists, across pages."""
-    cursor = None
-    while True:
-        page = ledger.inventory_page(scope, limit=MAX_PAGE, cursor=cursor, **filters)
-        yield from page.items
-        if (cursor := page.next_cursor) is None:
-            return

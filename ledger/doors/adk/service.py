@@ -15,11 +15,12 @@ from google.adk.sessions import Session
 from google.genai.types import Content, Part
 
 from ledger.api.ledger import Ledger
+from ledger.api.paging import every_item
 from ledger.domain.errors import Conflict, Forgotten, Invalid, LedgerError, NotFound
 from ledger.domain.fields import MAX_TEXT
 from ledger.domain.scopes import ROOT
 from ledger.domain.segments import scope_segment
-from ledger.doors.handles import AnyLedger, apply_all, blocking, confined, inventory, labelled, new_run
+from ledger.doors.handles import AnyLedger, apply_all, blocking, confined, labelled, new_run
 from ledger.engine.engine import time_ordered_id
 from ledger.operations.views import MemoryView
 
@@ -153,7 +154,7 @@ def _retire_since(ledger: Ledger, session_id: str | None, invocation_id: str, un
     """Hide what was stored of a session from the start of an invocation until the session was rewound to there."""
     scope = ledger.caller.within
     where = {"session_id": session_id or {"$exists": False}, "invocation_id": {"$exists": True}}
-    found = inventory(ledger, scope, where=where)
+    found = every_item(ledger.inventory_page, scope, where=where)
     stored = [(datetime.fromisoformat(each.occurred_at), each) for each in found if each.occurred_at]
     start = min((time for time, each in stored if each.metadata["invocation_id"] == invocation_id), default=None)
     for time, memory in stored:

@@ -6,8 +6,9 @@ from typing import Any
 from unicodedata import normalize
 
 from ledger.api.ledger import Ledger
+from ledger.api.paging import every_item
 from ledger.domain.errors import Conflict, Invalid, NotFound
-from ledger.doors.handles import apply_all, inventory
+from ledger.doors.handles import apply_all
 from ledger.operations.views import MemoryView
 
 ORIGIN = "anthropic"
@@ -88,7 +89,8 @@ class Files:
 
     def _all(self) -> Iterator[MemoryView]:
         # Ids are listed in order, and `0` is the character after `/`.
-        listed = takewhile(lambda memory: memory.id < f"{FOLDER}0", inventory(self._ledger, self._scope))
+        memories = every_item(self._ledger.inventory_page, self._scope)
+        listed = takewhile(lambda memory: memory.id < f"{FOLDER}0", memories)
         return (memory for memory in listed if memory.status in _VISIBLE)
 
     def _at(self, path: str) -> list[MemoryView]:

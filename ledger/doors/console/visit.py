@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -14,6 +14,7 @@ from ledger.domain.roles import RANK, Role
 from ledger.domain.scopes import ROOT, lineage
 from ledger.doors.console.addresses import is_pseudonym, local_url, read_moment, target
 from ledger.doors.console.forms import Done, Form, FormState, Refusal
+from ledger.doors.console.preconditions import with_preconditions
 from ledger.doors.console.rendering import render
 from ledger.operations.catalogue import named
 from ledger.operations.policy import PolicyInForce
@@ -91,6 +92,10 @@ class Visit:
         """Run an operation as the signed-in account, by default in the page's scope."""
         return self.ledger.perform(named(op).parse({"scope": self.scope, **fields}))
 
+    def perform_checked(self, op: str, /, **fields: Any) -> Any:
+        """Run a write that also takes `check_state` or `check_result`."""
+        return self.ledger.perform(with_preconditions(named(op)).parse({"scope": self.scope, **fields}))
+
     def read(self, op: str, /, **fields: Any) -> Any:
         """Run a read at the page's moment."""
         return self.perform(op, as_of=self.as_of, **fields)
@@ -114,23 +119,18 @@ class Visit:
                 self._standings[scope] = None
         return self._standings[scope]
 
-    def _covers(self, scope: str) -> bool:
-        return self.scope in lineage(scope)
+    def _holds(self, role: Role, scope: str | None, kind: Literal["role", "write_role"]) -> bool:
+        scope = scope or self.scope
+        if self.scope in lineage(scope) and includes(getattr(self.standing, kind), role):
+            return True
+        return includes(getattr(self.standing_in(scope), kind, None), role)
 
     def reads_as(self, role: Role, scope: str | None = None) -> bool:
-        if self._covers(scope or self.scope) and includes(self.standing.role, role):
-            return True
-        there = self.standing_in(scope or self.scope)
-        return there is not None and includes(there.role, role)
+        return self._holds(role, scope, "role")
 
     def writes_as(self, role: Role, scope: str | None = None) -> bool:
         """Choose which controls to draw; the catalogue checks each action. The past cannot be acted on."""
-        if self.as_of is not None:
-            return False
-        if self._covers(scope or self.scope) and includes(self.standing.write_role, role):
-            return True
-        there = self.standing_in(scope or self.scope)
-        return there is not None and includes(there.write_role, role)
+        return self.as_of is None and self._holds(role, scope, "write_role")
 
     def policy_in(self, scope: str) -> PolicyInForce:
         if scope not in self._policies:

@@ -9,8 +9,9 @@ from agents import SessionSettings, TResponseInputItem
 from agents.memory.session_settings import resolve_session_limit
 
 from ledger.api.ledger import MAX_PAGE, Ledger
+from ledger.api.paging import every_item
 from ledger.domain.segments import scope_segment
-from ledger.doors.handles import AnyLedger, apply_all, confined, inventory, labelled
+from ledger.doors.handles import AnyLedger, apply_all, confined, labelled
 from ledger.doors.openai_agents.entries import CONTINUED, Item, entries_of, item_of
 from ledger.doors.openai_agents.runs import current_run
 from ledger.doors.tools.calling import SESSION_ABOUT
@@ -55,43 +56,32 @@ class LedgerSession:
     async def clear_session(self) -> None:
         """Erase every item, hidden ones too."""
         ledger = self._labelled()
-        entries = (entry for entry in inventory(ledger, self.scope) if entry.about == SESSION_ABOUT)
+        entries = (entry for entry in every_item(ledger.inventory_page, self.scope) if entry.about == SESSION_ABOUT)
         await asyncio.to_thread(lambda: self._erase(ledger, list(entries)))
 
     def _labelled(self) -> Ledger:
         return labelled(self._ledger, current_run())
 
-    def _timeline(self, limit: int, cursor: str | None = None) -> Any:
-        return self._ledger.timeline(
-            self.scope,
-            about=SESSION_ABOUT,
-            dimension=_DIMENSION,
-            order="sequence",
-            reverse=True,
-            limit=limit,
-            cursor=cursor,
-        )
+    def _entries(self, page: int) -> Iterator[Any]:
+        """Yield the session's entries, newest first."""
+        order: dict[str, Any] = {"dimension": _DIMENSION, "order": "sequence", "reverse": True}
+        return every_item(self._ledger.timeline, self.scope, about=SESSION_ABOUT, limit=page, **order)
 
     def _newest_first(self, expected: int | None) -> Iterator[tuple[Item, list[MemoryView]]]:
         """Yield each item with the entries that hold it. `expected` sizes the pages."""
-        cursor = None
         entries: list[MemoryView] = []
-        while True:
-            page = self._timeline(min(expected or MAX_PAGE, MAX_PAGE), cursor)
-            for entry in page.items:
-                entries.append(entry)
-                if entry.kind != CONTINUED:
-                    # A continuation's id extends the id of its first entry, which may have been removed.
-                    whole = [each for each in reversed(entries) if each.id.startswith(entry.id)]
-                    if (item := item_of(whole)) is not None:
-                        yield item, whole
-                    entries = []
-            if (cursor := page.next_cursor) is None:
-                return
+        for entry in self._entries(min(expected or MAX_PAGE, MAX_PAGE)):
+            entries.append(entry)
+            if entry.kind != CONTINUED:
+                # A continuation's id extends the id of its first entry, which may have been removed.
+                whole = [each for each in reversed(entries) if each.id.startswith(entry.id)]
+                if (item := item_of(whole)) is not None:
+                    yield item, whole
+                entries = []
 
     def _add(self, ledger: Ledger, items: list[Item]) -> None:
         # One call's entries share a sequence number and sort by id, so concurrent calls do not interleave.
-        sequence = 1 + sum(last.coordinates[0]["sequence"] for last in self._timeline(1).items)
+        sequence = 1 + sum(last.coordinates[0]["sequence"] for last in islice(self._entries(1), 1))
         place = [{"dimension": _DIMENSION, "scope_id": _DIMENSION, "sequence": sequence}]
         key = time_ordered_id()
         entries: list[Any] = [

@@ -9,8 +9,12 @@ from ledger.doors.console.addresses import tidy_scope
 from ledger.doors.console.forms import Done, Form, fingerprint
 from ledger.doors.console.legibility import distinct, typeable
 from ledger.doors.console.pages.repair import selection
+from ledger.doors.console.preconditions import changed
 from ledger.doors.console.visit import Visit
 from ledger.doors.wording import counted
+from ledger.engine.call import Call
+from ledger.operations.policy import GetPolicy
+from ledger.operations.repair.plan import Reverted
 
 
 def _typed_scope(form: Form) -> str:
@@ -46,15 +50,20 @@ def revoke_token(visit: Visit, form: Form) -> Done:
 
 def set_policy(visit: Visit, form: Form) -> Done:
     """The form replaces every setting, so one drawn before another admin's change would undo that change."""
-    if fingerprint(visit.perform("policy").own) != form.text("revision"):
-        raise Conflict("it has changed", "unchanged_since")
+
+    def same_policy(call: Call) -> None:
+        if fingerprint(GetPolicy(scope=call.path).read(call).own) != form.text("revision"):
+            raise changed()
+
     flags = {name: True for name in ("guarded", "four_eyes", "hold") if form.text(name)}
     days = {
         name.removeprefix("days_"): form.number(name) for name in form if name.startswith("days_") and form.text(name)
     }
     if any(form.changed(f"days_{key}") for key in days):
         require_consent(form)
-    visit.perform("set_policy", **flags, receipts=form.text("receipts"), keep_days=days or None)
+    visit.perform_checked(
+        "set_policy", check_state=same_policy, **flags, receipts=form.text("receipts"), keep_days=days or None
+    )
     return Done(f"You set the policy of {distinct(visit.scope, 80)}.")
 
 
@@ -93,8 +102,11 @@ def revert(visit: Visit, form: Form) -> Done:
     fields = chosen | {"ground": form.text("ground")}
     if "undo" not in chosen and chosen["through"] is None:
         fields["through"] = form.number("through")
-    if fingerprint(visit.perform("revert", **fields, dry_run=True), "position") != form.text("plan"):
-        raise Conflict("the plan changed while you were reading. Look at it as it is now, and decide again")
-    done = visit.perform("revert", **fields)
+
+    def same_plan(plan: Reverted) -> None:
+        if fingerprint(plan, "position") != form.text("plan"):
+            raise Conflict("the plan changed while you were reading. Look at it as it is now, and decide again")
+
+    done = visit.perform_checked("revert", check_result=same_plan, **fields)
     message = "You undid the revert." if "undo" in chosen else "You reverted those writes."
     return Done(message, visit.target("receipt", position=done.position))

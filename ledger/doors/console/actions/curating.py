@@ -6,10 +6,11 @@ from typing import Any
 from ledger.domain.errors import Conflict, Invalid, LedgerError
 from ledger.doors.console.forms import Done, Form
 from ledger.doors.console.legibility import distinct
-from ledger.doors.console.pages.browsing import staged_in_batch
+from ledger.doors.console.preconditions import changed
 from ledger.doors.console.visit import Visit
 from ledger.doors.wording import counted
-from ledger.operations.views import MemoryView
+from ledger.engine.call import Call
+from ledger.operations.staging import Discarded
 
 _KEPT_BY_AN_EDIT = {"text", "layer", "bucket", "salience", "origin", "metadata", "occurred_at", "expires_at"}
 
@@ -38,12 +39,19 @@ def _memory_fields(form: Form) -> dict[str, Any]:
     }
 
 
-def _as_shown(visit: Visit, form: Form) -> MemoryView:
-    """Read the form's memory, and refuse if it is not the revision that the page showed."""
-    record: MemoryView = visit.perform("get_record", scope=form.exact("in"), id=form.exact("id")).record
-    if (record.stream, record.revision) != (form.number("stream"), form.number("revision")):
-        raise Conflict("it has changed", "expected_revision")
-    return record
+def _change(visit: Visit, form: Form, op: str, /, **fields: Any) -> Any:
+    """Run a write on the form's memory, provided that it is still at the revision that the page showed."""
+
+    def same_revision(call: Call) -> None:
+        row = call.memory(form.get("id", ""))
+        if row is None or (row.stream, row.revision) != (form.number("stream"), form.number("revision")):
+            raise changed()
+
+    return visit.perform_checked(op, scope=form.exact("in"), id=form.exact("id"), check_state=same_revision, **fields)
+
+
+def _shown_id(form: Form) -> str:
+    return distinct(form["id"], 80)
 
 
 def add(visit: Visit, form: Form) -> Done:
@@ -56,42 +64,35 @@ def add(visit: Visit, form: Form) -> Done:
 
 def edit(visit: Visit, form: Form) -> Done:
     """Send only what the person changed, so that the other fields stay exactly as they are."""
-    record = _as_shown(visit, form)
     changes = {name: value for name, value in _memory_fields(form).items() if form.changed(name)}
     if not changes:
         raise Invalid("you changed no field")
-    which = {"scope": record.scope, "id": record.id, "expected_revision": record.revision}
     if None in changes.values():
         # Only a whole write can clear a field.
+        record = visit.perform("get_record", scope=form.exact("in"), id=form.exact("id")).record
         kept = record.model_dump(include=_KEPT_BY_AN_EDIT) | {"derived_from": record.derived_from or None}
-        written = visit.perform("remember", **which, **kept | changes)
+        written = _change(visit, form, "remember", **kept | changes)
     else:
-        written = visit.perform("amend", **which, **changes)
-    return Done(f"You wrote revision {written.revision} of {distinct(record.id, 80)}. It is {written.status}.")
+        written = _change(visit, form, "amend", **changes)
+    return Done(f"You wrote revision {written.revision} of {_shown_id(form)}. It is {written.status}.")
 
 
 def retire(visit: Visit, form: Form) -> Done:
-    record = _as_shown(visit, form)
-    visit.perform(
-        "retire", scope=record.scope, id=record.id, ground=form.text("ground"), expected_revision=record.revision
-    )
-    return Done(f"You retired {distinct(record.id, 80)}. A steward can reinstate it.")
+    _change(visit, form, "retire", ground=form.text("ground"))
+    return Done(f"You retired {_shown_id(form)}. A steward can reinstate it.")
 
 
 def reinstate(visit: Visit, form: Form) -> Done:
-    record = _as_shown(visit, form)
-    fields = {"ground": form.text("ground"), "revision": form.number("earlier")}
-    written = visit.perform("reinstate", scope=record.scope, id=record.id, **fields)
-    return Done(f"You reinstated {distinct(record.id, 80)}, as revision {written.revision}. It is {written.status}.")
+    written = _change(visit, form, "reinstate", ground=form.text("ground"), revision=form.number("earlier"))
+    return Done(f"You reinstated {_shown_id(form)}, as revision {written.revision}. It is {written.status}.")
 
 
 def delete(visit: Visit, form: Form) -> Done:
     require_consent(form)
-    record = _as_shown(visit, form)
-    deleted = visit.perform("delete_record", scope=record.scope, id=record.id, derived=form.text("derived"))
-    if visit.reads_as("steward", record.scope):
-        return Done("You deleted it.", visit.target("receipt", scope=record.scope, position=deleted.position))
-    return Done(f"You deleted {distinct(record.id, 80)}.", visit.target("browse", scope=record.scope))
+    deleted = _change(visit, form, "delete_record", derived=form.text("derived"))
+    if visit.reads_as("steward", scope := form["in"]):
+        return Done("You deleted it.", visit.target("receipt", scope=scope, position=deleted.position))
+    return Done(f"You deleted {_shown_id(form)}.", visit.target("browse", scope=scope))
 
 
 def redact(visit: Visit, form: Form) -> Done:
@@ -119,8 +120,12 @@ def correct(visit: Visit, form: Form) -> Done:
 
 def discard(visit: Visit, form: Form) -> Done:
     require_consent(form)
-    scope, batch = form.get("in", ""), form.exact("batch")
-    if staged_in_batch(visit, scope, batch) != form.number("count"):
-        raise Conflict("the staging has changed", "expected_counts")
-    dropped = visit.perform("discard", scope=scope, batch=batch).discarded
-    return Done(f"You discarded {counted(dropped, 'staged write')}.")
+
+    def same_count(planned: Discarded) -> None:
+        if planned.discarded != form.number("count"):
+            raise Conflict("the staging has changed", "expected_counts")
+
+    done = visit.perform_checked(
+        "discard", scope=form.get("in", ""), batch=form.exact("batch"), check_result=same_count
+    )
+    return Done(f"You discarded {counted(done.discarded, 'staged write')}.")

@@ -1,10 +1,12 @@
 """What a scope holds: its memories, profile, transcript and staging, and two ways to search them."""
 
+from collections import Counter
 from typing import Any
 
 from starlette.responses import Response
 
-from ledger.api.ledger import MAX_PAGE
+from ledger.api.paging import every_item
+from ledger.domain.scopes import lineage
 from ledger.doors.console.addresses import redirect
 from ledger.doors.console.visit import Visit
 from ledger.operations.stewardship.browsing import MOST_COUNTED
@@ -51,19 +53,12 @@ def transcript(visit: Visit) -> Response:
     return _beside_tree(visit, "transcript.html", page=visit.read("transcript", **_paging(visit)))
 
 
-def staged_in_batch(visit: Visit, scope: str, batch: str | None) -> int:
-    """Count what discarding a batch would erase, which includes the same batch in the scopes below."""
-    count, cursor = 0, None
-    while True:
-        page = visit.ledger.batches(scope, limit=MAX_PAGE, cursor=cursor)
-        count += sum(each.count for each in page.items if each.batch == batch)
-        if (cursor := page.next_cursor) is None:
-            return count
-
-
 def staging(visit: Visit) -> Response:
     page = visit.perform("batches", **_paging(visit))
-    reach = {(each.scope, each.batch): staged_in_batch(visit, each.scope, each.batch) for each in page.items}
+    # Discarding a batch also erases the batches of the same name in the scopes below.
+    reach: Counter[tuple[str, str | None]] = Counter()
+    for each in every_item(visit.ledger.batches, visit.scope):
+        reach.update({(scope, each.batch): each.count for scope in lineage(each.scope)})
     return _beside_tree(visit, "staging.html", page=page, reach=reach)
 
 
