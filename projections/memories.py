@@ -1,7 +1,11 @@
 """Queries on the tables of the status projection."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import starmap
 from typing import Any
+
+import orjson
 
 from ledger.domain.memory import MemoryRow, name_key
 from ledger.domain.scopes import subtree
@@ -51,10 +55,14 @@ def by_ids(sql: Sql, scope: str, ids: Collection[str], as_of: int | None = None)
     return {row.id: row for row in found if row.id in wanted}
 
 
-def unused_ids(sql: Sql, scope: str, ids: Collection[str]) -> list[str]:
-    keys = {id: name_key(scope, id) for id in ids}
-    used = set(sql.column("SELECT key FROM memories WHERE scope = ? AND key IN [?]", (scope, list(keys.values()))))
-    return [id for id, key in keys.items() if key not in used]
+def unused_ids(sql: Sql, ids: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Those of the (scope, id) pairs that name nothing, by one query however many the scopes are."""
+    keys, by_scope = list(starmap(name_key, ids)), defaultdict(list)
+    for (scope, _), key in zip(ids, keys, strict=True):
+        by_scope[scope].append(key)
+    exists = "(SELECT 1 FROM memories m WHERE m.scope = w.name AND m.key = w.number) = 1"
+    used = set(sql.column(f"SELECT number FROM {sql.pairs} w WHERE {exists}", [orjson.dumps(by_scope).decode()]))
+    return [id for id, key in zip(ids, keys, strict=True) if key not in used]
 
 
 def by_streams(sql: Sql, streams: Collection[int], as_of: int | None = None) -> dict[int, MemoryRow]:

@@ -36,7 +36,7 @@ def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, *
 
         migrate(db)
         engine = Engine(db, **how)
-    engine.before_close.append(partial(indexing.before_close, engine.services))
+    engine.before_close.append(partial(indexing.index_recent, engine.services))
     try:
         with engine.database.reading() as sql:
             require_known_read_models(engine.database, sql)

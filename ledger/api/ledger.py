@@ -16,6 +16,7 @@ from ledger.domain.roles import Caller
 from ledger.engine.callers import acting_as, in_run
 from ledger.engine.commit_queue import Request
 from ledger.engine.operation import Result
+from ledger.engine.pacing import collector_paused
 from ledger.operations.catalogue import parse_request
 from ledger.operations.views import MemoryView
 
@@ -90,10 +91,11 @@ class Ledger(Handle, Methods):
         outcomes: list[Result | LedgerError] = []
         remaining, most = iter(requests), REQUESTS_PER_COMMIT if isinstance(requests, list) else _DRAWN_AT_ONCE
         while chunk := list(islice(remaining, most)):
-            for outcome in self._outcomes(chunk, keep_going):
-                outcomes.append(outcome)
-                if not keep_going and isinstance(outcome, LedgerError):
-                    return outcomes
+            with collector_paused():
+                for outcome in self._outcomes(chunk, keep_going):
+                    outcomes.append(outcome)
+                    if not keep_going and isinstance(outcome, LedgerError):
+                        return outcomes
         return outcomes
 
     def _outcomes(self, requests: list[Any], keep_going: bool) -> Iterator[Result | LedgerError]:

@@ -1,11 +1,8 @@
 """The write pipeline: for each operation, check, decide, append and fold, all in one shared transaction."""
 
 import time
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
-
-from eventsourcing.application import LRUCache
 
 from ledger.domain.claim import Claim
 from ledger.domain.decision import Decision
@@ -15,7 +12,7 @@ from ledger.domain.events.erasures import ERASURES, ScopeForgotten
 from ledger.domain.events.rights import RunNamed, ScopeNamed
 from ledger.domain.roles import Caller
 from ledger.domain.times import micros
-from ledger.engine.call import Call, Services
+from ledger.engine.call import MEMO_SECONDS, Call, Services
 from ledger.engine.erasure import purges
 from ledger.engine.erasure.content import fold_and_erase
 from ledger.engine.erasure.purging import raise_if_purging
@@ -47,11 +44,9 @@ _DEFERRABLE = _NAMINGS | {
 _START = f"""SELECT ({VERSIONS}), (SELECT max(position) FROM envelopes),
     (SELECT seal FROM envelopes ORDER BY position DESC LIMIT 1)"""
 
-# Bounds the memos' size, and how long they outlive a rebuild that mended the tables they came from.
-_MEMO_SECONDS = 1
 _CACHED_CLAIMS = 256
 # A commit may pause before the end of a long batch, which wastes what was looked up for the rest.
-_LOOK_AHEAD_IDS = 2_000
+_LOOK_AHEAD = 2_000
 
 
 class WriteBatch:
@@ -69,7 +64,7 @@ class WriteBatch:
         self._versions: int | None = None
         self._clock = 0
         # Claims hold no content, and envelopes never change, so a cached one only ever needs its newer events.
-        self._claims: LRUCache[int, Claim] = LRUCache(_CACHED_CLAIMS)
+        self._claims: dict[int, Claim] = {}
         self._memos: dict[Hashable, Any] = {}
         self._memos_expire = 0.0
         # Both hold (scope, id) pairs and key pseudonyms: those that unfolded events concern, and those known to be new.
@@ -86,12 +81,12 @@ class WriteBatch:
         if others is None or not others <= EVENT_TYPES.keys():
             self._require_same_ledger(sql)
             # After a failover to a lagging replica, the events that they were folded from may be gone.
-            self._claims = LRUCache(_CACHED_CLAIMS)
+            self._claims.clear()
         if self.purges or others is None or ScopeForgotten.type in others:
             self.purges = purges.under_way(sql)
         if others is None or not others <= _DEFERRABLE - _NAMINGS or time.monotonic() > self._memos_expire:
             self._memos.clear()
-            self._memos_expire = time.monotonic() + _MEMO_SECONDS
+            self._memos_expire = time.monotonic() + MEMO_SECONDS
         self._versions, self.head, self._clock = versions, head or 0, micros(self._services.clock())
         self._unused.clear()
 
@@ -114,24 +109,20 @@ class WriteBatch:
         return call
 
     def look_ahead(self, requests: Sequence[tuple[Caller, Write]]) -> int:
-        """Finds which ids and keys of the first requests are new, in a few queries. Returns how many it looked at."""
+        """Finds which ids and keys of the first requests are new, in two queries. Returns how many it looked at."""
         self.flush()
-        ids: dict[str, list[str]] = defaultdict(list)
-        keys, looked_at, size = [], 0, 0
+        ids: list[tuple[str, str]] = []
+        keys, looked_at, scope_of = [], 0, self._services.pseudonyms.scope
         for caller, operation in requests:
-            if size >= _LOOK_AHEAD_IDS:
+            if len(ids) >= _LOOK_AHEAD or looked_at >= _LOOK_AHEAD:
                 break
-            written = operation.written_ids()
-            ids[operation.scope] += written
-            looked_at, size = looked_at + 1, size + (len(written) or 1)
+            looked_at, scope = looked_at + 1, scope_of(operation.scope)
+            for id in operation.written_ids():
+                ids.append((scope, id))
             if operation.__dict__.get("idempotency_key") and (key := operation.key(self.call(caller, operation.scope))):
                 keys.append(key)
         sql = self.recorder.sql
-        for path, wanted in ids.items():
-            if len(wanted) > 1:
-                scope = self._services.pseudonyms.scope(path)
-                self._unused.update([(scope, id) for id in unused_ids(sql, scope, wanted)])
-        self._unused.update(set(keys).difference(keys_in_use(sql, keys)))
+        self._unused.update(unused_ids(sql, ids) if ids else (), set(keys).difference(keys_in_use(sql, keys)))
         return looked_at
 
     def perform(self, caller: Caller, operation: Write) -> Result:
@@ -184,7 +175,9 @@ class WriteBatch:
             self._memos.clear()
         for aggregate in decision.aggregates:
             if isinstance(aggregate, Claim):
-                self._claims.put(aggregate.id, aggregate)
+                self._claims[aggregate.id] = aggregate
+        while len(self._claims) > _CACHED_CLAIMS:
+            del self._claims[next(iter(self._claims))]
 
     def _touch(self, subject: Hashable) -> None:
         self._touched.add(subject)

@@ -5,8 +5,6 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from eventsourcing.application import LRUCache
-
 from ledger.domain.claim import Claim
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Forbidden, Invalid, NotFound
@@ -26,6 +24,9 @@ from ledger.log.sql import Sql
 from projections import memories, names, policies, rights
 
 T = TypeVar("T")
+
+MEMO_SECONDS = 1
+"""Bounds the memos' size, and how long they outlive a rebuild that mended the tables they came from."""
 
 
 class Services(NamedTuple):
@@ -47,7 +48,8 @@ class Call:
     """The label of the run, from the operation or else from the caller."""
     unused: Set[Hashable] = frozenset()
     """(scope, id) pairs and key pseudonyms that are known to name nothing, and so need no look-up."""
-    claims: LRUCache[int, Claim] | None = None
+    claims: dict[int, Claim] | None = None
+    """The claims that this writer used last, by stream."""
 
     def __init__(
         self,

@@ -4,18 +4,18 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from ledger.domain.errors import Invalid, LedgerError, Unavailable
 from ledger.domain.roles import Caller
 from ledger.engine import telemetry
 from ledger.engine.awaiting import wait_for
-from ledger.engine.call import Call, Services
+from ledger.engine.call import MEMO_SECONDS, Call, Services
 from ledger.engine.commit_queue import Outcome, Request
 from ledger.engine.erasure import purges
 from ledger.engine.erasure.purging import PurgeInProgress, raise_if_purging
@@ -65,6 +65,7 @@ class Engine:
         self.scrubber = Scrubber(self.database)
         if create:
             self.scrubber.watch()
+        self._read_memos: tuple[Hashable, float, dict[Hashable, Any]] = None, 0, {}
         self.closing = threading.Event()
         self._reset()
         _ENGINES.add(self)
@@ -137,13 +138,22 @@ class Engine:
             try:
                 with self.database.reading() as sql:
                     head, under_way = purges.head_and_under_way(sql)
-                    call = Call(self.services, caller, operation.scope, sql, head)
+                    memos = self._memos_at((sql.server, head, *under_way))
+                    call = Call(self.services, caller, operation.scope, sql, head, memos)
                     self._confirm_secret(sql, head)
                     operation.authorise(call)
                     raise_if_purging(under_way, call.scope, below=operation.reads_subtree)
                     return work(call)
             except PurgeInProgress as obstacle:
                 wait_for(self.database, obstacle.purge)
+
+    def _memos_at(self, state: Hashable) -> dict[Hashable, Any]:
+        """Reads share their memos for as long as nothing is logged."""
+        known, expiry, memos = self._read_memos
+        if known != state or time.monotonic() > expiry:
+            memos = {}
+            self._read_memos = state, time.monotonic() + MEMO_SECONDS, memos
+        return memos
 
     def _confirm_secret(self, sql: Sql, head: int) -> None:
         """Restoring into an empty ledger replaces its secret, which would make all this handle's pseudonyms wrong."""

@@ -9,6 +9,7 @@ HOLD_SECONDS = 0.125
 """The longest that one hold of the lock works for. Its commit may add half as much."""
 GAP_SECONDS = 0.01
 """Long enough for a waiting writer to take the lock."""
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Pace:
@@ -31,11 +32,15 @@ class Pace:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Pauses the garbage collector, which a batch's short-lived objects would send over the host's whole heap."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    """Makes garbage collections rare, since a batch's short-lived objects would send them over the host's whole heap.
+
+    They do not stop, so a block that waits long leaves a bounded amount of other threads' garbage.
+    """
+    usual = gc.get_threshold()
+    if raised := 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        if raised:
+            gc.set_threshold(usual[0])

@@ -31,6 +31,7 @@ _ROWS_BETWEEN_SPLITS = 250
 
 
 class PostgresSql(Sql):
+    pairs = "(SELECT o.key AS name, n::bigint AS number FROM json_each(?::json) o, json_array_elements_text(o.value) n)"
     schema = ""
     """The quoted name of the ledger's schema."""
 

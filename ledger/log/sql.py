@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 from ledger.domain.errors import Invalid
 from ledger.log.catalog import Catalog
@@ -30,6 +30,9 @@ class Sql(ABC):
     server: Hashable = None
     """Changes when the server restarts or is replaced. A failover can give positions to other events, so a cache of
     what positions hold must depend on this."""
+
+    pairs: ClassVar[str]
+    """A subquery with the columns `name` and `number`. Its parameter is a JSON object of lists of integers."""
 
     @abstractmethod
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]: ...

@@ -53,6 +53,8 @@ def _insert_statement(table: str, columns: int, rows: int) -> str:
 
 
 class SqliteSql(Sql):
+    pairs = "(SELECT o.key AS name, n.value AS number FROM json_each(?) o, json_each(o.value) n)"
+
     def __init__(self, target: str, path: Path | None = None) -> None:
         """`target` is the `file:` URI of `path`, or "" for a scratch database that vanishes on close."""
         self._log_lock = files.LogLock(path)
@@ -116,13 +118,11 @@ class SqliteSql(Sql):
         return self._run(statement, parameters).rowcount
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
-        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
-        if whole:
-            starts = range(0, whole, _ROWS_PER_INSERT)
-            groups = (list(chain.from_iterable(rows[start : start + _ROWS_PER_INSERT])) for start in starts)
+        if left := len(rows) % _ROWS_PER_INSERT:
+            self._connection.executemany(_insert_statement(table, len(rows[0]), 1), rows[:left])
+        if left < len(rows):
+            groups = zip(*[chain.from_iterable(rows[left:])] * (len(rows[0]) * _ROWS_PER_INSERT), strict=True)
             self._connection.executemany(_insert_statement(table, len(rows[0]), _ROWS_PER_INSERT), groups)
-        if whole < len(rows):
-            self._connection.executemany(_insert_statement(table, len(rows[0]), 1), rows[whole:])
 
     def erase(self, table: str, columns: Sequence[str], where: str, parameters: Sequence[Any] = ()) -> int:
         # SQLite overwrites a row of unchanged size in place. A DELETE would move its neighbours, and leave copies.

@@ -1,7 +1,6 @@
 """Proposing, judging and disputing claims."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, ClassVar
 from unicodedata import normalize
 
@@ -125,10 +124,8 @@ def _cited_memory(call: Call, evidence: EvidenceRef) -> MemoryRow | None:
 
 
 def load_claim(call: Call, decision: Decision, row: MemoryRow) -> Claim:
-    claim = Claim.blank(row.stream, row.scope)
     # It stays out of the cache until its events are appended, since a refusal may leave it ahead of the log.
-    with suppress(KeyError):
-        claim = call.claims.get(row.stream, evict=True) if call.claims else claim
+    claim = (call.claims or {}).pop(row.stream, None) or Claim.blank(row.stream, row.scope)
     newer = reading.envelopes_at(call.sql, reading.stream_positions(call.sql, row.stream, claim.version))
     return claim.replay(newer.values()).join(decision)
 

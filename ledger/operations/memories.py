@@ -9,7 +9,7 @@ from pydantic import Field
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Conflict, Forbidden, Invalid
 from ledger.domain.events import Event
-from ledger.domain.events.memories import MemoryContent, MemorySuperseded, MemoryWritten
+from ledger.domain.events.memories import ITEM_MADE_FROM, MemoryContent, MemorySuperseded, MemoryWritten
 from ledger.domain.fields import Count, MemoryId, Names
 from ledger.domain.memory import changed_state, revision_state
 from ledger.domain.memory_fields import CONTENT_FIELDS, MemoryChanges, MemoryFields, content_of
@@ -157,16 +157,16 @@ class Amend(_RevisionWrite, _Changes):
         expect_revision(row, self.expected_revision)
         current = current_revision(call, row)
         before = current.event
-        content = before["content"] | {name: new for name in CONTENT_FIELDS if (new := getattr(self, name)) is not None}
+        changes = {name: new for name in CONTENT_FIELDS if (new := getattr(self, name)) is not None}
+        content = before["content"] | changes
         facts: dict[str, Any] = {"layer": layer, "bucket": self.bucket or row.bucket}
         if row.sort == "correction":
             facts["correction"] = True
-        if same_text := content["text"] == before["content"]["text"]:
+        if content["text"] == before["content"]["text"]:
+            changes.pop("text", None)
             facts["kept"] = row.written
-        if "item" in content:
-            # An item's vectors were made from its text, and its `value` stands in for its metadata.
-            outdated = {"vectors": not same_text, "value": self.metadata is not None}
-            content["item"] = {name: part for name, part in content["item"].items() if not outdated.get(name)}
+        if item := content.get("item"):
+            content["item"] = {name: part for name, part in item.items() if ITEM_MADE_FROM.get(name) not in changes}
         if self.derived_from:
             facts["sources"] = resolve_sources(call, row, self.derived_from)
         elif sources := sources_kept(call, [before]).get(row.written):

@@ -180,12 +180,14 @@ def test_holds_work_for_less_where_commits_are_slow_and_recover_after(monkeypatc
     assert [hold(0) for _ in range(10)][-1] == pytest.approx(pacing.HOLD_SECONDS)
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-def test_the_garbage_collector_is_left_as_the_host_had_it(ledger, enabled):
-    gc.enable() if enabled else gc.disable()
+@pytest.mark.parametrize("threshold", [(0, 10, 10), (123, 4, 5), (10**6, 10, 10)])
+def test_the_garbage_collector_is_left_as_the_host_had_it(ledger, threshold):
+    usual = gc.get_threshold()
+    gc.set_threshold(*threshold)
     try:
-        ledger.remember("shop", text="x")
+        expected = gc.get_threshold()
+        ledger.apply([{"op": "remember", "scope": "shop", "text": "x"}] * 5)
         ledger.rebuild()
-        assert gc.isenabled() == enabled
+        assert gc.isenabled() and gc.get_threshold() == expected
     finally:
-        gc.enable()
+        gc.set_threshold(*usual)

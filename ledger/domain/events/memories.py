@@ -26,6 +26,10 @@ class MemoryContent(TypedDict):
     item: NotRequired[dict[str, Any]]
 
 
+ITEM_MADE_FROM = {"vectors": "text", "value": "metadata"}
+"""The parts of an `item` that are made from another field, and so must not outlive a change of that field."""
+
+
 class StagedContent(TypedDict):
     batch: str | None
     memory: MemoryContent

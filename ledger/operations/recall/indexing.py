@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from ledger.domain.errors import Unavailable
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 # About a quarter of a second's indexing: 30,000 short memories, or 100 of the longest.
 _MOST_UNINDEXED_CHARACTERS, _CHARACTERS_PER_MEMORY = 10_000_000, 230
 _LARGE_COMMIT, _RECENT_BYTES = 32, 64 * 2**20
+_WRITTEN = MemoryWritten.type
 _MOST_COUNTED_SCOPES = 10_000
 _SEGMENTS_PER_COMMIT, _TEXTS_PER_SNAPSHOT = 16, 8_192
 
@@ -62,37 +62,39 @@ def after_commit(services: Services, events: Sequence[Event]) -> None:
 
     So no recall is left with all of a load.
     """
-    caches = services.database.caches
-    written = [event for event in events if event["type"] == MemoryWritten.type and event["content"]]
+    database, caches = services.database, services.database.caches
+    written = [event for event in events if event["type"] == _WRITTEN and event["content"]]
     texts: list[str] = [event["content"]["text"] for event in written]
     if len(written) < len(events) and any(event["type"] in ERASURES for event in events):
         caches.pop("recent", None)
     elif len(written) >= _LARGE_COMMIT:
-        if (recent := caches.get("recent")) is None or recent.size > _RECENT_BYTES:
-            recent = caches["recent"] = Recent()
+        recent = caches.get("recent") or caches.setdefault("recent", Recent())
         recent.add(written, texts)
+        if recent.size > _RECENT_BYTES:
+            index_recent(services)
     if not written:
         return
-    # Every text counts as one of the commit's mean length, which spares a loop over them.
+    # Every text counts as one of the commit's mean length, which spares measuring each.
     mean = sum(map(len, texts)) // len(texts) + _CHARACTERS_PER_MEMORY
     owed: dict[str, int] = caches.setdefault("unindexed", {})
-    due = {}
-    for scope, count in Counter(map(itemgetter("scope"), written)).items():
-        owed[scope] = size = owed.get(scope, 0) + count * mean
+    due = set()
+    for event in written:
+        scope = event["scope"]
+        owed[scope] = size = owed.get(scope, 0) + mean
         if size >= _MOST_UNINDEXED_CHARACTERS:
-            due[scope] = written[-1]["position"]
-    for scope, position in due.items():
+            due.add(scope)
+    for scope in sorted(due):
         owed.pop(scope, None)
         indexed: dict[str, int] = caches.setdefault("indexed through", {})
         with suppress(Unavailable):
-            index_scope(services.database, scope, indexed.get(scope, 0), caches.get("recent"))
-            indexed[scope] = position
+            index_scope(database, scope, indexed.get(scope, 0), caches.get("recent"))
+            indexed[scope] = written[-1]["position"]
     if len(owed) > _MOST_COUNTED_SCOPES:
         caches["unindexed"] = dict(Counter(owed).most_common(_MOST_COUNTED_SCOPES // 2))
 
 
-def before_close(services: Services) -> None:
-    """Index what a load left at hand, which costs a third of what the next process would pay to read it back."""
+def index_recent(services: Services) -> None:
+    """Index the texts at hand and let them go. It costs a third of what a recall would pay to read them back."""
     if recent := services.database.caches.pop("recent", None):
         with suppress(Unavailable):
             for scope, positions in recent.by_scope().items():
