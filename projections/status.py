@@ -27,7 +27,7 @@ _VERDICT_BEHIND: dict[str, Verdict] = {"admitted": "admitted", "suspended": "adm
 
 class MemoryStatus(Projection):
     name = "status"
-    version = 2
+    version = 3
     holds_content = False
     tables = (
         Table(
@@ -41,7 +41,7 @@ class MemoryStatus(Projection):
                 "(layer, written) WHERE layer <> 'semantic'",
                 "(scope) WHERE written <> stream OR status <> 'published' OR expires IS NOT NULL",
                 "(expires) WHERE expires IS NOT NULL",
-                f"(status, since, scope) {_UNUSUAL}",
+                f"(status, scope, since, sort, expires) {_UNUSUAL}",
             ),
             unique=("(scope, key)",),
         ),
@@ -51,8 +51,7 @@ class MemoryStatus(Projection):
             (
                 "(scope, key, until)",
                 "(stream, until)",
-                f"(status, since, until, scope) {_UNUSUAL}",
-                f"(status, until, scope) {_UNUSUAL}",
+                f"(status, scope, since, until, sort, expires) {_UNUSUAL}",
             ),
         ),
         Table(

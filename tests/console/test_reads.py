@@ -250,3 +250,21 @@ def test_claims_that_lost_the_same_evidence_wait_at_one_position_and_are_all_lis
     assert ledger.dossier("acme/a", id="sys:1").case.unsupported
     assert [child.waiting for child in ledger.scopes("acme").items] == [3]
     assert ledger.status_counts("acme").points[-1].counts["superseded"] == 0
+
+
+def test_an_expired_draft_is_counted_nowhere_from_its_expiry_on(db):
+    start = datetime(2026, 3, 1, tzinfo=UTC)
+    now = [start]
+    with Ledger.open(db, clock=lambda: now[0]) as ledger:
+        for days in (1, 3, 9):
+            ledger.remember("acme", text="Check the order", layer="procedural", expires_at=start + timedelta(days=days))
+        now[0] += timedelta(days=2)
+        middle = ledger.remember("acme", text="Plain").position
+        now[0] += timedelta(days=2)
+
+        for spacing in ("time", "activity"):
+            drafts = [point.counts["draft"] for point in ledger.status_counts("acme", spacing=spacing).points]
+            assert max(drafts) > 1 and drafts[-1] == 1
+        assert ledger.status_counts("acme", as_of=middle).points[-1].counts["draft"] == 2
+        assert ledger.stats("acme", as_of=middle).backlog.draft_procedures.count == 2
+        assert ledger.stats("acme").backlog.draft_procedures.count == ledger.inbox("acme").counts["draft"] == 1

@@ -18,8 +18,8 @@ from ledger.operations.stewardship.inbox import Dossier, Inbox
 from ledger.operations.stewardship.outcomes import Outcome
 from ledger.operations.stewardship.trends import StatusCounts
 from ledger.operations.unsupported import unsupported_claims
-from projections import memories, names, stewardship_queries
-from projections.stewardship_queries import Waiting
+from projections import memories, names, scope_queries
+from projections.status_queries import Waiting
 
 MOST_COUNTED = 1_000
 MOST_ENTRANCES = 100
@@ -42,18 +42,18 @@ class Scopes(Listing, HistoricalRead):
 
     def read(self, call: Call) -> ScopePage:
         (after,) = self.resume("")
-        found = stewardship_queries.children(call.sql, call.scope, call.path, after, self.limit + 1, call.as_of)
+        found = scope_queries.children(call.sql, call.scope, call.path, after, self.limit + 1, call.as_of)
         paths, cursor = self.cut(found, lambda path: [path])
         if not paths:
             return ScopePage(position=call.position, items=[], next_cursor=None)
         scopes = [call.services.pseudonyms.scope(path) for path in paths]
         length = len(scopes[0])
-        waiting = stewardship_queries.waiting_by_child(call.sql, Waiting(call.scope, call.as_of, call.now), length)
+        waiting = Waiting(call.scope, call.as_of, call.now).count_by_child(call.sql, length)
         waiting.update(claim.scope[:length] for _, claim in unsupported_claims(call))
         items = [
             ChildScope(
                 scope=path,
-                memories=stewardship_queries.count_memories(call.sql, scope, MOST_COUNTED, call.position),
+                memories=scope_queries.count_memories(call.sql, scope, MOST_COUNTED, call.position),
                 waiting=waiting[scope],
             )
             for path, scope in zip(paths, scopes, strict=True)
@@ -87,7 +87,7 @@ def _entrances(call: Call) -> list[str]:
     if call.holds("reader", top):
         # A server may remember a token's scope from before it was forgotten.
         return [within] if call.caller.token is None or names.scope_is_named(call.sql, top) else []
-    paths = stewardship_queries.granted_paths(call.sql, call.actor, top, MOST_ENTRANCES)
+    paths = scope_queries.granted_paths(call.sql, call.actor, top, MOST_ENTRANCES)
     return [path for path in paths if not set(lineage(path)[1:]).intersection(paths)]
 
 
@@ -106,7 +106,7 @@ class Standing(HistoricalRead):
             role=role,
             write_role=_highest_role(call, write=True),
             entrances=[] if role else _entrances(call),
-            exists=stewardship_queries.scope_exists(call.sql, call.scope) if role else None,
+            exists=scope_queries.scope_exists(call.sql, call.scope) if role else None,
             time=stamp_of(time) if time and call.holds("steward") else None,
             latest=call.head,
         )

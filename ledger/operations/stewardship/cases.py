@@ -11,7 +11,7 @@ from ledger.engine.call import Call
 from ledger.engine.operation import Model
 from ledger.log import reading
 from ledger.operations.views import MemoryView, views
-from projections import memories, names, stewardship_queries
+from projections import memories, names, status_queries
 from projections.memories import MemoryRow
 
 MOST_CHALLENGES = 20
@@ -130,7 +130,7 @@ def cases(call: Call, rows: Sequence[MemoryRow], unsupported: dict[int, int], *,
         succession = _succession(call, row, [] if inherited else record.supersedes)
         shown = {view.stream for listed in succession.values() for view in listed}
         compared = similar and row.status == "candidate" and not inherited
-        approved = stewardship_queries.last_approved(call.sql, row) if row.status == "draft" else None
+        approved = status_queries.last_approved(call.sql, row) if row.status == "draft" else None
         found.append(
             Case(
                 record=record,

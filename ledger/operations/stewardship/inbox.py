@@ -1,5 +1,6 @@
 """What waits for a steward."""
 
+from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -16,15 +17,7 @@ from ledger.operations.stewardship.cases import Case, cases
 from ledger.operations.unsupported import unsupported_claims
 from projections import memories
 from projections.memories import MemoryRow
-from projections.stewardship_queries import (
-    FIRST_PLACE,
-    LAST_PLACE,
-    WAITING,
-    Place,
-    Waiting,
-    count_waiting,
-    first_places,
-)
+from projections.status_queries import FIRST_PLACE, LAST_PLACE, WAITING, Place, Waiting
 
 _UNSUPPORTED = "unsupported"
 _STATUSES = (*WAITING, _UNSUPPORTED)
@@ -64,6 +57,7 @@ class Inbox(Listing, HistoricalRead):
             call.scope,
             call.as_of,
             call.now,
+            [each for each in _STATUSES if self.kind in (None, "procedure" if each == "draft" else "claim")],
             start=FIRST_PLACE if self.max_age is None else first_place_younger_than(self.max_age),
             end=LAST_PLACE if self.min_age is None else first_place_younger_than(self.min_age),
             authors=None if self.author is None else accounts_called(call, self.author),
@@ -78,28 +72,27 @@ class Inbox(Listing, HistoricalRead):
         return (start, min(end, (since, stream))) if self.reverse else (max(start, (since, stream + 1)), end)
 
     def read(self, call: Call) -> InboxPage:
-        of_kind = [each for each in _STATUSES if self.kind in (None, "procedure" if each == "draft" else "claim")]
-        statuses = [each for each in of_kind if self.status in (None, each)]
         unsupported = {(since, row.stream): row.author for since, row in unsupported_claims(call)}
 
-        def places(waiting: Waiting, status: str) -> list[Place]:
-            if status == _UNSUPPORTED:
-                return [place for place, author in unsupported.items() if waiting.holds(place, author)]
-            return first_places(call.sql, waiting, status, self.limit + 1, reverse=self.reverse)
+        def unsupported_among(waiting: Waiting) -> list[Place]:
+            candidates = unsupported.items() if _UNSUPPORTED in waiting.statuses else ()
+            return [place for place, author in candidates if waiting.holds(place, author)]
 
-        def count(waiting: Waiting, status: str) -> int:
-            return len(places(waiting, status)) if status == _UNSUPPORTED else count_waiting(call.sql, waiting, status)
+        def count(waiting: Waiting) -> Counter[str]:
+            return waiting.count_by_status(call.sql) + Counter({_UNSUPPORTED: len(unsupported_among(waiting))})
 
         matching, (start, end) = self._matching(call), self._bounds()
-        found = (place for status in statuses for place in places(matching.between(start, end), status))
+        listed = matching._replace(statuses=[each for each in matching.statuses if self.status in (None, each)])
+        onward = listed.between(start, end)
+        found = onward.first_places(call.sql, self.limit + 1, reverse=self.reverse) + unsupported_among(onward)
         page, cursor = self.cut(sorted(found, reverse=self.reverse), lambda place: place)
         rows = memories.by_streams(call.sql, [stream for _, stream in page], call.as_of)
         lapsed = {stream: since for since, stream in unsupported}
         return InboxPage(
             position=call.position,
             items=cases(call, [rows[stream] for _, stream in page], lapsed, similar=self.similar),
-            counts={status: count(matching, status) if status in of_kind else 0 for status in _STATUSES},
-            ahead=sum(count(matching.between(FIRST_PLACE, start), status) for status in statuses),
+            counts=dict.fromkeys(_STATUSES, 0) | count(matching),
+            ahead=count(listed.between(FIRST_PLACE, start)).total(),
             next_cursor=cursor,
         )
 

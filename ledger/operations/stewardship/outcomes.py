@@ -14,7 +14,7 @@ from ledger.engine.erasure.scrub import pending_erasures
 from ledger.engine.operation import Read, Result
 from ledger.log import finding, reading
 from ledger.operations.audit.events import EventView, event_fields
-from projections import stewardship_queries
+from projections import scope_queries
 
 
 class OperationOutcome(Result):
@@ -59,7 +59,7 @@ class Outcome(Read):
             complete=event["position"] not in pending_erasures(call.services.database, call.sql) if erasure else None,
             remains=call.services.database.remains() if erasure else [],
             undone_at=min(undoings, default=None),
-            runs=stewardship_queries.run_labels(call.sql, call.scope, event["facts"].get("runs", [])),
+            runs=scope_queries.run_labels(call.sql, call.scope, event["facts"].get("runs", [])),
         )
 
 

@@ -1,8 +1,7 @@
 """Figures about a scope."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from math import ceil
 from typing import get_args
 
@@ -12,17 +11,18 @@ from ledger.domain.events import EVENT_TYPES, Event, claims
 from ledger.domain.events.memories import ReceiptIssued
 from ledger.domain.events.rights import AccountNamed, RunNamed, ScopeNamed
 from ledger.domain.fields import ClaimStatus
-from ledger.domain.scopes import subtree
 from ledger.domain.status import FINAL
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import HistoricalRead, Model, Result
 from ledger.log import finding, reading
 from projections import memories, names
+from projections.status_queries import Waiting, count_claims
 
 _MOST_ACCOUNTS = 100
 _ENVELOPES_AT_A_TIME = 5_000
 _WRITES = sorted(EVENT_TYPES.keys() - {ReceiptIssued.type, ScopeNamed.type, AccountNamed.type, RunNamed.type})
+_VERDICTS = (claims.ClaimAdmitted.type, claims.ClaimRejected.type)
 _CLOSINGS = {claims.ChallengeRefuted.type: "refuted", claims.ChallengeWithdrawn.type: "withdrawn"}
 
 
@@ -73,18 +73,11 @@ class Stats(HistoricalRead):
     example = {"scope": "acme"}
 
     def read(self, call: Call) -> Figures:
-        counted = call.sql.rows(
-            f"SELECT status, count(*) {_held(call)} AND {memories.IS_CLAIM} GROUP BY status", subtree(call.scope)
-        )
         writes, other_writes = _writes(call)
         return Figures(
             position=call.position,
-            claims=dict.fromkeys(get_args(ClaimStatus), 0) | dict(counted),
-            backlog=Backlog(
-                candidates=_ages(call, memories.IS_CLAIM, "candidate"),
-                suspended=_ages(call, memories.IS_CLAIM, "suspended"),
-                draft_procedures=_ages(call, memories.IS_PROCEDURE, "draft"),
-            ),
+            claims=count_claims(call.sql, call.scope, get_args(ClaimStatus), call.as_of),
+            backlog=_backlog(call),
             time_to_verdict=_time_to_verdict(call),
             disputes=_disputes(call),
             writes=writes,
@@ -92,46 +85,44 @@ class Stats(HistoricalRead):
         )
 
 
-def _held(call: Call) -> str:
-    return f"FROM {memories.memories_at(call.as_of)} m WHERE scope >= ? AND scope < ?"
+def _durations(micros: list[int]) -> Durations:
+    micros.sort()
+    median, p90, longest = (
+        micros[ceil(len(micros) * part / 100) - 1] / 10**6 if micros else None for part in (50, 90, 100)
+    )
+    return Durations(count=len(micros), median=median, p90=p90, longest=longest)
 
 
-def _envelopes(call: Call, positions: Sequence[int]) -> Iterator[Event]:
-    for start in range(0, len(positions), _ENVELOPES_AT_A_TIME):
-        yield from reading.envelopes_at(call.sql, positions[start : start + _ENVELOPES_AT_A_TIME]).values()
-
-
-def _events(call: Call, *types: str) -> Iterator[Event]:
-    return _envelopes(call, finding.find(call.sql, finding.Selection(call.scope, types), 0, call.position))
-
-
-def _time(event: Event) -> datetime:
-    return datetime.fromisoformat(event["time"])
-
-
-def _durations(seconds: list[float]) -> Durations:
-    seconds.sort()
-    median, p90, longest = (seconds[ceil(len(seconds) * part / 100) - 1] if seconds else None for part in (50, 90, 100))
-    return Durations(count=len(seconds), median=median, p90=p90, longest=longest)
-
-
-def _ages(call: Call, sort: str, status: str) -> Durations:
-    since = call.sql.column(f"SELECT since {_held(call)} AND {sort} AND status = ?", [*subtree(call.scope), status])
-    now = _time(next(_envelopes(call, [call.as_of]))) if call.as_of else call.services.clock()
-    return _durations([max((now - _time(event)).total_seconds(), 0) for event in _envelopes(call, since)])
+def _backlog(call: Call) -> Backlog:
+    now = reading.times_at(call.sql, [call.as_of])[call.as_of] if call.as_of else call.now
+    ages = defaultdict(list)
+    for status, began in Waiting(call.scope, call.as_of, call.now).start_times(call.sql):
+        ages[status].append(max(now - began, 0))
+    return Backlog(
+        candidates=_durations(ages["candidate"]),
+        suspended=_durations(ages["suspended"]),
+        draft_procedures=_durations(ages["draft"]),
+    )
 
 
 def _time_to_verdict(call: Call) -> Durations:
-    judged: dict[int, datetime] = {}
-    for event in _events(call, claims.ClaimAdmitted.type, claims.ClaimRejected.type):
-        judged.setdefault(event["stream"], _time(event))
-    return _durations([(judged[each["stream"]] - _time(each)).total_seconds() for each in _envelopes(call, [*judged])])
+    verdicts, values = finding.Selection(call.scope, _VERDICTS).header_condition()
+    # A claim's stream is the position of its proposal.
+    query = f"""SELECT min(time) - (SELECT time FROM envelopes p WHERE p.position = e.stream) FROM envelopes e
+        WHERE header IN (SELECT header FROM headers h WHERE {verdicts}) AND position + 0 <= ? GROUP BY stream"""
+    return _durations(call.sql.column(query, [*values, call.position]))
+
+
+def _envelopes(call: Call, *types: str) -> Iterator[Event]:
+    positions = finding.find(call.sql, finding.Selection(call.scope, types), 0, call.position)
+    for start in range(0, len(positions), _ENVELOPES_AT_A_TIME):
+        yield from reading.envelopes_at(call.sql, positions[start : start + _ENVELOPES_AT_A_TIME]).values()
 
 
 def _disputes(call: Call) -> Disputes:
     counts: Counter[str] = Counter()
     unclosed: Counter[int] = Counter()
-    for event in _events(call, claims.ClaimChallenged.type, *_CLOSINGS):
+    for event in _envelopes(call, claims.ClaimChallenged.type, *_CLOSINGS):
         outcome = _CLOSINGS.get(event["type"], "raised")
         counts[outcome] += 1
         counts["evidenced"] += event["facts"].get("evidenced", 0)

@@ -1,5 +1,7 @@
 """Statuses over time."""
 
+from itertools import chain
+from math import ceil
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
@@ -9,7 +11,7 @@ from ledger.domain.times import stamp_of
 from ledger.engine.call import Call
 from ledger.engine.operation import HistoricalRead, Model, Result
 from ledger.log import reading
-from projections import stewardship_queries
+from projections.status_queries import StatusHistory
 
 STATUSES = (*get_args(ClaimStatus), "draft", "approved")
 
@@ -17,7 +19,9 @@ STATUSES = (*get_args(ClaimStatus), "draft", "approved")
 class StatusPoint(Model):
     position: int
     time: str
-    counts: dict[str, int] = Field(description="By status. `rejected` holds both claims and procedures.")
+    counts: dict[str, int] = Field(
+        description="By status. `rejected` holds both claims and procedures. A procedure that has expired is left out."
+    )
 
 
 class StatusSeries(Result):
@@ -38,31 +42,39 @@ class StatusCounts(HistoricalRead):
         description="`activity` puts as many changes of status between each two points, in place of time.",
     )
 
-    def _moments(self, call: Call, first: int) -> tuple[list[int], list[int]]:
+    def _moments(self, call: Call, first: int, changes: list[int]) -> tuple[list[int], list[int]]:
         """Choose the positions to count at, and give their times in microseconds."""
+        marks = (
+            [first, *_ends_of_parts(sorted(changes), self.points - 1)[:-1]] if self.spacing == "activity" else [first]
+        )
+        time_at = reading.times_at(call.sql, {*marks, call.position})
+        start, end = time_at[first], time_at[call.position]
         if self.spacing == "activity":
-            changes = stewardship_queries.status_changes(call.sql, call.scope, STATUSES, call.position, self.points - 1)
-            ends = (reading.operation_around(call.sql, position)[1] for position in (first, *changes[:-1]))
-            positions = [*dict.fromkeys(ends), call.position]
-            times = reading.times_at(call.sql, positions)
-            return positions, [times[position] for position in positions]
-        times = reading.times_at(call.sql, {first, call.position})
-        start, span = times[first], times[call.position] - times[first]
-        evenly = [start + span * step // (self.points - 1) for step in range(self.points)]
-        return reading.positions_at(call.sql, evenly, first, call.position), evenly
+            times = [*dict.fromkeys(time_at[mark] for mark in marks), end]
+        else:
+            times = [start + (end - start) * step // (self.points - 1) for step in range(self.points)]
+        return reading.positions_at(call.sql, times, first, call.position), times
 
     def read(self, call: Call) -> StatusSeries:
-        first = stewardship_queries.first_position(call.sql, call.scope, ("candidate", "draft"))
-        if first is None or first > call.position:
+        histories = {status: StatusHistory(call.sql, call.scope, status, call.position) for status in STATUSES}
+        beginnings = histories["candidate"].entered[:1] + histories["draft"].entered[:1]
+        if not beginnings:
             return StatusSeries(position=call.position, points=[])
-        positions, times = self._moments(call, first)
-        series = {
-            status: stewardship_queries.counts_over_time(call.sql, call.scope, status, positions) for status in STATUSES
-        }
+        changes = list(chain.from_iterable(history.entered for history in histories.values()))
+        positions, times = self._moments(call, min(beginnings), changes)
+        # The last point is the present, so that it agrees with the inbox about what has expired since the last event.
         points = [
             StatusPoint(
-                position=position, time=stamp_of(time), counts={status: series[status][step] for status in STATUSES}
+                position=position,
+                time=stamp_of(time),
+                counts={status: history.count_at(position, now) for status, history in histories.items()},
             )
-            for step, (position, time) in enumerate(zip(positions, times, strict=True))
+            for position, time, now in zip(positions, times, [*times[:-1], call.now], strict=True)
         ]
         return StatusSeries(position=call.position, points=points)
+
+
+def _ends_of_parts(items: list[int], parts: int) -> list[int]:
+    """Split a list into up to `parts` parts of nearly equal length, and return the last item of each."""
+    parts = min(parts, len(items))
+    return [items[ceil(len(items) * part / parts) - 1] for part in range(1, parts + 1)]

@@ -60,6 +60,8 @@ def _claims(call: Door, scope: str, name: str) -> None:
     for id in ("sys:a", "sys:b", "sys:c"):
         call("propose", scope=scope, id=id, text=f"Refunds take five days, says {id}", evidence_refs=loading.EVIDENCE)
     call("inbox", scope=ORGANISATION, limit=20)
+    for op in ("inbox", "status_counts", "stats"):
+        call(f"{op} of one scope", scope=scope)
     call("dossier", scope=scope, id="sys:a")
     judge("admit", "sys:a")
     judge("reject", "sys:b")
