@@ -86,13 +86,19 @@ class Simulation:
 
     def check(self, requests, *, keep_going=True, handle=None):
         answers = self._send(requests, keep_going, handle)
-        if any(request["op"] == "redact" for request in requests):
-            self.state.events = self.read_log()
+        for request in requests:
+            if request["op"] == "redact" and "position" in request:
+                self._read_operation_at(request["position"])
         refusals = [index for index, answer in enumerate(answers) if isinstance(answer, LedgerError)]
         if len(answers) != (len(requests) if keep_going or not refusals else refusals[0] + 1):
             self.fail(f"{len(answers)} answers came for {len(requests)} requests")
         alone = len(requests) == 1
         return [self._compare(request, answer, alone) for request, answer in zip(requests, answers, strict=False)]
+
+    def _read_operation_at(self, position):
+        start = self.state.position_at(position - 1)
+        events = self.handles[0].log(ROOT, after=start, limit=position - start).items
+        self.state.events |= {event.position: event for event in events}
 
     def read_log(self):
         events = []

@@ -17,7 +17,7 @@ _RECORD_TYPES = {"memory.written": Revision, "transcript.appended": Item} | dict
 def _record_at(state, position):
     """The revision, message or review that an event holds. An operation logs those of one type in order."""
     write = next(each for each in state.writes if each.start < position <= each.end)
-    *earlier, sort = (_RECORD_TYPES.get(event.type) for event in state.events[write.start : position])
+    *earlier, sort = (_RECORD_TYPES.get(state.events[at].type) for at in range(write.start + 1, position + 1))
     records = [each for each in write.stored if type(each) is sort]
     return records[earlier.count(sort)] if sort else None
 
@@ -66,7 +66,7 @@ def redact(call):
     if record := _record_at(call.state, call["position"]):
         _redact_record(call, record)
     else:
-        _redact_another_event(call, call.state.events[call["position"] - 1])
+        _redact_another_event(call, call.state.events[call["position"]])
     if call.appended:
         call.state.notes.append((call.scope, call["ground"]))
     return {"complete": True}

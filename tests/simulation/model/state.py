@@ -52,7 +52,7 @@ def reach(starts, neighbours):
 class State:
     def __init__(self):
         self.writes = []
-        self.events = []  # from the ledger's log: `redact` names one event, and the model knows only operations
+        self.events = {}  # by position, from the log: `redact` names one event, and the model knows only operations
         self.memories = []
         self.items = {"dimensions": [], "evidence": [], "relations": [], "messages": []}
         self.staged = []

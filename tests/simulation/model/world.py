@@ -100,6 +100,8 @@ class World:
         # `states` includes what was erased later, since the status of a descendant depended on it then.
         self.states = {}
         for memory in state.memories:
+            if memory.deleted_at and memory.deleted_at <= position:
+                continue
             if revisions := [each for each in memory.revisions if each.exists_at(position)]:
                 self.states[memory] = MemoryState(self, memory, revisions)
         shown = {each.key: each for each in self.states.values() if not each.shown.erased_at}
