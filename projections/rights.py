@@ -1,5 +1,6 @@
 """Who holds which role where, and which tokens work."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ledger.domain.events import Event
@@ -14,6 +15,7 @@ from projections.names import ACCOUNTS, SCOPES
 
 class Rights(Projection):
     name = "rights"
+    version = 2
     holds_content = False
     tables = (
         Table(
@@ -27,6 +29,7 @@ class Rights(Projection):
             "stream INTEGER PRIMARY KEY, digest TEXT, account TEXT, scope TEXT, issued TEXT, expires TEXT",
             ("(digest)",),
         ),
+        Table("ledger_role_changes", "account TEXT, position INTEGER, PRIMARY KEY (account, position)", clustered=True),
     )
 
     @on(RoleGranted)
@@ -40,6 +43,7 @@ class Rights(Projection):
         rows.execute(
             "DELETE FROM {grants} WHERE account = ? AND scope = ?", [event["facts"]["account"], event["scope"]]
         )
+        rows.add("ledger_role_changes", (event["facts"]["account"], event["position"]))
 
     @on(TokenIssued)
     def issue_token(self, event: Event, rows: Rows) -> None:
@@ -74,6 +78,11 @@ def grants_over(sql: Sql, account: str, scope: str) -> list[Grant]:
     """The account's grants on the scope and its ancestors."""
     query = "SELECT scope, role, read_only FROM grants WHERE account = ? AND scope IN [?]"
     return [Grant(*row) for row in sql.rows(query, [account, pseudonym_lineage(scope)])]
+
+
+def role_changes(sql: Sql, accounts: Iterable[str]) -> list[int]:
+    """The positions of every grant to these accounts, and of every revocation."""
+    return sql.column("SELECT position FROM ledger_role_changes WHERE account IN [?]", [list(accounts)])
 
 
 def holds_within(sql: Sql, account: str, scope: str, role: Role, *, write: bool) -> bool:

@@ -57,7 +57,7 @@ def among(sql: Sql, streams: list[int], wanted: Filter, after_id: str, as_of: in
 def inherited(
     sql: Sql, scopes: Sequence[tuple[str, Filter]], after_id: str, limit: int, as_of: int | None
 ) -> list[MemoryRow]:
-    """From each scope in turn, by id. `after_id` is where the first scope resumes."""
+    """List the matches of each scope in turn, by id. `after_id` is where the first scope resumes."""
     rows: list[MemoryRow] = []
     for scope, wanted in scopes:
         if len(rows) < limit:
@@ -69,7 +69,7 @@ def inherited(
 def owned(
     sql: Sql, start: str, wanted: Filter, after_id: str, limit: int, as_of: int | None, below: tuple[str, str] | None
 ) -> list[MemoryRow]:
-    """From the scope `start`, by id; then, if `below` is (top scope, start's path), from the rest of that subtree."""
+    """List the matches of `start` by id. If `below` is (top scope, start's path), go on through that subtree."""
     rows = in_scope(sql, start, wanted, after_id, limit, as_of)
     # A scalar subquery, unlike EXISTS, is never turned into a join over every memory.
     holds_some = f"(SELECT 1 FROM {memories_at(as_of)} m WHERE m.scope = s.scope AND {wanted.where} LIMIT 1) = 1"

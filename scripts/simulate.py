@@ -5,6 +5,7 @@ Run it from the checkout: `python -m scripts.simulate`. Each ledger is short-liv
 """
 
 import argparse
+import gc
 import sys
 import time
 import traceback
@@ -68,7 +69,8 @@ def try_seed(seed: int, place: Cluster | Path | None, story: bool) -> Counts | s
 
 def outcomes(options: argparse.Namespace, place: Cluster | Path | None) -> Iterator[tuple[int, Counts | str]]:
     """Each seed with its outcome, in order and without end."""
-    with ProcessPoolExecutor(options.processes) as pool:
+    # Freezing keeps the garbage collector from scanning the imported modules again and again.
+    with ProcessPoolExecutor(options.processes, initializer=gc.freeze) as pool:
         running = deque[tuple[int, Future[Counts | str]]]()
         for seed in count(options.seed):
             running.append((seed, pool.submit(try_seed, seed, place, options.story)))

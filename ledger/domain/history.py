@@ -161,13 +161,13 @@ class History(Aggregate):
         self.emit(repairs.WritesRestored, revert=revert, sort=self.sort, state=state)
         return standing
 
-    def first_with_words_of(self, position: int) -> int:
+    def origin_of_text(self, position: int) -> int:
         """The version in which a text was typed, which this one kept or copied, or else this one."""
         while earlier := self.versions[position].kept or self.versions[position].copies:
             position = earlier
         return position
 
-    def with_same_words(self, positions: Iterable[int], *, retyped_too: bool) -> set[int]:
+    def sharing_text(self, positions: Iterable[int], *, retyped_too: bool) -> set[int]:
         """These versions, and all that copied them or kept their text by an amendment, or perhaps by typing it."""
         found = set(positions)
         for position, version in self.versions.items():

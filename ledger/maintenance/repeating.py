@@ -15,7 +15,6 @@ from ledger.domain.events.erasures import AccountForgotten, MemoryDeleted, Scope
 from ledger.domain.events.memories import MemoryStaged, MemoryWritten
 from ledger.domain.events.repairs import RevertMade, RevertUndone
 from ledger.domain.events.rights import PolicySet, RoleGranted, RoleRevoked, TokenRevoked
-from ledger.domain.memory import MemoryRow
 from ledger.domain.roles import RANK, Caller
 from ledger.domain.scopes import ROOT
 from ledger.engine.batch import WriteBatch
@@ -27,13 +26,13 @@ from ledger.log.journal_lines import RESTORE_RUN
 from ledger.log.pseudonyms import Pseudonyms
 from ledger.log.schema import setting
 from ledger.log.sql import Sql
-from ledger.operations.authorship import wrote_alone
+from ledger.operations.authorship import may_delete
 from ledger.operations.cascade import cascade
-from ledger.operations.deletion import Deletion, Reach
+from ledger.operations.deletion import Deletion
 from ledger.operations.forgetting import forget_account, forget_scope
+from ledger.operations.repair.reversal import Reversal
 from ledger.operations.repair.revert import undo_revert
 from ledger.operations.repair.selection import selected_events
-from ledger.operations.repair.taking_back import TakingBack
 from projections import erasures, lineage, memories, policies, rights, staging
 
 _GROUND = "Repeated by a restore"
@@ -121,26 +120,12 @@ class _Repeater:
             ids += [copy["content"]["memory"]["id"] for copy in standing.values() if copy["type"] == MemoryStaged.type]
             if not ids:
                 return
-            deletion, row = Deletion(call, decision), call.memory(ids[0], scope)
-            deletion.memory(scope, ids[0], row, derived)
-            if row and derived == "erase":
-                deletion.erase_descendants(lineage.naming(call.sql, [row.stream]), self._reach_of(call, event))
-            elif derived == "keep":
-                deletion.release_descendants(self._reach_of(call, event))
+            deletion = Deletion(call, decision)
+            deletion.memory(scope, ids[0], call.memory(ids[0], scope), derived)
+            # What the deleting account could not have deleted is withheld, as it was then.
+            deletion.treat_descendants(derived, partial(may_delete, call, account=event["actor"]))
             deletion.log()
             cascade(call, decision)
-
-    def _reach_of(self, call: Call, event: Event) -> Reach:
-        """What the account that deleted could have deleted. The other descendants are withheld, as they were then."""
-        actor = event["actor"]
-
-        def reach(scope: str, id: str, row: MemoryRow | None) -> bool:
-            if call.granted(actor, "steward", scope, write=True):
-                return True
-            may_write = call.granted(actor, "writer", scope, write=True) and not call.policy(scope).guarded
-            return may_write and wrote_alone(call, actor, scope, id, row)
-
-        return reach
 
     def _erase_revision(self, event: Event, position: int) -> None:
         with self._deciding(event) as (call, decision):
@@ -201,7 +186,7 @@ class _Repeater:
             if selected:
                 made = decision.add(RevertMade, facts | {"after": after, "through": through}, {"ground": _GROUND})
                 self._reverts[event["stream"]] = made["stream"]
-                TakingBack(call, decision, made["stream"]).revert(selected, _GROUND)
+                Reversal(call, decision, made["stream"]).revert(selected, _GROUND)
                 cascade(call, decision)
 
     def undo(self, event: Event) -> None:

@@ -69,7 +69,7 @@ def status(engine: Engine, *, retention: bool) -> Status:
     with database.reading() as sql:
         head, settings = reading.head(sql), settings_under(sql, "")
         last = reading.envelopes_at(sql, [head]).get(head)
-        pending = pending_erasures(database, sql)
+        pending = pending_erasures(sql)
         lagging = [cursor for cursor in cursors.every(sql) if cursor.kind != "old"]
         saved, journal_place, stale = consumers.positions(sql), _journal(database, sql, head), _stale_exports(sql)
     built_in = [

@@ -17,12 +17,11 @@ Named = tuple[int, int]
 
 def cascade(call: Call, decision: Decision, forgotten: tuple[str, ...] = ()) -> None:
     """Adds the events that withhold or release descendants, but for those in scopes about to be `forgotten`."""
-    aftermath = Aftermath(call, decision, forgotten)
-    if aftermath.concerns_lineage():
-        aftermath.settle()
+    if (effects := Cascade(call, decision, forgotten)).concerns_lineage():
+        effects.settle()
 
 
-class Aftermath:
+class Cascade:
     """The state of each memory that a decision reaches, `before` and `after` it. None stands for no memory."""
 
     def __init__(self, call: Call, decision: Decision, forgotten: tuple[str, ...] = ()) -> None:
@@ -119,7 +118,7 @@ class Aftermath:
         ]
 
     def _with_standing_sources(self, reached: set[int]) -> set[int]:
-        """Those of the reached memories all of whose sources stand. None on a cycle does."""
+        """Return the reached memories whose sources all stand. A memory on a cycle is never among them."""
         rows = {stream: row for stream in reached if (row := self.after[stream])}
         stored = lineage.sources_at(self._sql, [row.written for s, row in rows.items() if s not in self._new_sources])
         sources = {

@@ -49,7 +49,7 @@ class Deletion:
 
     @property
     def scopes(self) -> set[str]:
-        """Every scope that it reaches."""
+        """Every scope that the erasure reaches."""
         return {part.scope for part in (*self._own, *self._following)}
 
     def memory(self, scope: str, id: str, row: MemoryRow | None, derived: str | None = None) -> bool:
@@ -69,44 +69,29 @@ class Deletion:
     def earlier_revision(self, row: MemoryRow, position: int) -> bool:
         """Takes a revision and all that share its text by a copy or an amendment, unless the current one does."""
         history = self._histories.load([row.stream])[row.stream]
-        taken = history.with_same_words([history.first_with_words_of(position)], retyped_too=False)
+        taken = history.sharing_text([history.origin_of_text(position)], retyped_too=False)
         if row.written not in taken:
             self._own.append(self._some_revisions(row, taken))
         return row.written not in taken
 
-    def release_descendants(self, reach: Reach) -> None:
-        """Has the descendants of the memories taken so far lose them as sources, where they stood."""
+    def treat_descendants(self, derived: str | None, reach: Reach) -> None:
+        """Do as `derived` says with the descendants of the memories taken so far. The cascade withholds the rest."""
         parts = {part.memory.stream: part for part in self._own if part.memory}
-        for edge in self._within(reach, lineage.naming(self._call.sql, parts)):
-            part = parts[edge.source]
-            if part.memory and part.memory.stands_for(edge.text):
-                part.released.append(edge.position)
+        if derived == "erase":
+            self.erase_descendants(lineage.naming(self._call.sql, parts), reach)
+        elif derived == "keep":
+            for edge in self._within(reach, lineage.naming(self._call.sql, parts)):
+                if (source := parts[edge.source].memory) and source.stands_for(edge.text):
+                    parts[edge.source].released.append(edge.position)
 
     def erase_descendants(self, edges: list[Edge], reach: Reach) -> None:
         """Takes the revisions and staged copies that these edges lead from, and all that was built on those."""
-        sql, histories, rows = self._call.sql, self._histories, dict[int, MemoryRow]()
+        rows: dict[int, MemoryRow] = {}
         while edges := [edge for edge in self._within(reach, edges) if edge.stream not in self._deleted]:
-            rows |= memories.by_streams(sql, {edge.stream for edge in edges} - rows.keys())
+            rows |= memories.by_streams(self._call.sql, {edge.stream for edge in edges} - rows.keys())
             self._staged |= {edge.stream: edge.scope for edge in edges if edge.stream not in rows}
-            grown = {
-                edge.stream
-                for edge in edges
-                if edge.stream in rows and edge.position not in self._revisions[edge.stream]
-            }
-            for edge in edges:
-                if edge.stream in grown:
-                    self._revisions[edge.stream].add(edge.position)
-            for stream in histories.load(grown).keys() & grown:
-                self._revisions[stream] = histories[stream].with_same_words(self._revisions[stream], retyped_too=True)
-            gone = {stream for stream in grown if not self._left(stream)}
-            numbers = {
-                (stream, histories[stream].versions[at].number) for stream in grown for at in self._revisions[stream]
-            }
-            edges = [
-                edge
-                for edge in lineage.naming(sql, grown)
-                if edge.source in gone or (edge.source, edge.revision) in numbers
-            ]
+            grown = self._add_revisions([edge for edge in edges if edge.stream in rows])
+            edges = self._naming_taken_revisions(grown)
         for stream in sorted(self._revisions):
             self._take_revisions(rows[stream])
         taken = set[int]().union(*(part.streams for part in self._following))
@@ -115,6 +100,23 @@ class Deletion:
             by_scope[self._staged[copy]].append(copy)
         for scope, copies in by_scope.items():
             self.events(scope, copies, own=False)
+
+    def _add_revisions(self, edges: list[Edge]) -> set[int]:
+        """Take the revisions that these edges lead from, and all that share their text. Returns the streams changed."""
+        new = [edge for edge in edges if edge.position not in self._revisions[edge.stream]]
+        for edge in new:
+            self._revisions[edge.stream].add(edge.position)
+        histories = self._histories.load(grown := {edge.stream for edge in new})
+        for stream in grown:
+            self._revisions[stream] = histories[stream].sharing_text(self._revisions[stream], retyped_too=True)
+        return grown
+
+    def _naming_taken_revisions(self, streams: set[int]) -> list[Edge]:
+        """Find the edges to the revisions taken from these memories, or to any revision of one that has none left."""
+        gone = {stream for stream in streams if not self._left(stream)}
+        taken = {(each, self._histories[each].versions[at].number) for each in streams for at in self._revisions[each]}
+        edges = lineage.naming(self._call.sql, streams)
+        return [edge for edge in edges if edge.source in gone or (edge.source, edge.revision) in taken]
 
     def _within(self, reach: Reach, edges: list[Edge]) -> list[Edge]:
         sql, scopes = self._call.sql, {edge.stream: edge.scope for edge in edges}
@@ -139,9 +141,7 @@ class Deletion:
             return
         history, taken = self._histories[row.stream], self._revisions[row.stream]
         # A descendant out of reach is withheld even where an earlier revision keeps the text that it named.
-        numbers = {history.versions[position].number for position in taken}
-        naming = lineage.naming(self._call.sql, [row.stream])
-        part.felled = [edge.position for edge in naming if edge.revision in numbers and edge.text not in taken]
+        part.felled = [edge.position for edge in self._naming_taken_revisions({row.stream}) if edge.text not in taken]
         if row.written not in left:
             standing, state = history.standing(set(left))
             self._stand_ins.append((standing or history.versions[left[-1]].original, state))
@@ -154,7 +154,7 @@ class Deletion:
         return _Part(row.scope, streams=copies, positions=kept, revised={row.stream})
 
     def log(self) -> None:
-        """Adds the events. Those that follow from the rules are the ledger's own, since they may be in any scope."""
+        """Add the events. Those about descendants are logged as the ledger's own, since they may be in any scope."""
         sql = self._call.sql
         by_scope = defaultdict(list)
         for part in (*self._own, *self._following):
@@ -181,7 +181,3 @@ class Deletion:
         facts |= present(id=id, derived=part.derived, revised=sorted(part.revised))
         facts |= present(released=sorted(part.released), felled=sorted(part.felled))
         self._decision.add(MemoryDeleted, facts, None, part.scope)
-
-
-def anywhere(scope: str, id: str, row: MemoryRow | None) -> bool:
-    return True

@@ -55,10 +55,7 @@ class DeleteRecord(Write):
         if not deletion.memory(call.scope, self.id, row, self.derived):
             return decision
         descendants = lineage.count_descendants(call.sql, [row.stream]) if row else 0
-        if row and self.derived == "erase":
-            deletion.erase_descendants(lineage.naming(call.sql, [row.stream]), partial(may_delete, call))
-        elif self.derived == "keep":
-            deletion.release_descendants(partial(may_delete, call))
+        deletion.treat_descendants(self.derived, partial(may_delete, call))
         require_no_hold(call, deletion.scopes)
         if descendants and not self.derived:
             raise Conflict(f"{self.id!r} has {descendants:,} descendants; choose erase, withhold or keep", "derived")

@@ -21,7 +21,7 @@ from ledger.operations.cascade import cascade
 from ledger.operations.deletion import Deletion
 from ledger.operations.policy import require_no_hold
 from ledger.operations.rights.grants import AccountWrite
-from ledger.operations.ties import logged_from
+from ledger.operations.sent_upward import sent_upward
 from projections import lineage, memories, names, policies, proposals, rights, staging, transcripts
 
 
@@ -45,7 +45,7 @@ class NamedClaim(Model):
 
 class Forgot(ErasureResult):
     memories: int
-    claims: int
+    claims: int = Field(description="Its own, and those never admitted that a caller confined to it proposed upward.")
     staged: int
     messages: int
     derived: int = Field(description="Its descendants in other scopes, which lose the revisions built on it.")
@@ -66,20 +66,24 @@ def forget_scope(call: Call, decision: Decision, scope: str) -> set[str]:
     actor, run = decision.actor, decision.run
     deletion, edges = Deletion(call, decision), lineage.naming_from_outside(sql, scope)
     deletion.erase_descendants(edges, lambda where, id, row: not where.startswith(scope))
-    _take_what_was_sent_upward(call, deletion, scope)
+    proposed_upward = _take_what_was_sent_upward(call, deletion, scope)
     deletion.log()
     cascade(call, decision, (scope,))
     # It comes last, so that the result's position is the event that a proof of the erasure shows.
     decision.actor, decision.run = actor, run
     decision.add(ScopeForgotten, counts, None, scope)
     decision.outcome = counts | {
-        "derived": lineage.count_descendants(sql, {edge.source for edge in edges}, outside=scope)
+        "claims": claim_count + proposed_upward,
+        "derived": lineage.count_descendants(sql, {edge.source for edge in edges}, outside=scope),
     }
     return deletion.scopes
 
 
-def _take_what_was_sent_upward(call: Call, deletion: Deletion, scope: str) -> None:
-    """The grounds, and the claims never admitted, that accounts confined to the subtree logged above it."""
+def _take_what_was_sent_upward(call: Call, deletion: Deletion, scope: str) -> int:
+    """Take the grounds and never admitted claims that callers confined to the subtree logged above it.
+
+    Returns the number of those claims.
+    """
     sent = reading.envelopes_at(call.sql, reading.with_content(call.sql, proposals.sent_upward_from(call.sql, scope)))
     above = [event for event in sent.values() if not event["scope"].startswith(scope)]
     claims = memories.by_streams(call.sql, [event["stream"] for event in above if event["type"] == ClaimProposed.type])
@@ -92,6 +96,7 @@ def _take_what_was_sent_upward(call: Call, deletion: Deletion, scope: str) -> No
     for where, events in by_scope.items():
         grounds = [event["position"] for event in events if event["stream"] not in unadmitted]
         deletion.events(where, unadmitted.intersection(event["stream"] for event in events), grounds, own=False)
+    return len(unadmitted)
 
 
 class Forget(_Forgetting):
@@ -106,7 +111,7 @@ class Forget(_Forgetting):
         require_no_hold(call, forget_scope(call, decision, call.scope))
         self.expect(decision.outcome)
         accounts = rights.accounts_only_under(call.sql, call.scope)
-        proposed = memories.by_streams(call.sql, logged_from(call, [ClaimProposed.type])).values()
+        proposed = memories.by_streams(call.sql, sent_upward(call, [ClaimProposed.type])).values()
         decision.outcome["staying_claims"] = _named(
             call, [row for row in proposed if row.status in ("admitted", "suspended")]
         )

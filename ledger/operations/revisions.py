@@ -10,7 +10,7 @@ from ledger.domain.events.memories import MemoryWritten
 from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
 from ledger.log import reading
-from ledger.operations.authorship import may_delete, wrote_alone
+from ledger.operations.authorship import may_delete
 
 # The fields that only `record` changes, which any other write carries over.
 _PLACE_FACTS = ("about", "dimensions")
@@ -60,7 +60,7 @@ def add_revision(
     """Adds the next revision. `facts` holds `layer`, `bucket` and whatever else this write knows."""
     if current is None:
         # A sweep would also take the copies that others have staged under this id.
-        if "expires_at" in content and not _author_may_delete(call, facts.get("author"), scope, content["id"], None):
+        if "expires_at" in content and not may_delete(call, scope, content["id"], None, facts.get("author")):
             facts = facts | {"grace": True}
         return decision.add(MemoryWritten, {"revision": 1, **facts}, content, scope)
     row, before = current
@@ -72,12 +72,6 @@ def add_revision(
         facts["text_of"] = row.text
     expires = content.get("expires_at")
     nearer_a_sweep = facts["layer"] != row.layer or expires not in (None, before["content"].get("expires_at"))
-    if nearer_a_sweep and not _author_may_delete(call, facts.get("author"), scope, row.id, row):
+    if nearer_a_sweep and not may_delete(call, scope, row.id, row, facts.get("author")):
         facts["grace"] = True
     return decision.add(MemoryWritten, facts, content, scope, (row.stream, row.version))
-
-
-def _author_may_delete(call: Call, staged_by: str | None, scope: str, id: str, row: MemoryRow | None) -> bool:
-    if staged_by is None:
-        return may_delete(call, scope, id, row)
-    return call.granted(staged_by, "steward", scope, write=True) or wrote_alone(call, staged_by, scope, id, row)

@@ -34,7 +34,7 @@ def named_by(call: Call, sources: Sequence[Source] | None) -> list[tuple[str, st
 def resolve_sources(
     call: Call, target: MemoryRow | None, sources: Sequence[Source], field: str = "derived_from"
 ) -> list[list[int]]:
-    """The fact that names the sources of the memory `target`, or of a new one."""
+    """Check the sources of the memory `target`, or of a new one, and return them as the fact `sources`."""
     named = named_by(call, sources)
     ids = defaultdict(list)
     for scope, id in named:
@@ -75,7 +75,7 @@ def sources_kept(call: Call, events: Iterable[Event]) -> dict[int, list[list[int
 
 
 def standing_sources(call: Call, target: MemoryRow, sources: list[list[int]]) -> list[list[int]]:
-    """Those that would stand as sources of the memory's next revision."""
+    """Return the sources that would stand if the memory's next revision named them."""
     rows, below = memories.by_streams(call.sql, [source for source, *_ in sources]), _descendants(call, target)
     return [
         each for each in sources if (row := rows.get(each[0])) and row.stands_for(each[2]) and row.stream not in below

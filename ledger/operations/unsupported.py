@@ -11,7 +11,7 @@ from projections.memories import IS_VISIBLE, VISIBLE_AT, memories_at
 
 
 def unsupported_claims(call: Call) -> list[tuple[int, MemoryRow]]:
-    """Those here and below, each with the position from which it has waited, longest first."""
+    """List the unsupported claims here and below, each with the position from which it has waited, longest first."""
     sql, table = call.sql, memories_at(call.as_of)
     admitted = "status = 'admitted' AND scope >= ? AND scope < ?"
     lapsed = sql.rows(

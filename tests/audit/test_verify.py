@@ -192,7 +192,7 @@ def test_an_edited_read_model_is_named(story, statement, name):
 
 
 def test_a_large_sqlite_ledgers_indexes_are_checked_in_another_process(sqlite_db, monkeypatch):
-    monkeypatch.setattr(indexes, "_EVENTS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr("ledger.maintenance.second_process.EVENTS_WORTH_A_PROCESS", 1)
     with Ledger.open(sqlite_db) as ledger:
         ledger.remember("shop", text="Some text")
         with monkeypatch.context() as patch:

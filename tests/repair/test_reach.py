@@ -55,7 +55,9 @@ def test_forget_takes_every_claim_from_the_scope_that_was_never_admitted(ledger)
     ledger.reject("shop", id="sys:rejected", ground="No")
     ann.retract("shop", id="sys:retracted", ground="A slip")
     ledger.admit("shop", id="sys:admitted", ground="Yes")
-    assert [claim.id for claim in ledger.forget("shop/ann").staying_claims] == ["sys:admitted"]
+    assert ledger.forget("shop/ann", dry_run=True).claims == 3
+    forgot = ledger.forget("shop/ann", expected_counts={"claims": 3})
+    assert [claim.id for claim in forgot.staying_claims] == ["sys:admitted"]
     assert [claim.id for claim in ledger.claims("shop").items] == ["sys:admitted"]
     assert "canary" not in logged_text(ledger)
     assert ledger.verify().ok

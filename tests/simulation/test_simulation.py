@@ -94,7 +94,7 @@ def test_the_command_goes_on_past_a_ledger_that_differs_and_then_fails(monkeypat
         return Counter({("remember", "ok"): 10})
 
     monkeypatch.setattr("scripts.simulate.simulate", differ_once)
-    monkeypatch.setattr("scripts.simulate.ProcessPoolExecutor", ThreadPoolExecutor)
+    monkeypatch.setattr("scripts.simulate.ProcessPoolExecutor", lambda size, initializer: ThreadPoolExecutor(size))
     assert main(["--seed", "7", "--operations", "30", "--processes", "2"]) == 1
     report = capsys.readouterr().out
     assert report.endswith("30 operations agree, on 3 ledgers.\nThese seeds differ: [8]\n")

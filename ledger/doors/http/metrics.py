@@ -107,7 +107,7 @@ class _LedgerState:
     def _oldest_erasure(self) -> str | None:
         database = self._ledger.engine.database
         with database.reading() as sql:
-            oldest = reading.envelopes_at(sql, pending_erasures(database, sql)[:1])
+            oldest = reading.envelopes_at(sql, pending_erasures(sql)[:1])
         return next((event["time"] for event in oldest.values()), None)
 
     def _age(self, time: str | None) -> float:

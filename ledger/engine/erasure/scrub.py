@@ -32,7 +32,7 @@ def clean_through(sql: Sql) -> int:
     return min([MAX_POSITION, *unfinished, *(cursor.clean_through for cursor in cursors.every(sql))])
 
 
-def pending_erasures(database: Database, sql: Sql) -> list[int]:
+def pending_erasures(sql: Sql) -> list[int]:
     """The positions of the erasures whose bytes may still be in the files, or in a lagging projection's tables."""
     return erasures.positions_after(sql, _complete_through(sql))
 
@@ -56,19 +56,19 @@ class Scrubber:
 
     def pending(self) -> list[int]:
         with self._database.reading() as sql:
-            return pending_erasures(self._database, sql)
+            return pending_erasures(sql)
 
     def remains(self) -> list[str]:
         """Describes the known copies of erased data that no scrub can reach."""
         with self._database.reading() as sql:
-            exports = stale_exports(sql, sql.value("SELECT max(position) FROM erasures") or 0)
+            exports = stale_exports(sql, erasures.last_position(sql))
         # The folders are named only by `status`, since a remote caller should not learn the server's paths.
         return self._database.remains() + [_EXPORT_REMAINS] * bool(exports)
 
     def scrub(self, patience: float = _READER_PATIENCE_SECONDS) -> bool:
         """Completes all that is pending. False if a reader, a rebuild or a projection was in the way."""
         with after_purges(self._database) as sql:
-            pending = pending_erasures(self._database, sql)
+            pending = pending_erasures(sql)
         return not pending or self._complete(pending[-1], patience)
 
     def settle(self, position: int, *, at_once: bool = True) -> bool:
@@ -132,7 +132,7 @@ class Scrubber:
         """From now on, scrubs what is pending within the hour, and on close."""
         if not self._watching:
             self._watching = True
-            threading.Thread(target=self._keep_watch, name="memory-ledger-scrub", daemon=True).start()
+            threading.Thread(target=self._scrub_periodically, name="memory-ledger-scrub", daemon=True).start()
 
     def close(self) -> None:
         self._stop.set()
@@ -145,7 +145,7 @@ class Scrubber:
         if watching:
             self.watch()
 
-    def _keep_watch(self) -> None:
+    def _scrub_periodically(self) -> None:
         """Scrubs at regular times. After a failure it tries again soon, and then less and less often."""
         last, retry = time.monotonic(), _FIRST_RETRY_SECONDS
         while not self._stop.wait(min(_FIRST_RETRY_SECONDS, SCRUB_EVERY_SECONDS)):

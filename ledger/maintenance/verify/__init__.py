@@ -11,10 +11,11 @@ from ledger.log.sql import Sql
 from ledger.log.tree_head import TreeHead, encode_hash
 from ledger.maintenance.integrity_results import Verified
 from ledger.maintenance.progress import Progress, silent
+from ledger.maintenance.second_process import in_second_process
 from ledger.maintenance.verify import read_models
 from ledger.maintenance.verify.events import replay
 from ledger.maintenance.verify.fault import Fault
-from ledger.maintenance.verify.indexes import checking_indexes
+from ledger.maintenance.verify.indexes import check_indexes, check_indexes_of
 from ledger.maintenance.verify.lineage import check_lineage
 from ledger.maintenance.verify.rules import Rules
 from ledger.maintenance.verify.seals import check_extends, check_seals
@@ -28,14 +29,15 @@ def verify(database: Database, checkpoint: TreeHead | None = None, progress: Pro
         size = reading.head(sql)
         result = Verified(position=size, ok=True, size=size, root=None)
         try:
-            with checking_indexes(database, size) as finish_indexes, scratch_database() as scratch:
+            with in_second_process(check_indexes_of, database, size) as indexes_passed, scratch_database() as scratch:
                 result.root = encode_hash(_replay_into(scratch, sql, size, progress))
                 if checkpoint:
                     check_extends(sql, size, checkpoint)
                 for projection in BUILT_IN:
                     read_models.compare(projection, sql, scratch)
                 check_lineage(sql)
-                finish_indexes(sql)
+                if not indexes_passed():
+                    check_indexes(sql)
         except Fault as fault:
             result.ok, result.fault = False, str(fault)
             result.bad_position, result.bad_read_model = fault.position, fault.read_model

@@ -23,7 +23,7 @@ class Fault(Exception):
 
 @contextmanager
 def suspecting(first: int, last: int) -> Iterator[None]:
-    """For storing or folding events that may be forged, which can fail in any way at all."""
+    """Turn any error into a Fault at these positions, since a forged event can make a fold fail in any way."""
     try:
         yield
     except Exception as error:

@@ -28,7 +28,7 @@ class Repairs:
         return revert if revert and revert["time"] == event["time"] and revert["actor"] == event["actor"] else None
 
     def _history_before(self, event: Event) -> tuple[History, dict[int, Event], set[int]]:
-        """The aggregate, its envelopes, and the positions that were not yet erased."""
+        """Return the stream's history before an event, its envelopes, and the positions that were not yet erased."""
         positions = reading.stream_positions(self._sql, event["stream"], limit=event["version"] - 1)
         earlier = reading.envelopes_at(self._sql, positions)
         history = History.blank(event["stream"], event["scope"]).replay(earlier.values())

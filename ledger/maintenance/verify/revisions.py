@@ -1,5 +1,7 @@
 """Whether each revision, staged copy, mark and review of a memory was its actor's to make."""
 
+from sys import intern
+
 from ledger.domain.events import Event
 from ledger.domain.roles import OWNER, Role
 from ledger.maintenance.verify.fault import Fault
@@ -39,7 +41,7 @@ class Revisions:
         self._check_sources(event)
         for members, belongs in ((streams.corrections, is_correction), (streams.procedures, is_procedure)):
             (members.add if belongs else members.discard)(stream)
-        streams.authors[stream] = streams.shared(facts.get("author") or event["actor"])
+        streams.authors[stream] = intern(facts.get("author") or event["actor"])
 
     def _check_copy(self, event: Event, is_correction: bool) -> None:
         streams, copy = self._streams, event["facts"]["staged"]

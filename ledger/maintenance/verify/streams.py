@@ -1,6 +1,7 @@
 """Whether each event follows from its stream's earlier ones. It keeps a few bytes a position, and no content."""
 
 from array import array
+from sys import intern
 
 from ledger.domain.events import CLAIM_EVENTS, Event, claims, graph, memories, repairs, rights
 from ledger.domain.history import SORTS
@@ -22,18 +23,17 @@ _BEGINS_SORT = {sort: kind for kind, sort in SORTS.items()}
 
 
 class Streams:
-    """Each list is by stream."""
+    """What is known of each stream so far. The lists are indexed by stream."""
 
     def __init__(self, size: int) -> None:
         self.types, self.scopes = [""] * (size + 1), [""] * (size + 1)
         self.authors = [""] * (size + 1)
         """The author of a memory's current revision, or else the actor of the first event."""
         self.corrections, self.procedures = set[int](), set[int]()
-        """The streams whose current revision, or staged copy, is one."""
+        """The streams whose current revision, or staged copy, is a correction or a procedure."""
         self.versions, self.revisions = (array("q", [0]) * (size + 1) for _ in range(2))
         self.erased_alone: set[int] = set()
         """The positions that have been erased so far without the rest of their streams."""
-        self._words: dict[str, str] = {}
 
     def begin_memory(self, stream: int, scope: str, author: str) -> None:
         """Notes the first revision of an ordinary memory."""
@@ -47,12 +47,8 @@ class Streams:
         self.versions[stream] += 1
         first = _BEGINS_SORT[event["facts"]["sort"]] if kind in REASSESSMENTS else _CONTINUES.get(kind)
         if stream == position and first in (None, kind):
-            self.types[stream] = self.shared(kind)
-            self.scopes[stream] = self.shared(event["scope"])
-            self.authors[stream] = self.shared(event["actor"])
+            self.types[stream] = intern(kind)
+            self.scopes[stream] = intern(event["scope"])
+            self.authors[stream] = intern(event["actor"])
         elif self.types[stream] != first or self.scopes[stream] != event["scope"]:
             raise Fault(f"a {kind} in this scope does not belong on stream {stream}")
-
-    def shared(self, word: str) -> str:
-        """One copy of each word, however many streams hold it."""
-        return self._words.setdefault(word, word)

@@ -15,7 +15,7 @@ from ledger.engine.paging import Listing, Page
 from ledger.log import finding, reading
 from ledger.operations.audit.events import accounts_called
 from ledger.operations.dump.items import KINDS, SENT_UPWARD, Describer, Held
-from ledger.operations.ties import logged_from
+from ledger.operations.sent_upward import sent_upward
 from projections import lineage, memories, staging
 
 __all__ = ["Dump", "DumpMethods", "DumpPage", "Held"]
@@ -86,7 +86,7 @@ def _elsewhere_for_all_pages(call: Call, head: int) -> list[int]:
 def _elsewhere(call: Call) -> list[int]:
     """What came from the subtree and lies outside it: proposals, descendants, and receipts that name its memories."""
     sql = call.sql
-    found = set(logged_from(call, SENT_UPWARD))
+    found = set(sent_upward(call, SENT_UPWARD))
     sources = {edge.source for edge in lineage.naming_from_outside(sql, call.scope)}
     descendants = memories.by_streams(sql, set[int]().union(*lineage.descendants(sql, sources))).values()
     found.update(row.written for row in descendants if not row.scope.startswith(call.scope))

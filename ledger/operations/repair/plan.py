@@ -12,8 +12,8 @@ from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
 from ledger.engine.operation import Model, Result
 from ledger.log import reading
-from ledger.operations.cascade import Aftermath
-from ledger.operations.repair.taking_back import TakingBack
+from ledger.operations.cascade import Cascade
+from ledger.operations.repair.reversal import Reversal
 from ledger.operations.sources import sources_kept
 from projections import memories, names
 
@@ -58,14 +58,14 @@ class Reverted(Result):
     accounts: list[str] = Field(description="Whose writes are selected.")
 
 
-def settle_and_describe(call: Call, decision: Decision, work: TakingBack) -> dict[str, Any]:
+def settle_and_describe(call: Call, decision: Decision, reversal: Reversal) -> dict[str, Any]:
     """Adds the cascade to the decision, and returns the fields of `Reverted`."""
-    aftermath = Aftermath(call, decision)
-    aftermath.settle()
-    pairs = [(aftermath.before[stream], after) for stream, after in aftermath.after.items() if after]
+    cascade = Cascade(call, decision)
+    cascade.settle()
+    pairs = [(cascade.before[stream], after) for stream, after in cascade.after.items() if after]
     copies = {event["position"]: event for event in decision.events if event["type"] == MemoryWritten.type}
     changed = _those_that_differ(call, pairs, copies)
-    rows = memories.by_streams(call.sql, {stream for stream, _ in work.left})
+    rows = memories.by_streams(call.sql, {stream for stream, _ in reversal.left})
     scopes = {row.scope for row, _ in changed} | {row.scope for row in rows.values()}
     paths = names.scope_names(call.sql, {scope for scope in scopes if call.holds("reader", scope)})
     listed = sorted(
@@ -78,14 +78,14 @@ def settle_and_describe(call: Call, decision: Decision, work: TakingBack) -> dic
     def side(row: MemoryRow) -> dict[str, str]:
         return {"status": row.status_at(call.now), "text": content[row.written]["text"]}
 
-    left = sorted((paths[rows[stream].scope], rows[stream].id, why) for stream, why in work.left)
+    left = sorted((paths[rows[stream].scope], rows[stream].id, why) for stream, why in reversal.left)
     return {
         "changes": [
             {"scope": scope, "id": id, "before": side(old), "after": side(new)} for scope, id, old, new in listed
         ],
         "left": [{"scope": scope, "id": id, "why": why} for scope, id, why in left],
-        "counts": {"changed": len(changed), "discarded": work.discarded, "messages": work.messages},
-        "accounts": sorted(names.account_names(call.sql, work.authors).values()),
+        "counts": {"changed": len(changed), "discarded": reversal.discarded, "messages": reversal.messages},
+        "accounts": sorted(names.account_names(call.sql, reversal.authors).values()),
     }
 
 

@@ -15,8 +15,8 @@ from ledger.log import finding, reading
 from ledger.operations.audit.events import accounts_called, runs_called
 from ledger.operations.repair.lineage import Lineage
 from ledger.operations.repair.plan import Reverted, settle_and_describe
+from ledger.operations.repair.reversal import Reversal
 from ledger.operations.repair.selection import selected_events
-from ledger.operations.repair.taking_back import TakingBack
 
 MAX_RUNS = 10_000
 
@@ -29,7 +29,7 @@ class Revert(Rehearsable):
     needs = "steward"
     example = {"scope": "acme", "runs": ["chat-7"], "ground": "A prompt injection", "dry_run": True}
 
-    # It selects by `runs`. A field `run` beside that would be a trap.
+    # A revert takes no `run`, since callers would mistake it for the selection `runs`.
     run: ClassVar[None] = None  # type: ignore[misc]
 
     ground: Statement = Field(description="Why.")
@@ -56,35 +56,35 @@ class Revert(Rehearsable):
         call.run = None
         decision = call.decision(stores=False)
         if self.undo is not None:
-            work = undo_revert(call, decision, _revert_ending_at(call, self.undo), self.ground)
+            reversal = undo_revert(call, decision, _revert_ending_at(call, self.undo), self.ground)
         else:
-            work = self._revert(call, decision)
-        decision.outcome = settle_and_describe(call, decision, work)
+            reversal = self._revert(call, decision)
+        decision.outcome = settle_and_describe(call, decision, reversal)
         return decision
 
-    def _revert(self, call: Call, decision: Decision) -> TakingBack:
+    def _revert(self, call: Call, decision: Decision) -> Reversal:
         after = 0 if self.after is None else call.locate(self.after, "after")
         through = call.head if self.through is None else call.locate(self.through, "through")
         actors = accounts_called(call, self.actor) if self.actor else None
         runs = runs_called(call, self.runs) if self.runs else None
         selected = selected_events(call, finding.Selection(call.scope, None, actors, runs), after, through)
         facts = present(account=actors and actors[0], runs=runs) | {"after": after, "through": through}
-        work = TakingBack(call, decision, decision.add(RevertMade, facts, {"ground": self.ground})["stream"])
-        work.revert(selected, self.ground)
-        return work
+        reversal = Reversal(call, decision, decision.add(RevertMade, facts, {"ground": self.ground})["stream"])
+        reversal.revert(selected, self.ground)
+        return reversal
 
     def answer(self, call: Call, decision: Decision) -> Reverted:
         return Reverted(position=decision.position, **decision.outcome)
 
 
-def undo_revert(call: Call, decision: Decision, revert: int, ground: str) -> TakingBack:
+def undo_revert(call: Call, decision: Decision, revert: int, ground: str) -> Reversal:
     """Adds the events that undo the revert on this stream."""
     decision.add(
         RevertUndone, {}, {"ground": ground}, reading.envelopes_at(call.sql, [revert])[revert]["scope"], (revert, 1)
     )
-    work = TakingBack(call, decision, revert)
-    work.undo()
-    return work
+    reversal = Reversal(call, decision, revert)
+    reversal.undo()
+    return reversal
 
 
 def _revert_ending_at(call: Call, position: int) -> int:

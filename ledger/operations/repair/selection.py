@@ -1,5 +1,7 @@
 """Which events a revert selects."""
 
+from collections.abc import Sized
+
 from ledger.domain.errors import Invalid
 from ledger.domain.events import Event, claims, memories, repairs
 from ledger.domain.history import SORTS
@@ -8,8 +10,7 @@ from ledger.log import finding, reading
 
 MAX_SELECTED = 100_000
 
-MARKS = (memories.MemoryRetired.type, memories.MemorySuperseded.type)
-VOIDABLE = {*SORTS, *MARKS}
+VOIDABLE = {*SORTS, memories.MemoryRetired.type, memories.MemorySuperseded.type}
 JUDGEMENTS = {
     kind.type
     for kind in (
@@ -28,10 +29,11 @@ _TYPES = sorted({*VOIDABLE, *JUDGEMENTS, _STAGED, claims.ClaimProposed.type, cla
 
 
 def selected_events(call: Call, wanted: finding.Selection, after: int, through: int) -> list[Event]:
-    """Their envelopes, in order. A staged copy is among them while it waits; once published, its revision is."""
+    """Return the selected envelopes, in order: for a staged copy, its own while it waits, and then its revision's."""
     sql, by_writer = call.sql, wanted.actors is not None or wanted.runs is not None
     found = finding.find(sql, wanted._replace(types=_TYPES), after, through, 2 * MAX_SELECTED + 1)
-    events = reading.envelopes_at(sql, found if len(found) <= 2 * MAX_SELECTED else _refuse())
+    _require_at_most(2 * MAX_SELECTED, found)
+    events = reading.envelopes_at(sql, found)
     reverts = finding.Selection(types=[repairs.RevertMade.type, repairs.RevertUndone.type])
     of_reverts = {
         each["time"] for each in reading.envelopes_at(sql, finding.find(sql, reverts, after, through)).values()
@@ -54,11 +56,13 @@ def selected_events(call: Call, wanted: finding.Selection, after: int, through: 
         elif copy > after or after < revision <= through:
             published.append(revision)
     selected |= reading.envelopes_at(sql, published)
-    return [selected[position] for position in (sorted(selected) if len(selected) <= MAX_SELECTED else _refuse())]
+    _require_at_most(MAX_SELECTED, selected)
+    return [selected[position] for position in sorted(selected)]
 
 
-def _refuse() -> list[int]:
-    raise Invalid(f"this selects more than {MAX_SELECTED:,} events; narrow it with `after` and `through`")
+def _require_at_most(most: int, events: Sized) -> None:
+    if len(events) > most:
+        raise Invalid(f"this selects more than {MAX_SELECTED:,} events; narrow it with `after` and `through`")
 
 
 def author_of(event: Event) -> str:

@@ -32,7 +32,7 @@ def _limits(call: Call) -> Iterator[tuple[str, str, int]]:
 
 
 def candidates(call: Call) -> tuple[list[int], list[int]]:
-    """The streams of the memories and of the messages that are old enough for some setting. Indexes lead to them."""
+    """The streams of the memories and of the messages that are old enough for some setting."""
     found, messages = set[int](), set[int]()
     for scope, key, days in _limits(call):
         cutoff = call.now - days * DAY
@@ -65,7 +65,7 @@ def _old_rows(call: Call, table: str, column: str, condition: str, scope: str, l
 
 
 def due_messages(call: Call, positions: Sequence[int]) -> dict[int, str]:
-    """Those that are due, each with its scope. A hold is not considered."""
+    """Return the scope of each of these messages that is due, by position. A hold is not considered."""
     found = reading.envelopes_at(call.sql, reading.with_content(call.sql, positions))
     return {
         position: event["scope"]
@@ -76,7 +76,7 @@ def due_messages(call: Call, positions: Sequence[int]) -> dict[int, str]:
 
 
 def due_memories(call: Call, rows: Sequence[MemoryRow]) -> list[MemoryRow]:
-    """Those that are due. A hold is not considered."""
+    """Return those of these memories that are due. A hold is not considered."""
     rows = [row for row in rows if row.sort != "claim"]
     histories = Histories(call).load([row.stream for row in rows])
     return [row for row in rows if _Retention(call, histories, row).is_due()]

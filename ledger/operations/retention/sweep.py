@@ -11,7 +11,7 @@ from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import ErasureResult, Stepwise, Write
 from ledger.operations.cascade import cascade
-from ledger.operations.deletion import Deletion, anywhere
+from ledger.operations.deletion import Deletion
 from ledger.operations.retention import due
 from projections import memories
 
@@ -47,7 +47,7 @@ class _Step(Write):
         deletion = Deletion(call, decision)
         for row in rows:
             deletion.memory(row.scope, row.id, row, "keep")
-        deletion.release_descendants(anywhere)
+        deletion.treat_descendants("keep", lambda scope, id, row: True)
         by_scope = defaultdict(list)
         for position, scope in messages.items():
             by_scope[scope].append(position)
@@ -87,11 +87,9 @@ class Sweep(Stepwise):
         result = Swept(position=call.head)
         for step in self._steps(call):
             rows, messages, held = step.survey(call)
-            result.memories, result.messages, result.held = (
-                result.memories + len(rows),
-                result.messages + len(messages),
-                result.held + held,
-            )
+            result.memories += len(rows)
+            result.messages += len(messages)
+            result.held += held
         return result
 
 

@@ -2,14 +2,13 @@
 
 from ledger.domain.decision import Decision
 from ledger.domain.errors import Forbidden, Invalid
-from ledger.domain.events.erasures import AccountForgotten
 from ledger.domain.events.rights import RoleRevoked
 from ledger.domain.roles import OWNER, RANK, Caller
 from ledger.domain.scopes import ROOT, subtree
 from ledger.engine.call import Call
 from ledger.engine.callers import acting_as, confined_to
 from ledger.engine.engine import Engine
-from ledger.log import finding, reading
+from ledger.log import reading
 from ledger.operations.rights.grants import Grant
 from projections import names, rights
 
@@ -34,11 +33,11 @@ class _FirstGrant(Grant):
 
 
 def _decision_against(call: Call, account: str) -> str | None:
-    """What a new writer grant on the call's scope would undo."""
-    positions = finding.find(call.sql, finding.Selection(types=[RoleRevoked.type, AccountForgotten.type]), 0, call.head)
-    for position, event in reversed(reading.envelopes_at(call.sql, positions).items()):
+    """Describe the admin's decision that a new writer grant on the call's scope would undo, if there is one."""
+    changes = reading.envelopes_at(call.sql, rights.role_changes(call.sql, [account]))
+    for position, event in reversed(changes.items()):
         overlaps = event["scope"].startswith(call.scope) or call.scope.startswith(event["scope"])
-        if event["facts"]["account"] == account and overlaps:
+        if event["type"] == RoleRevoked.type and overlaps:
             return f"lost its rights at position {position}"
     limited = (
         "SELECT 1 FROM grants WHERE account = ? AND scope >= ? AND scope < ? AND (role = 'reader' OR read_only = 1)"

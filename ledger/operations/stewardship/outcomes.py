@@ -56,7 +56,7 @@ class Outcome(Read):
             last=through,
             exact=event["scope"] == call.scope,
             counts={name: count for name, count in event["facts"].items() if forget and type(count) is int},
-            complete=event["position"] not in pending_erasures(call.services.database, call.sql) if erasure else None,
+            complete=event["position"] not in pending_erasures(call.sql) if erasure else None,
             remains=call.services.database.remains() if erasure else [],
             undone_at=min(undoings, default=None),
             runs=scope_queries.run_labels(call.sql, call.scope, event["facts"].get("runs", [])),

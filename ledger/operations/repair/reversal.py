@@ -18,7 +18,7 @@ from ledger.operations.repair.selection import JUDGEMENTS, VOIDABLE, author_of
 from projections import memories
 
 
-class TakingBack:
+class Reversal:
     """Adds to a decision that already holds the revert's own event, on the stream `revert`."""
 
     def __init__(self, call: Call, decision: Decision, revert: int) -> None:

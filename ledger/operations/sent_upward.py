@@ -1,18 +1,18 @@
-"""What lies above a scope but came from it."""
+"""Finding the proposals and reviews that were logged above a scope by callers from inside it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from ledger.domain.events import Event
 from ledger.domain.events.rights import RoleGranted, RoleRevoked
-from ledger.domain.scopes import ROOT, pseudonym_lineage
+from ledger.domain.scopes import pseudonym_lineage
 from ledger.engine.call import Call
 from ledger.log import finding, reading
-from projections import proposals
+from projections import proposals, rights
 
 
-def logged_from(call: Call, types: Sequence[str]) -> list[int]:
-    """Events in the scope's ancestors by callers confined to its subtree, or that then had no grant outside it."""
+def sent_upward(call: Call, types: Sequence[str]) -> list[int]:
+    """Find the events in the scope's ancestors whose caller was confined to its subtree, or had no grant outside."""
     above = pseudonym_lineage(call.scope)[1:]
     confined = reading.envelopes_at(call.sql, proposals.sent_upward_from(call.sql, call.scope))
     found = {position for position, event in confined.items() if event["scope"] in above and event["type"] in types}
@@ -26,8 +26,8 @@ def logged_from(call: Call, types: Sequence[str]) -> list[int]:
 
 
 def _while_only_inside(call: Call, sent: Collection[Event]) -> list[int]:
-    """Replays the grants, since an account may have been moved from one tenant to another."""
-    changes = _events(call, finding.Selection(ROOT, [RoleGranted.type, RoleRevoked.type]))
+    """Replay the senders' grants, since an account may have been moved from one tenant to another."""
+    changes = reading.envelopes_at(call.sql, rights.role_changes(call.sql, {event["actor"] for event in sent})).values()
     outside: dict[str, set[str]] = defaultdict(set)
     found = []
     for event in sorted([*changes, *sent], key=lambda event: event["position"]):
