@@ -1,5 +1,6 @@
 """One export. It takes a short snapshot for each batch, so it is in the way of no write or scrub."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from ledger.domain.errors import Conflict, Unavailable
 from ledger.engine.engine import Engine
 from ledger.engine.erasure.purging import after_purges
+from ledger.engine.pacing import collector_paused
 from ledger.log import exports, reading
 from ledger.log.database import Database
 from ledger.log.envelopes import hashed_bytes
@@ -66,9 +68,11 @@ def _write_parts(database: Database, folder: Folder, head: int, progress: Progre
     start = after = manifest.position
     end = min(start + _EVENTS_PER_FILE, head)
     writers: dict[str, Any] = {}
-    with ExitStack() as files:
+    writing: list[Future[None]] = []
+    # Arrow compresses one batch on another core while the next is read.
+    with ExitStack() as files, ThreadPoolExecutor(1) as thread:
         while True:
-            with after_purges(database) as sql:
+            with after_purges(database) as sql, collector_paused():
                 through = reading.batch_end(sql, after, end, _EVENTS_PER_BATCH)
                 read = reading.events_between if manifest.content else reading.envelopes_between
                 tables = tables_of(sql, read(sql, after, through), content=manifest.content)
@@ -77,14 +81,20 @@ def _write_parts(database: Database, folder: Folder, head: int, progress: Progre
                 if name not in writers and (rows.num_rows or start == 0):
                     file = files.enter_context(folder.replacing(folder.part(name, start + 1)))
                     writers[name] = files.enter_context(parquet_writer(file, rows.schema))
-                if rows.num_rows:
-                    writers[name].write_table(rows)
+            _finish(writing)
+            writing = [thread.submit(writers[name].write_table, rows) for name, rows in tables.items() if rows.num_rows]
             progress(after := through, head)
             if after == end:
                 break
+        _finish(writing)
     if end > start:
         manifest.position, manifest.last_event, manifest.files = end, last_event, folder.count_files()
         folder.save_manifest()
+
+
+def _finish(writing: list[Future[None]]) -> None:
+    for write in writing:
+        write.result()
 
 
 def _hash_at(sql: Sql, position: int) -> str:
