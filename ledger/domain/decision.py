@@ -1,5 +1,6 @@
 """The events that one operation decides on, before they are appended."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ledger.domain.events import DomainEvent, Event
@@ -9,7 +10,19 @@ from ledger.domain.roles import OWNER
 class Decision:
     """One operation's events, in order. They share a time, which no other operation's events have."""
 
-    __slots__ = ("actor", "aggregates", "deferrable", "events", "names", "outcome", "position", "run", "scope", "time")
+    __slots__ = (
+        "actor",
+        "aggregates",
+        "deferrable",
+        "events",
+        "names",
+        "outcome",
+        "position",
+        "relations",
+        "run",
+        "scope",
+        "time",
+    )
 
     def __init__(self, position: int, time: str, actor: str, scope: str, run: str | None = None) -> None:
         self.position = position
@@ -25,6 +38,8 @@ class Decision:
         """What the result needs besides the events. A keyed write logs it, so there it holds no content."""
         self.deferrable = True
         """False if the next operation must find these events folded, whatever their types."""
+        self.relations: Sequence[tuple[str, str]] = ()
+        """The subjects that stand for the relations that it records, whose events hold no id."""
         self.aggregates: list[Any] = []
         """The aggregates that took part, each in the state that its events leave."""
 

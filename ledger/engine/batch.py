@@ -170,6 +170,8 @@ class WriteBatch:
                 self._has_unfolded_sources = True
         if keyed:
             self._touch(keyed.key)
+        if decision.relations:
+            self._touched.update(decision.relations)
         if not deferrable:
             self.flush()
             self._memos.clear()

@@ -20,8 +20,12 @@ class Unreadable(Invalid):
         self.lines_in = lines_in
 
 
+class TooLarge(Invalid):
+    """A value that was passed over for its size."""
+
+
 def too_large(field: str | None = None) -> Invalid:
-    return Invalid("an operation is at most 16 MiB of JSON", field)
+    return TooLarge("an operation is at most 16 MiB of JSON", field)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

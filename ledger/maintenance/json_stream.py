@@ -1,4 +1,7 @@
-"""Reads JSON values from a stream as they arrive, in bounded memory: JSON Lines, arrays, or objects that span lines."""
+"""Reads JSON values from a stream as they arrive, in bounded memory: JSON Lines, arrays, or objects that span lines.
+
+The streaming parsers, such as ijson, give no line numbers, stop at the first broken item and accept a repeated key.
+"""
 
 import json
 import re
@@ -30,7 +33,7 @@ class JsonStream:
 
     In a `dialogue` the writer waits for each answer. If its first value is on one line then all must be, so that an
     unfinished line gets an error and is not waited on. An object that has an array under one of the `wrappers` keys
-    stands for that array's items and those of its arrays under the keys `also`, and may be of any size.
+    is read a member at a time, and so may be of any size. So is each array under those keys or the keys `also`.
     """
 
     def __init__(
@@ -41,7 +44,10 @@ class JsonStream:
         wrappers: Collection[str] = (),
         also: Collection[str] = (),
     ) -> None:
+        self.path: list[Any] = []
+        """The keys and indexes that lead to the value last yielded."""
         self._wrappers = wrappers
+        self._nesting_key: str | None = None
         self._listing_keys = {*wrappers, *also}
         self._stream = stream
         self._dialogue = dialogue
@@ -60,9 +66,7 @@ class JsonStream:
 
     def __iter__(self) -> Iterator[Item | None]:
         """Yield each value, and each item of a value that is an array."""
-        yield from self._read()
-        if self._text.startswith(("\xff\xfe", "\xfe\xff")) or "\0" in self._text[:2]:
-            yield 1, Invalid("the input is UTF-16 or UTF-32; save it as UTF-8")
+        if not (yield from self._start()):
             return
         by_line = None
         while first := (yield from self._peek(_BLANK if by_line else _BLANK_OR_COMMA)):
@@ -72,7 +76,7 @@ class JsonStream:
                     return
                 continue
             if self._wrappers and (yield from self._is_wrapper()):
-                if not (yield from self._wrapped()):
+                if not (yield from self._object()):
                     return
                 continue
             spanned = yield from self._value(by_line=bool(by_line))
@@ -80,6 +84,23 @@ class JsonStream:
                 by_line = self._dialogue and not spanned
             if not self._wrappers:
                 yield from self._whole_lines()
+
+    def members(self, nesting_key: str) -> Iterator[Item | None]:
+        """Read the stream's one object as a wrapper, and likewise each object in its array under `nesting_key`."""
+        self._nesting_key = nesting_key
+        if not (yield from self._start()):
+            return
+        if (yield from self._peek(_BLANK)) != "{":
+            yield self._line, Invalid("should be a JSON object")
+        elif (yield from self._object()) and (yield from self._peek(_BLANK)):
+            yield self._line, Invalid("this follows the end of the object")
+
+    def _start(self) -> Generator[Item | None, None, bool]:
+        """Read the first bytes, and return whether they can be UTF-8."""
+        yield from self._read()
+        if is_wide := self._text.startswith(("\xff\xfe", "\xfe\xff")) or "\0" in self._text[:2]:
+            yield 1, Invalid("the input is UTF-16 or UTF-32; save it as UTF-8")
+        return not is_wide
 
     def _whole_lines(self) -> Iterator[Item]:
         """Yield the next lines that have arrived, while each is one object. This is the path of a bulk load."""
@@ -112,16 +133,23 @@ class JsonStream:
 
     def _array(self) -> Generator[Item | None, None, bool]:
         """Yield each item, and return False if the array is so broken that its next item cannot be found."""
-        opened = self._line
+        opened, nests = self._line, self.path == [self._nesting_key]
         self._at += 1
+        self.path.append(-1)
         while first := (yield from self._peek(_BLANK_OR_COMMA)):
             if first == "]":
                 self._at += 1
+                self.path.pop()
                 return True
+            self.path[-1] += 1
+            if nests and first == "{":
+                if not (yield from self._object()):
+                    return False
+                continue
             end, whole = yield from self._find_end()
             if whole:
                 yield self._take(end)
-                yield from self._whole_items()
+                yield from () if nests else self._whole_items()
                 continue
             line, fault = self._line, self._decoded(end)
             if not (yield from self._skip_item()):
@@ -140,6 +168,7 @@ class JsonStream:
                 end = _raw_decode(text, self._at)[1]
             except (ValueError, RecursionError):
                 return
+            self.path[-1] += 1
             yield self._take(end)
 
     def _is_wrapper(self) -> Generator[None, None, bool]:
@@ -149,8 +178,8 @@ class JsonStream:
         found = _FIRST_ARRAY.match(self._text, self._at, self._at + _WRAPPER_OPENING)
         return bool(found and found[1] in self._wrappers)
 
-    def _wrapped(self) -> Generator[Item | None, None, bool]:
-        """Yield the items of an object's wrapped arrays, and return False if the object is broken."""
+    def _object(self) -> Generator[Item | None, None, bool]:
+        """Yield an object's members, or the items of those that are listed. Return False if the object is broken."""
         opened, key = self._line, None
         self._at += 1
         while first := (yield from self._peek(_BETWEEN_MEMBERS)):
@@ -158,14 +187,22 @@ class JsonStream:
                 self._at += 1
                 return True
             if first == "[" and key in self._listing_keys:
+                self.path.append(key)
                 if not (yield from self._array()):
                     return False
-                continue
-            end, whole = yield from self._find_end()
-            if not whole:
-                break
-            value = self._take(end)[1]
-            key = value if isinstance(value, str) else None
+            else:
+                end, whole = yield from self._find_end()
+                if not whole:
+                    break
+                line, value = self._take(end)
+                if key is None:
+                    if not isinstance(key := value, str):
+                        break
+                    continue
+                self.path.append(key)
+                yield line, value
+            key = None
+            self.path.pop()
         yield self._line, Invalid(f"the object that opens on line {opened} is broken, so reading stopped")
         return False
 

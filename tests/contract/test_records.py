@@ -185,3 +185,12 @@ def test_a_past_trace_does_not_pass_through_evidence_that_was_erased_since(ledge
     assert route(ledger, "a", "b", as_of=then) == ["v", "b"]
     ledger.delete_record("shop", id="gone")
     assert (route(ledger, "a", "b", as_of=then), route(ledger, "a", "b")) == (None, ["v", "b"])
+
+
+def test_a_relation_recorded_twice_in_one_batch_is_one_relation(ledger):
+    record(ledger, entries=[entry("a"), entry("b")])
+    request = {"op": "record", "scope": "shop", "about": "outage"}
+    whys = ["first", "second", "third"]
+    ledger.apply([request | {"relations": [link("a", "b", why=why)], "idempotency_key": why} for why in whys])
+    assert [each.why for each in ledger.inspect("shop", id="a").relations] == ["third"]
+    assert ledger.verify().ok

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from ledger import Invalid
+from ledger.maintenance import json_stream
+
 TIME = "2025-11-21T03:05:34+00:00"
 SECRET = "key-0123456789"
 
@@ -54,4 +57,38 @@ def test_the_first_version_of_the_format_is_one_agent(local, saved, held):
 def test_a_missing_block_and_a_bad_message_are_reported_by_place(local, saved):
     agent = {"name": "sam", "block_ids": ["gone"], "messages": [said("user", "Hi"), said(None, "Who?")]}
     done = local.import_memories("letta", saved({"agents": [agent]}), scope="acme")
-    assert (done.imported, [each.place for each in done.failures]) == (1, ["agents[0]", "agents[0].messages[1]"])
+    assert (done.imported, [each.place for each in done.failures]) == (
+        1,
+        ["line 5, agents[0]", "line 19, agents[0].messages[1]"],
+    )
+
+
+def test_an_agent_may_be_larger_than_an_operation_and_a_failure_has_its_line(local, saved, monkeypatch):
+    monkeypatch.setattr(json_stream, "MAX_OPERATION_BYTES", 500)
+    monkeypatch.setattr(json_stream, "_CHUNK_BYTES", 64)
+    messages = [*(said("user", f"{n} {SECRET}") for n in range(20)), said("user", "long " * 200), said("user", "Bye")]
+    agent = {"messages": messages, "name": "sam", "secrets": {"KEY": SECRET}}
+    text = json.dumps({"files": [{"content": "x" * 900}], "agents": [agent]}, indent=1)
+    done = local.import_memories("letta", saved(text), scope="acme")
+    line = text[: text.index("long")].count("\n") - 4
+    assert [(each.line, each.place) for each in done.failures] == [(line, f"line {line}, agents[0].messages[20]")]
+    assert [each.text for each in local.transcript("acme/sam").items] == [*(f"{n} [secret]" for n in range(20)), "Bye"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (json.dumps(FILE)[:-30], "line 1"),
+        (json.dumps(FILE).replace('{"KEY"', "{KEY"), "line 1"),
+        (json.dumps(FILE) + "\n{}", "line 2"),
+        ('{"agents": [7]}', r"agents\[0\]"),
+        ('{"agents": [{"messages": {}}]}', r"agents\[0\].messages"),
+        ('{"agents": [{"name": 7}]}', "name"),
+        ('{"results": []}', "no agent"),
+        ("[]", "JSON object"),
+    ],
+)
+def test_a_broken_or_foreign_file_imports_nothing(local, saved, text, cause):
+    with pytest.raises(Invalid, match=cause):
+        local.import_memories("letta", saved(text), scope="acme")
+    assert not local.log("/").items

@@ -27,7 +27,7 @@ def _placed(source: Source, rows: Iterator[Json]) -> Iterator[tuple[str, Json]]:
     for done, row in enumerate(rows):
         if done % 1_000 == 0:
             source.progress(done, total)
-        yield f"item {row.get('key')!r:.200} of {row.get('prefix')!r:.200}", row
+        yield f"the row with prefix {row.get('prefix')!r:.200} and key {row.get('key')!r:.200}", row
 
 
 def _sqlite_rows(source: Source) -> Iterator[Json]:

@@ -3,72 +3,125 @@
 Only named fields are read, so that no secret is, and a secret that a block or message repeats is masked.
 """
 
-from collections import Counter
+from codecs import BOM_UTF8
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
+from io import BufferedReader, BytesIO
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ledger.domain.errors import Invalid, first_fault
-from ledger.maintenance.decoding import Unreadable, decode
-from ledger.maintenance.importing.source import Json, Row, Source, converted, memory, message, text_at
+from ledger.maintenance.decoding import TooLarge, Unreadable, decode
+from ledger.maintenance.importing.source import Json, Place, Row, Source, converted, digest, memory, message, text_at
+from ledger.maintenance.json_stream import JsonStream
+
+Placed = tuple[Place, Any]
+Path = tuple[Any, ...]
 
 _SECRET_FIELDS = {"secrets", "tool_exec_environment_variables", "token", "custom_headers", "env"}
 # A shorter value, such as "true", would mask ordinary words.
 _SHORTEST_SECRET = 8
+_OWN_BLOCKS = ("core_memory", "memory_blocks")
+_LISTS = ("agents", "blocks", *_OWN_BLOCKS, "messages", "files", "tools")
 
 
-class _Agent(BaseModel):
+class _Names(BaseModel):
     id: str | None = None
     name: str | None = None
     block_ids: list[str] | None = None
-    blocks: list[Any] | None = Field(default=None, validation_alias=AliasChoices("core_memory", "memory_blocks"))
-    messages: list[Any] | None = None
 
 
-class _File(BaseModel):
-    agents: list[_Agent]
-    blocks: list[Json] | None = None
+@dataclass
+class _Agent:
+    place: Place = ""
+    names: Json = field(default_factory=dict)
+    blocks: list[Placed] = field(default_factory=list)
 
 
 def read(source: Source) -> Iterator[Row]:
-    document = _document(source)
+    """Read the file twice: for its secrets, agents and blocks, and then for the messages, which may be many."""
+    agents, blocks, secrets = _outline(source)
     try:
-        # The first version of the format is one agent.
-        file = _File.model_validate({"agents": [document]} if "core_memory" in document else document)
+        names = {owner: _Names.model_validate(agent.names) for owner, agent in agents.items()}
     except ValidationError as error:
         raise Invalid(f"{source.location} is not an agent file: {first_fault(error)}", "source") from None
-    reader = _Reader(source, sorted(set(_secrets(document)), key=len, reverse=True))
-    blocks = {str(block.get("id")): (f"blocks[{index}]", block) for index, block in enumerate(file.blocks or [])}
-    names = Counter(agent.name for agent in file.agents)
-    for index, agent in enumerate(file.agents):
-        place, own_id = f"agents[{index}]", agent.id or f"agent-{index}"
-        name = agent.name if names[agent.name] == 1 else f"{agent.name or 'agent'} ({own_id})"
-        own = [(f"{place}.memory_blocks[{at}]", block) for at, block in enumerate(agent.blocks or [])]
+    reader, segments = _Reader(source, secrets), _segments(names)
+    for owner, agent in agents.items():
         # A shared block is copied to each of its agents, because a common parent would show it to the others too.
-        own += [
-            blocks.get(id) or (place, Invalid(f"the file has no {id!r:.80}", "block_ids"))
-            for id in agent.block_ids or []
+        shared = [
+            blocks.get(id) or (agent.place, Invalid(f"the file has no {id!r:.80}", "block_ids"))
+            for id in names[owner].block_ids or []
         ]
-        yield from reader.blocks(name or own_id, own)
-        yield from reader.messages(name or own_id, place, agent.messages or [])
-        source.progress(index + 1, len(file.agents))
-    attached = {id for agent in file.agents for id in agent.block_ids or []}
-    for id in sorted(blocks.keys() - attached):
+        yield from reader.blocks(segments[owner], agent.blocks + shared)
+    for id in sorted(blocks.keys() - {id for each in names.values() for id in each.block_ids or []}):
         yield from reader.blocks(f"unattached ({id})", [blocks[id]])
+    for line, path, value in _values(source, shows_progress=True):
+        if path[-2:-1] == ("messages",) and path[:-2] in segments:
+            yield from reader.message(segments[path[:-2]], (_place(line, path), value))
 
 
-def _document(source: Source) -> Json:
+def _outline(source: Source) -> tuple[dict[Path, _Agent], dict[str, Placed], list[str]]:
+    """Return the agents by their paths, the shared blocks by id, and the secrets, longest first."""
+    agents, blocks, secrets = defaultdict[Path, _Agent](_Agent), dict[str, Placed](), set[str]()
+    for line, path, value in _values(source):
+        owner, (key, *index) = (path[:2], path[2:]) if path[2:] and path[0] == "agents" else ((), path or ("",))
+        # Any other fault may hide a secret, so nothing is imported.
+        if isinstance(value, Invalid) and not (isinstance(value, TooLarge) and key in ("messages", "files")):
+            raise Invalid(f"{source.location}, line {line}: {value}", "source")
+        if key in _LISTS and ((value is not None and not index) or key == "agents"):
+            raise Invalid(
+                f"{source.location}, line {line}: {_place(line, path)[1]} is not as in an agent file", "source"
+            )
+        secrets.update(_secrets({key: value}))
+        agent = agents[owner]
+        if key in _Names.model_fields:
+            agent.names[key] = value
+            agent.place = _place(line, owner) if key == "block_ids" else agent.place
+        elif key in _OWN_BLOCKS and index:
+            agent.blocks.append((_place(line, path), value))
+        elif key == "blocks" and index and not owner:
+            blocks[str(value.get("id") if isinstance(value, dict) else path)] = _place(line, path), value
+    # The first version of the format is one agent, with its fields at the top.
+    top = agents.pop((), _Agent())
+    if not (agents or blocks or top.blocks or top.names.get("name")):
+        raise Invalid(f"{source.location} is not an agent file: it holds no agent", "source")
+    return agents or ({} if blocks else {(): top}), blocks, sorted(secrets, key=len, reverse=True)
+
+
+def _values(source: Source, *, shows_progress: bool = False) -> Iterator[tuple[int, Path, Any]]:
+    with source.path.open("rb") as file:
+        size, values = source.path.stat().st_size, JsonStream(_unquoted(source, file), also=_LISTS)
+        for item in values.members("agents"):
+            if item:
+                yield item[0], tuple(values.path), item[1]
+            elif shows_progress:
+                source.progress(values.consumed, size)
+
+
+def _unquoted(source: Source, file: BufferedReader) -> BufferedReader | BytesIO:
+    """Some exports are one JSON string that holds the file. That has to be read whole."""
+    if not file.peek().removeprefix(BOM_UTF8).lstrip().startswith(b'"'):
+        return file
     try:
-        document = decode(source.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-        if isinstance(document, str):
-            document = decode(document)
+        return BytesIO(decode(file.read().removeprefix(BOM_UTF8)).encode(errors="backslashreplace"))
     except Unreadable as error:
         raise Invalid(f"{source.location}, line {error.lines_in + 1}: {error}", "source") from None
-    if not isinstance(document, dict):
-        raise Invalid(f"{source.location} is not an agent file: it holds no JSON object", "source")
-    return document
+
+
+def _place(line: int, path: Path) -> tuple[int, str]:
+    return line, "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
+
+
+def _segments(agents: dict[Path, _Names]) -> dict[Path, str]:
+    """Return the name of each agent's scope. Agents that share a name are told apart by their ids."""
+    uses, segments = Counter(agent.name for agent in agents.values()), {}
+    for owner, agent in agents.items():
+        id = agent.id or f"agent-{owner[1] if owner else 0}"
+        segments[owner] = (agent.name or id) if uses[agent.name] == 1 else f"{agent.name or 'agent'} ({id})"
+    return segments
 
 
 def _secrets(document: Json) -> Iterator[str]:
@@ -89,8 +142,9 @@ class _Reader:
     def __init__(self, source: Source, secrets: list[str]) -> None:
         self._source = source
         self._secrets = secrets
+        self._copies: Counter[str] = Counter()
 
-    def blocks(self, agent: str, blocks: list[tuple[str, Any]]) -> Iterator[Row]:
+    def blocks(self, agent: str, blocks: list[Placed]) -> Iterator[Row]:
         def convert(block: Json) -> Json | None:
             if not (text := text_at(block, "value") or "").strip():
                 return None
@@ -109,18 +163,16 @@ class _Reader:
 
         return converted(blocks, convert)
 
-    def messages(self, agent: str, place: str, messages: list[Any]) -> Iterator[Row]:
-        copies: Counter[object] = Counter()
-
+    def message(self, agent: str, placed: Placed) -> Iterator[Row]:
         def convert(item: Json) -> Json | None:
             if not (text := "\n".join(_message_parts(item))).strip():
                 return None
             said = text_at(item, "role"), self._masked(text), self._source.time(item.get("created_at"), "created_at")
             # Each export numbers its messages anew, so their ids do not identify them.
-            copies[said] += 1
-            return message(self._source.below(agent), copies[said], *said)
+            self._copies[same := digest(agent, *said)] += 1
+            return message(self._source.below(agent), self._copies[same], *said)
 
-        return converted(((f"{place}.messages[{index}]", item) for index, item in enumerate(messages)), convert)
+        return converted([placed], convert)
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, dict):

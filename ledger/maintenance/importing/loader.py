@@ -90,7 +90,8 @@ class Loader:
             self._fail(place, error.code, str(error))
 
     def _fail(self, place: Place, code: str, message: str) -> None:
-        line, words = (place, f"line {place}") if isinstance(place, int) else (None, place)
+        line, words = (place, "") if isinstance(place, int) else (None, place) if isinstance(place, str) else place
+        words = f"line {line}, {words}".removesuffix(", ") if line else words
         failure = Failure(line=line, place=_text(words), code=code, message=_text(message))
         self._result.failed += 1
         if len(self._result.failures) < _FAILURES_KEPT:

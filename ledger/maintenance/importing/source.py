@@ -18,8 +18,8 @@ from ledger.maintenance.json_stream import JsonStream
 from ledger.maintenance.progress import Progress, silent
 
 Json = dict[str, Any]
-Place = int | str
-"""A line of the source, or where there is none to give, a description such as `agents[0].messages[3]`."""
+Place = int | str | tuple[int, str]
+"""A line of the source, a description such as `agents[0].messages[3]`, or both."""
 Row = tuple[Place, Json | LedgerError | None]
 """An operation's fields with its name or class as `op`; or why there is none; or None for an empty row."""
 
@@ -77,6 +77,9 @@ class Source:
             for item in values:
                 if item is None:
                     self.progress(values.consumed, size)
+                elif len(values.path) == 1 and isinstance(values.path[0], str):
+                    # A wrapper's other members are no rows.
+                    continue
                 elif isinstance(whole := item[1], dict) and not whole.keys().isdisjoint(wrappers):
                     # The stream knows a wrapper only if no array or object comes before its list.
                     lists = [whole[key] for key in (*wrappers, *also) if whole.get(key) is not None]

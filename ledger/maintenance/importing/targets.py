@@ -15,6 +15,7 @@ from ledger.engine.call import Call
 from ledger.engine.engine import Engine
 from ledger.engine.keyed import KeyedResult
 from ledger.engine.operation import Read, Result
+from ledger.engine.pacing import collector_paused
 from ledger.log import reading
 from ledger.maintenance.importing.source import Json
 from ledger.operations.catalogue import OPERATIONS
@@ -34,16 +35,9 @@ class Target:
 
     def apply(self, requests: list[Json], shared: Json) -> list[Outcome]:
         """Run each request with the `shared` fields, and return the outcomes in order."""
-        outcomes: list[Any] = []
-        writes: dict[int, Any] = {}
-        for request in requests:
-            fields = request | shared
-            op, _ = fields.pop("op"), fields.pop("publish", None)
-            try:
-                writes[len(outcomes)] = (OPERATIONS.get(op) or op).parse(fields)
-                outcomes.append(None)
-            except LedgerError as error:
-                outcomes.append(error)
+        with collector_paused():
+            outcomes = [_parsed(request | shared) for request in requests]
+        writes = {at: write for at, write in enumerate(outcomes) if not isinstance(write, LedgerError)}
         # Unlike `remember`, these cannot be told to write over nothing.
         replacing = {at: write for at, write in writes.items() if write.op == "record" or "publish" in requests[at]}
         for at, row, _ in self._held(replacing):
@@ -55,8 +49,8 @@ class Target:
                 outcomes[at] = None if outcome.replayed else outcome
             elif outcome.path == "expected_revision" and outcome.code == "conflict":
                 outcomes[at], conflicts[at] = _taken(writes[at].scope, writes[at].id), writes[at]
-            elif outcome.path != "idempotency_key" or outcome.code != "conflict":
-                outcomes[at] = outcome
+            else:
+                outcomes[at] = None if (outcome.path, outcome.code) == ("idempotency_key", "conflict") else outcome
         for at, _, first_text in self._held(conflicts):
             if first_text in (None, conflicts[at].text):
                 outcomes[at] = None
@@ -98,6 +92,15 @@ class Target:
                 rows = memories.by_ids(sql, self._engine.pseudonyms.scope(path), {id for _, id in named})
                 first = reading.content_at(sql, [row.stream for row in rows.values()])
             yield from ((at, row, first.get(row.stream, {}).get("text")) for at, id in named if (row := rows.get(id)))
+
+
+def _parsed(fields: Json) -> Any:
+    """Return the operation, or its refusal."""
+    op, _ = fields.pop("op"), fields.pop("publish", None)
+    try:
+        return (OPERATIONS.get(op) or op).parse(fields)
+    except LedgerError as error:
+        return error
 
 
 def _taken(scope: str, id: str) -> Conflict:

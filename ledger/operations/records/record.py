@@ -12,7 +12,7 @@ from ledger.domain.shapes import Dimension, Entry, Evidence, Items, Provenance, 
 from ledger.engine.call import Call
 from ledger.engine.keyed import KEY_HELP, KeyedResult, KeyedWrite
 from ledger.engine.methods import method
-from ledger.operations.records.recording import Recording, mentioned_ids
+from ledger.operations.records.recording import Recording, mentioned_ids, relation_subjects
 
 
 class Recorded(KeyedResult):
@@ -82,8 +82,8 @@ class Record(KeyedWrite):
     def written_ids(self) -> Sequence[str]:
         return [entry["id"] for entry in self.entries]
 
-    def subjects(self, call: Call) -> Sequence[tuple[str, str]] | None:
-        return None if self.relations else [(call.scope, id) for id in (self.about, *mentioned_ids(self))]
+    def subjects(self, call: Call) -> Sequence[tuple[str, str]]:
+        return [(call.scope, id) for id in (self.about, *mentioned_ids(self))] + relation_subjects(call, self)
 
     def decide(self, call: Call) -> Decision:
         return Recording(call, self).decide()

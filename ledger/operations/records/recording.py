@@ -39,6 +39,11 @@ def mentioned_ids(request: "Record") -> list[str]:
     return list(ids)
 
 
+def relation_subjects(call: Call, request: "Record") -> list[tuple[str, str]]:
+    """A relation has no id, so its ends and its `rel` stand for it among the subjects of a batch."""
+    return [(call.scope, f"{each['from']}\n{each['to']}\n{each['rel']}") for each in request.relations]
+
+
 class Recording:
     """Looks up only the ids that the request mentions, so its cost does not grow with the about."""
 
@@ -48,12 +53,13 @@ class Recording:
         self.decision = call.decision()
         self.about = graph_queries.about_stream(sql, call.scope, request.about)
         self.rows = memories.by_ids(sql, call.scope, mentioned)
-        self.nodes = graph_queries.last_nodes(sql, call.scope, self.about, mentioned) if self.about else {}
         # Each thing under the about, by id: its sort and stream. The request's own join as they are decided.
-        self.things = {id: (node.sort, node.stream) for id, node in self.nodes.items()}
-        self.things |= {
+        self.things = {
             id: ("entry", row.stream) for id, row in self.rows.items() if self.about and row.about == self.about
         }
+        others = [id for id in mentioned if id not in self.things]
+        self.nodes = graph_queries.last_nodes(sql, call.scope, self.about, others) if self.about and others else {}
+        self.things |= {id: (node.sort, node.stream) for id, node in self.nodes.items()}
         self.kinds = {dimension["id"]: dimension["kind"] for dimension in request.dimensions}
         if stored := {
             node.since: id for id, node in self.nodes.items() if node.sort == "dimension" and id not in self.kinds
@@ -125,6 +131,7 @@ class Recording:
 
     def _relate(self, origin: dict[str, Any]) -> None:
         relations, sql = self.request.relations, self.call.sql
+        self.decision.relations = relation_subjects(self.call, self.request)
         links = [
             (
                 self._end(relation["from"], f"relations[{index}].from"),
