@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from ledger import Ledger
+from ledger import Invalid, Ledger, restore
+from ledger.domain.events.erasures import ScopeForgotten
+from ledger.domain.events.repairs import RevertUndone
+from tests.audit.tampering import forge
 
 
 @pytest.fixture
@@ -53,3 +56,22 @@ def test_a_dumped_item_with_a_bad_run_costs_no_other(ledger, imported, tmp_path)
     done = imported("dump", "\n".join(map(json.dumps, lines)))
     assert (done.imported, done.failed) == (1, 1)
     assert (done.failures[0].line, done.failures[0].message) == (2, "run: should be a valid string")
+
+
+def test_a_scope_that_is_no_pseudonym_fails_verify_and_is_not_repeated(ledger, tmp_path, monkeypatch):
+    ledger.remember("shop", text="Kept")
+    ledger.backup(tmp_path / "backup")
+    monkeypatch.setattr(ledger.engine.services.pseudonyms, "scope", lambda path: "/x/")
+    position = forge(ledger, "owner", "other", ScopeForgotten, memories=0, claims=0, staged=0, messages=0)
+    assert ledger.verify().fault == f"position {position}: its scope is no pseudonym"
+    with pytest.raises(Invalid, match="no event to repeat"):
+        restore(tmp_path / "copy.db", tmp_path / "backup")
+
+
+def test_a_restore_passes_over_an_undo_of_what_is_no_revert(ledger, tmp_path):
+    stream = ledger.remember("shop", text="Kept").position
+    ledger.backup(tmp_path / "backup")
+    forge(ledger, "owner", "shop", RevertUndone, (stream, 1), {"ground": "None"})
+    restore(tmp_path / "copy.db", tmp_path / "backup")
+    with Ledger.open(tmp_path / "copy.db") as copy:
+        assert copy.verify().ok

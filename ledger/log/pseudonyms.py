@@ -1,11 +1,14 @@
 """Keyed hashes that stand for scopes, accounts, runs, ids and idempotency keys once their names are gone."""
 
 import hmac
+import re
 from base64 import b32encode
 from functools import lru_cache
 
 from ledger.domain.roles import OWNER
 from ledger.domain.scopes import ROOT, lineage
+
+SCOPE_PSEUDONYM = re.compile("/([a-z2-7]{16}/)*")
 
 
 class Pseudonyms:

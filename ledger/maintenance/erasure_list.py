@@ -12,6 +12,7 @@ from ledger.engine.operation import Model
 from ledger.log import journal_lines, reading, tree
 from ledger.log.database import Database
 from ledger.log.journal_lines import JOURNAL_MEMBERS, KIND, LIST_MEMBERS, REPEATED, Chain, named_by, short_leaves
+from ledger.log.pseudonyms import SCOPE_PSEUDONYM
 from ledger.log.sql import Sql
 from ledger.maintenance.audit_files import StrPath
 from ledger.maintenance.json_lines import JsonLines
@@ -76,7 +77,7 @@ class ErasureFile:
         try:
             event: Event = orjson.loads(entry.envelope)
             domain_event(event)
-            if event["type"] not in REPEATED:
+            if event["type"] not in REPEATED or not SCOPE_PSEUDONYM.fullmatch(event["scope"]):
                 raise LookupError(event["type"])
             expected = dict(zip(named_by(event), entry.leaves, strict=True))
             expected[event["position"]] = tree.leaf_hash(entry.envelope.encode())[: tree.SEAL_SIZE].hex()

@@ -192,8 +192,10 @@ class _Repeater:
     def undo(self, event: Event) -> None:
         with self._deciding(event) as (call, decision):
             stream = event["stream"] if event["stream"] <= self._size else self._reverts.get(event["stream"])
+            if not (stream and finding.find(call.sql, finding.Selection(types=[RevertMade.type]), stream - 1, stream)):
+                return
             # Successive journals may each have the undo.
-            if stream and not reading.stream_positions(call.sql, stream, after_version=1):
+            if not reading.stream_positions(call.sql, stream, after_version=1):
                 undo_revert(call, decision, stream, _GROUND)
                 cascade(call, decision)
 

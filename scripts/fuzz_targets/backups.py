@@ -9,7 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from ledger import Invalid, Ledger, NotFound, restore
+from ledger.domain.events import EVENT_TYPES
 from ledger.doors.cli.demo.cast import STAYING
 from ledger.doors.cli.demo.incident import POISONED
 from ledger.log.journal_lines import Chain, header_line, line, named_by, short_leaves
@@ -26,10 +29,15 @@ _PARSERS = tuple(
     f"ledger.maintenance.{name}" for name in ("json_lines", "restore", "loading", "erasure_list", "repeating", "verify")
 )
 _SALT = bytes(16)
+_CONTENT = {
+    kind: TypeAdapter(field.annotation)
+    for kind, model in EVENT_TYPES.items()
+    if (field := model.model_fields.get("content"))
+}
 
 
-def _restore(sample: Sample, backup: Path, erasures: Path | None = None) -> bool:
-    """Returns whether the restored ledger verifies. One that does must be readable."""
+def _restore(sample: Sample, backup: Path, erasures: Path | None = None, *, is_typed: bool = True) -> bool:
+    """Returns whether the restored ledger verifies. If so, and its content `is_typed`, it must be readable."""
     with sample.spare_db() as db:
         try:
             restore(db, backup, erasures=erasures, as_it_was=erasures is None)
@@ -38,13 +46,22 @@ def _restore(sample: Sample, backup: Path, erasures: Path | None = None) -> bool
                 raise AssertionError("a refused restore left a ledger") from None
             raise
         with Ledger.open(db, auto_sweep=False) as ledger:
-            if is_sound := ledger.verify().ok:
+            if (is_sound := ledger.verify().ok) and is_typed:
                 listed(ledger.log, "/")
                 listed(ledger.inventory_page, "/", subtree=True)
                 listed(ledger.inbox, "/")
                 listed(ledger.dump, "shop")
                 ledger.recall("shop", query="refund", subtree=True, receipt=False)
     return is_sound
+
+
+def _is_typed(kind: Any, content: Any) -> bool:
+    """Whether content has the types of its event's schema, which `verify` does not check."""
+    try:
+        _CONTENT[kind].validate_python(content, strict=True)
+    except (ValueError, LookupError, TypeError):
+        return False
+    return True
 
 
 @contextmanager
@@ -92,7 +109,8 @@ def backup_events(sample: Sample) -> Target:
             frontier.extend(bytes.fromhex(event["leaf"]) for event in events)
             header = BackupHeader(**first | {"size": len(events), "root": encode_hash(frontier.root())})
             header.check = header.checksum()
-        _restore(sample, sample.file(json_lines(header.model_dump(), *events)))
+        is_typed = all(_is_typed(envelope.get("type"), content) for envelope, content in rest if content is not None)
+        _restore(sample, sample.file(json_lines(header.model_dump(), *events)), is_typed=is_typed)
 
     return Target(_PARSERS, seeds, read)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from ledger.domain.events import CLAIM_EVENTS, DomainEvent, Event, claims, erasures, graph, memories, repairs, rights
 from ledger.log.envelopes import USUAL_FACTS
-from ledger.log.pseudonyms import Pseudonyms
+from ledger.log.pseudonyms import SCOPE_PSEUDONYM, Pseudonyms
 from ledger.log.schema import FORMAT_1_THROUGH, setting
 from ledger.log.sql import Sql
 from ledger.maintenance.verify.claims import Claims
@@ -70,6 +70,8 @@ class Rules:
         if is_usual and event["version"] == 1 and (allowed := self._may_write.get(writer)):
             self._streams.begin_memory(stream, *allowed)
             return
+        if not SCOPE_PSEUDONYM.fullmatch(event["scope"]):
+            raise Fault("its scope is no pseudonym")
         self._roles.check(event)
         self._streams.extend(event)
         for check in self._checks[event["type"]]:
