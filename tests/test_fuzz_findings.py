@@ -75,3 +75,9 @@ def test_a_restore_passes_over_an_undo_of_what_is_no_revert(ledger, tmp_path):
     restore(tmp_path / "copy.db", tmp_path / "backup")
     with Ledger.open(tmp_path / "copy.db") as copy:
         assert copy.verify().ok
+
+
+def test_a_deeply_nested_format_number_is_refused(tmp_path):
+    (tmp_path / "backup").write_text('{"kind": "memory-ledger backup", "format": ' + "[" * 1000 + "]" * 1000 + "}")
+    with pytest.raises(Invalid, match="this release reads format"):
+        restore(tmp_path / "copy.db", tmp_path / "backup", as_it_was=True)

@@ -1,5 +1,6 @@
 """Reading a JSON Lines file that has a header, with errors that name the line."""
 
+import reprlib
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from typing import Any, BinaryIO, TypeVar
@@ -48,7 +49,7 @@ class JsonLines:
         if not isinstance(header, dict) or header.get("kind") != kind:
             raise self.refuse(f"this is not the first line of {what}" if text else f"it is empty, so it is not {what}")
         if header.get("format") not in range(1, FORMAT_VERSION + 1):
-            found = orjson.dumps(header.get("format")).decode()[:20]
+            found = reprlib.repr(header.get("format"))
             raise self.refuse(f"it is in format {found}, and this release reads format {FORMAT_VERSION}")
         return self.parse(model, header)
 
