@@ -55,7 +55,8 @@ def find(
         return query(f"{checked} AND run <> '' AND run IN [?]", after, through, sorted_afterwards, limit)
     if through - after <= min(limit, 1_000) or not values:
         return query(checked, after, through, in_order, limit)
-    indexed = f"header IN (SELECT header FROM headers h WHERE {condition})"
+    headers = f"SELECT header FROM headers h WHERE {condition}"
+    indexed = f"header IN ({headers})"
     if limit < _FEW_MATCHES:
         if len(found := query(indexed, after, through, "", _FEW_MATCHES)) < _FEW_MATCHES:
             return sorted(found, reverse=newest_first)[:limit]
@@ -63,7 +64,7 @@ def find(
         near = (
             (max(after, through - 20 * limit), through) if newest_first else (after, min(through, after + 20 * limit))
         )
-        if len(found := query(checked, *near, in_order, limit)) == limit:
+        if len(found := query(f"header + 0 IN ({headers})", *near, in_order, limit)) == limit:
             return found
     return query(indexed, after, through, sorted_afterwards, limit)
 

@@ -44,7 +44,8 @@ def has_pgvector(run: Run) -> bool:
 def postgres_store(run: Run, *, index: bool = True) -> Rival:
     label = f"PostgresStore, {'indexed' if index else 'no index'}"
     size, singles = (run.scaled(10_000), run.scaled(300)) if index else (run.base, run.scaled(2_000))
-    return _rival(run, label, "langgraph_store", size, "postgres", singles=singles, searches=0, index=index, wal=False)
+    counts = store_counts(run) | {"singles": singles}
+    return _rival(run, label, "langgraph_store", size, "postgres", index=index, wal=False, **counts)
 
 
 def mem0(run: Run) -> Rival:

@@ -1,5 +1,6 @@
 """Who was shown a memory."""
 
+from operator import attrgetter
 from typing import Any, cast
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from ledger.engine.paging import Page
 from ledger.log import reading
 from ledger.operations.audit.events import event_fields
 from ledger.operations.audit.history import OfOneMemory
+from ledger.operations.read_ahead import ReadAheadListing
 from projections import exposures, lineage, memories, names, policies
 from projections.event_names import EventNames
 
@@ -38,7 +40,7 @@ class ExposurePage(Page):
     complete: bool = Field(description="Whether the policy has had every recall of these memories receipted.")
 
 
-class Exposure(OfOneMemory):
+class Exposure(OfOneMemory, ReadAheadListing):
     """List who was shown a memory, and in which runs: the receipts that name it, oldest first."""
 
     example = {"scope": "acme", "id": "sys:refunds"}
@@ -46,6 +48,9 @@ class Exposure(OfOneMemory):
     descendants: Flag = Field(default=False, description="Include the memories that were derived from it.")
 
     def read(self, call: Call) -> ExposurePage:
+        return self.next_page(call, Exposure._read_page, attrgetter("position", "stream"))
+
+    def _read_page(self, call: Call) -> ExposurePage:
         sql, first = call.sql, self.first_event(call)
         streams = {first["stream"]}.union(*(lineage.descendants(sql, [first["stream"]]) if self.descendants else ()))
         rows = memories.by_streams(sql, streams)

@@ -10,8 +10,9 @@ from ledger.domain.fields import ANY_CASE, Name
 from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
 from ledger.engine.operation import HistoricalRead, Model
-from ledger.engine.paging import Listing, Page
+from ledger.engine.paging import Page
 from ledger.log import reading
+from ledger.operations.read_ahead import ReadAheadListing
 from projections import lineage, memories, names
 
 # The streams of one level, each with those of the level before that lead to it.
@@ -31,7 +32,7 @@ class LineagePage(Page):
     items: list[Relative]
 
 
-class Lineage(Listing, HistoricalRead):
+class Lineage(ReadAheadListing, HistoricalRead):
     """List a memory's descendants or its sources, nearest first, as far as the caller may read them."""
 
     example = {"scope": "acme", "id": "sys:refunds"}
@@ -43,6 +44,9 @@ class Lineage(Listing, HistoricalRead):
 
     def read(self, call: Call) -> LineagePage:
         call.wait_for_purges()
+        return self.next_page(call, Lineage._read_page, _key)
+
+    def _read_page(self, call: Call) -> LineagePage:
         row, after = call.find(self.id), self.resume(0, "", "")
         levels = (
             _sources(call, row)
@@ -53,8 +57,8 @@ class Lineage(Listing, HistoricalRead):
         for depth, level in enumerate(levels, 1):
             relatives = _relatives(call, level, depth, readable)
             readable.update(each.stream for each in relatives)
-            by_key = {_key(each): each for each in relatives if _key(each) > after}
-            found += [by_key[key] for key in sorted(by_key)]
+            by_key = {_key(each): each for each in relatives}
+            found += [by_key[key] for key in sorted(by_key) if key > after]
             if len(found) > self.limit:
                 break
         items, cursor = self.cut(found, _key)

@@ -1,6 +1,8 @@
 """Lineage, revert and receipts. A call that is one transaction holds the write lock for all its time."""
 
 from collections.abc import Iterator
+from functools import partial
+from time import perf_counter
 
 from ledger import Ledger
 from ledger.doors.handles import apply_all
@@ -42,6 +44,19 @@ def cascade(ledger: Ledger, name: str, count: int, *, chained: bool) -> Seconds:
     return Seconds(took)
 
 
+def paging(ledger: Ledger, name: str, count: int) -> Row:
+    """Page through the descendants that `cascade` wrote."""
+    listing, items, cursor = partial(ledger.lineage, SCOPE, id=f"sys:{name}"), [], None
+    first, start = median(lambda _: listing(), range(3)), perf_counter()
+    while cursor or not items:
+        page = listing(cursor=cursor)
+        items, cursor = items + page.items, page.next_cursor
+    took = Seconds(perf_counter() - start)
+    if len(items) != count:
+        raise RuntimeError("the lineage missed some descendants")
+    return cost(f"every page of a `lineage` of {count:,}", took, "its first page", first)
+
+
 def revert(run: Run, ledger: Ledger, scopes: list[str], size: int) -> Row:
     count = run.scaled(10_000)
     writes = [write | {"run": "poisoned"} for write in loading.remembering(data.memories(count, scopes[:100], "bad"))]
@@ -61,10 +76,13 @@ def rows(run: Run) -> Iterator[Row]:
             found = [
                 five_sources(run, ledger),
                 alone(f"a challenge that withholds {wide:,}", cascade(ledger, "wide", wide, chained=False), 1),
+                paging(ledger, "wide", wide),
                 alone(f"a challenge above a chain {deep:,} deep", cascade(ledger, "deep", deep, chained=True), 1),
                 revert(run, ledger, loaded.scopes, loaded.size),
             ]
             recall = probes.recaller(ledger, loaded.scopes[:100], asked, run="chat")
             took = Seconds(median(recall, range(asked)))
             found.append(speed("`recall` with a receipt", took, *rivals.sqlite_store(run)("search"), 3))
+            if engine == "postgres" and rivals.has_pgvector(run):
+                found.append(speed("`recall` with a receipt", took, *rivals.postgres_store(run)("search")))
         yield from (row._replace(work=f"{name}: {row.work}") for row in found)
