@@ -13,8 +13,8 @@ from ledger.engine.methods import Method
 from ledger.log import exports
 from ledger.log.database import BUSY_SECONDS
 from ledger.log.sql import Row
-from ledger.maintenance.enrolment import checked
 from ledger.maintenance.progress import Progress, silent
+from ledger.maintenance.projection_checks import checked
 from ledger.maintenance.rebuild import Rebuilt, rebuild
 from projections import names
 from projections.base import Projection

@@ -1,5 +1,6 @@
 """What a migration needs that differs between the databases."""
 
+import re
 import shutil
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -18,15 +19,23 @@ _POSTGRES_GRANTS = """SELECT a.privilege_type, CASE a.grantee WHEN 0 THEN 'PUBLI
 _POSTGRES_OWNER = "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'ledger_meta'::regclass"
 
 
-def require_room(database: Database) -> None:
-    """Refuses a SQLite ledger whose disk is too small. PostgreSQL does not tell a client how much room it has."""
-    if database.file:
-        with database.reading() as sql:
-            content = sql.value("SELECT coalesce(sum(length(body)), 0) FROM content")
-        # The write-ahead log holds every page that changes. The copies lie there too, and then in the file.
-        needed, free = 1.5 * database.size() + 2 * content, shutil.disk_usage(database.file).free
-        if free < needed:
-            raise Unavailable(f"its disk needs {needed / 2**20:,.1f} MiB free, and has {free / 2**20:,.1f} MiB")
+@contextmanager
+def needing_room(database: Database) -> Iterator[None]:
+    """Refuses a SQLite ledger whose disk is too small. PostgreSQL hides its room, so a failure says the need."""
+    with database.reading() as sql:
+        content = sql.value("SELECT coalesce(sum(length(body)), 0) FROM content")
+    # The write-ahead log holds every page that changes. The copies lie there too, and then in the file.
+    needed = 1.5 * database.size() + 2 * content
+    need = f"its disk needs {needed / 2**20:,.1f} MiB free"
+    if database.file and (free := shutil.disk_usage(database.file).free) < needed:
+        raise Unavailable(f"{need}, and has {free / 2**20:,.1f} MiB")
+    try:
+        yield
+    except Unavailable as error:
+        # A server with no room for its write-ahead log stops, and may not say why.
+        if database.file or not re.search("No space|connection", str(error)):
+            raise
+        raise Unavailable(f"{error}; check the server's room, since {need}, and open the ledger again") from None
 
 
 def names_in_use(sql: Sql) -> set[str]:

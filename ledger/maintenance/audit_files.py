@@ -1,8 +1,8 @@
-"""The files that auditing reads and writes: keys, checkpoints, proofs, backups and lists of erasures."""
+"""Reading and writing the files that a user names: keys, checkpoints, proofs, backups, dumps and exports."""
 
 import glob
 import os
-import tempfile
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +16,7 @@ StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64 * 2**20
 NOT_UTF_8 = "is not UTF-8 text; save it as UTF-8, and unpack it if it is compressed"
-_PARTIAL = ".partial"
+PARTIAL = ".partial"
 _ABANDONED_SECONDS = 3600
 
 
@@ -61,23 +61,22 @@ def tidy(text: str) -> str:
 
 @contextmanager
 def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """A file that appears whole and durable, or not at all. No one else can read it while it is being written."""
+    """Opens a file that appears whole and durable, or not at all. By default only its owner can read it."""
     target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise Invalid(f"{path} is a folder or a device; name a file")
     try:
         prefix = f".{target.name[:50]}."
         _remove_abandoned(target.parent, prefix)
-        descriptor, partial = tempfile.mkstemp(prefix=prefix, suffix=_PARTIAL, dir=target.parent)
+        partial = target.with_name(f"{prefix}{secrets.token_hex(4)}{PARTIAL}")
         try:
-            with os.fdopen(descriptor, "wb") as file:
+            with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
                 file.flush()
-                os.fsync(descriptor)
-            Path(partial).chmod(mode)
+                os.fsync(file.fileno())
             (os.replace if replace else os.link)(partial, target)
         finally:
-            Path(partial).unlink(missing_ok=True)
+            partial.unlink(missing_ok=True)
         sync_folder(target.parent)
     except FileExistsError:
         raise Conflict(f"{path} already exists") from None
@@ -87,7 +86,7 @@ def written(path: StrPath, *, replace: bool = True, mode: int = 0o600) -> Iterat
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
     """Deletes the hidden partial files of killed backups, since they hold content."""
-    for file in folder.glob(f"{glob.escape(prefix)}{'?' * 8}{_PARTIAL}"):
+    for file in folder.glob(f"{glob.escape(prefix)}{'?' * 8}{PARTIAL}"):
         with suppress(OSError):
             if file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 file.unlink()

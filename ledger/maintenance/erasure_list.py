@@ -1,4 +1,4 @@
-"""Writing a list of the events that a restore repeats, and reading one, or a journal, against a restored log."""
+"""Writing the list of events that a restore repeats, and checking a list or a journal against a restored log."""
 
 from collections.abc import Iterator
 from typing import BinaryIO

@@ -12,10 +12,10 @@ from ledger.engine.writer import folding
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.sql import Sql
-from ledger.maintenance.user_tables import CheckedRows
+from ledger.maintenance.projection_checks import CheckedRows, definition_error, require_free_names
 from projections import cursors
 from projections.base import Projection, Rows
-from projections.cursors import NEW_SUFFIX, Cursor
+from projections.cursors import NEW_SUFFIX, Cursor, Kind
 from projections.registry import BUILT_IN
 from projections.runner import Runner
 
@@ -27,14 +27,42 @@ _BATCHES_PER_HOLD = 4
 _BUSY_GAP_SECONDS = HOLD_SECONDS / 2
 
 
+def start_tables(sql: Sql, projection: Projection, kind: Kind) -> Cursor:
+    """Makes empty tables, live or beside the live ones, and their cursor."""
+    names, suffix = [table.name for table in projection.tables], NEW_SUFFIX if kind == "new" else ""
+    if projection not in BUILT_IN:
+        require_free_names(sql, projection, names)
+    tables, head = [name + suffix for name in names], reading.head(sql)
+    if earlier := cursors.of_kind(sql, kind).get(projection.name):
+        earlier.retire(sql)
+    try:
+        Runner([projection], suffix).create_tables(sql)
+    except Exception as error:
+        if projection not in BUILT_IN and sql.is_mistake(error, may_write=True):
+            raise definition_error(f"a table of {projection.name}", error) from None
+        raise
+    for table in tables:
+        sql.catalog.adopt(table, holds_content=projection.holds_content)
+    cursor = Cursor(kind, projection.name, tables, head, 0, projection.version, projection.holds_content)
+    cursor.save(sql)
+    return cursor
+
+
+def require_version(projection: Projection, cursor: Cursor) -> None:
+    if cursor.version != projection.version:
+        raise Conflict(f"version {cursor.version} of {cursor.name} has taken over from version {projection.version}")
+
+
 class ProjectionFailed(Conflict):
-    """A fold raised at the event at `position`. All before it is folded. `__cause__` is what it raised."""
+    """A fold raised at the event at `position`. All earlier events are folded. `__cause__` is the fold's error."""
 
     position: int
 
 
 @dataclass
 class _Fault(Exception):
+    """A fold raised somewhere in the batch (after, through], which may be the first of its transaction."""
+
     cursor: Cursor
     after: int
     through: int
@@ -53,7 +81,7 @@ class ProjectionCatchUp:
         self._database = database
         self._pace = Pace()
         self._batch = _FIRST_BATCH
-        self._careful_through = 0
+        self._fault_within = 0
         self._others_write = False
         self.position = self.head = 0
 
@@ -66,7 +94,7 @@ class ProjectionCatchUp:
         except _Fault as fault:
             if fault.is_first and fault.through == fault.after + 1:
                 raise self._stop(fault) from fault.__cause__
-            self._batch, self._careful_through = max((fault.through - fault.after) // 4, 1), fault.through
+            self._batch, self._fault_within = max((fault.through - fault.after) // 4, 1), fault.through
         else:
             self._pace.end()
             if self.position < self.head:
@@ -87,8 +115,8 @@ class ProjectionCatchUp:
             through = reading.batch_end(sql, after, next_cursor, self._batch)
             with collector_paused() if built_in else nullcontext():
                 self._fold_batch(sql, [pair for pair in runners if pair[1].position == after], through, after == start)
-            count, careful, after = through - after, after < self._careful_through, through
-            if careful:
+            count, seeking_fault, after = through - after, after < self._fault_within, through
+            if seeking_fault:
                 break
             fitting = int(count * self._pace.seconds / _BATCHES_PER_HOLD / max(time.monotonic() - began, 1e-6))
             self._batch = max(min(fitting, 2 * self._batch, largest), 1)

@@ -20,17 +20,17 @@ def keeping_journal(database: Database, file: StrPath) -> Iterator[None]:
     """Every process that can see the file appends its own erasures. A thread here appends those of the others."""
     with database.reading() as sql:
         earlier, head = setting(sql, journal.SETTING), reading.head(sql)
-        left = journal.place(database, sql)
-        left = left if left and journal.end_of(sql, left) else None
+        old_path = journal.place(database, sql)
+        old_path = old_path if old_path and journal.end_of(sql, old_path) else None
     _name_journal(database, str(path := Path(file).expanduser().resolve()))
     try:
         journal.catch_up(database, may_start=True)
     except LedgerError:
         _name_journal(database, earlier)
         raise
-    if left and left != path:
-        # Earlier backups name it, and a restore must refuse sooner than trust a journal that has stopped growing.
-        left.unlink(missing_ok=True)
+    if old_path and old_path != path:
+        # Earlier backups name the old journal. Their restore must refuse, and not trust a file that is out of date.
+        old_path.unlink(missing_ok=True)
     stopping = threading.Event()
     thread = threading.Thread(target=_follow, args=(database, head, stopping), name="ledger-journal", daemon=True)
     thread.start()

@@ -1,4 +1,4 @@
-"""Running a user's projection. It folds after each write has committed, so nothing it does can refuse one."""
+"""Running a user's projection. It folds after each write has committed, so it cannot refuse a write."""
 
 import threading
 
@@ -7,9 +7,8 @@ from ledger.engine.engine import Engine
 from ledger.engine.erasure.leftovers import drop_old_tables
 from ledger.engine.pacing import GAP_SECONDS
 from ledger.log.database import Database
-from ledger.maintenance.enrolment import enrol, require_version
 from ledger.maintenance.feed import Outage, watch_of
-from ledger.maintenance.folding import ProjectionCatchUp
+from ledger.maintenance.folding import ProjectionCatchUp, require_version, start_tables
 from ledger.maintenance.progress import Progress
 from ledger.maintenance.rebuild import bring_up_to_date
 from projections import cursors
@@ -65,7 +64,7 @@ def drop(database: Database, name: str) -> bool:
 
 def _prepare(database: Database, projection: Projection, progress: Progress) -> None:
     with database.writing() as sql:
-        cursor = cursors.of_kind(sql, "live").get(projection.name) or enrol(sql, projection, "live")
+        cursor = cursors.of_kind(sql, "live").get(projection.name) or start_tables(sql, projection, "live")
         wanted = {table.name for table in projection.tables}
         if cursor.version > projection.version:
             require_version(projection, cursor)

@@ -14,9 +14,9 @@ from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.schema import put_setting
 from ledger.log.sql import Sql
-from ledger.maintenance.enrolment import checked, enrol, require_version
-from ledger.maintenance.folding import ProjectionCatchUp
+from ledger.maintenance.folding import ProjectionCatchUp, require_version, start_tables
 from ledger.maintenance.progress import Progress, silent
+from ledger.maintenance.projection_checks import checked
 from projections import cursors
 from projections.base import Projection
 from projections.cursors import NEW_SUFFIX, Cursor
@@ -57,7 +57,7 @@ def rebuild(
 
 
 def bring_up_to_date(database: Database, projections: Sequence[Projection], progress: Progress = silent) -> None:
-    """As `rebuild`, but it joins one that is under way, since many processes may find the same tables outdated."""
+    """Rebuilds projections, or joins a rebuild under way, since many processes may find the same tables outdated."""
     _Rebuild(database, projections).run(progress, afresh=False)
 
 
@@ -107,13 +107,13 @@ class _Rebuild:
             for projection in self._projections:
                 cursor = under_way.get(projection.name)
                 if afresh or not cursor or cursor.version != projection.version or cursor.failure:
-                    enrol(sql, projection, "new")
+                    start_tables(sql, projection, "new")
 
     def _work(self, sql: Sql) -> Work:
         """Returns the unfinished projections. Another rebuild may have finished one, or a scrub dropped its tables."""
         under_way, swaps = cursors.of_kind(sql, "new"), cursors.swaps(sql)
         work = [
-            (projection, under_way.get(projection.name) or enrol(sql, projection, "new"))
+            (projection, under_way.get(projection.name) or start_tables(sql, projection, "new"))
             for projection in self._projections
             if swaps.get(projection.name) == self._swaps_before.get(projection.name)
         ]

@@ -1,7 +1,7 @@
 """Repeating erasures, revocations, reverts and holds on a ledger that was restored to a time before them.
 
-What each named may have looked different then, so each is decided afresh, by the usual rules but whatever holds there
-are. Whatever an erasure took the first time, and the fresh decision would keep, is erased too.
+The memories that an event names may differ in the backup, so each event is decided afresh, by the usual rules but
+ignoring legal holds. Whatever an erasure took the first time, and the fresh decision would keep, is erased too.
 """
 
 from collections.abc import Iterable, Iterator
@@ -74,7 +74,7 @@ class _Repeater:
                 each["facts"]["streams"] = [stream for stream in streams if stream not in gone]
         self._batch.append(decision, call.now)
 
-    def _standing(self, call: Call, streams: list[int]) -> dict[int, Event]:
+    def _unerased(self, call: Call, streams: list[int]) -> dict[int, Event]:
         """The first event of each stream that the restored ledger has, and has not erased."""
         firsts = reading.events_at(call.sql, [stream for stream in streams if stream <= self._size])
         return {
@@ -93,7 +93,7 @@ class _Repeater:
 
     def discard(self, event: Event) -> None:
         with self._deciding(event) as (call, decision):
-            if dropped := self._standing(call, event["facts"]["streams"]):
+            if dropped := self._unerased(call, event["facts"]["streams"]):
                 used = {copy["idempotency"]["key"] for copy in dropped.values() if "idempotency" in copy}
                 keys = [key for key in event["facts"]["keys"] if key in used]
                 decision.add(StagingDiscarded, {"streams": list(dropped), "keys": keys})
@@ -106,7 +106,7 @@ class _Repeater:
         for position in positions if "revised" in facts else ():
             self._erase_revision(event, position)
         with self._deciding(event) as (call, decision):
-            streams, positions = self._standing(call, facts["streams"]), reading.with_content(call.sql, positions)
+            streams, positions = self._unerased(call, facts["streams"]), reading.with_content(call.sql, positions)
             if streams or positions:
                 decision.add(MemoryDeleted, {"streams": list(streams), "positions": positions})
                 cascade(call, decision)
@@ -114,10 +114,10 @@ class _Repeater:
     def _delete_id(self, event: Event) -> None:
         scope, derived = event["scope"], event["facts"].get("derived")
         with self._deciding(event) as (call, decision):
-            standing = self._standing(call, event["facts"]["streams"])
+            unerased = self._unerased(call, event["facts"]["streams"])
             # The backup may have the id as a memory, or only as a staged copy.
-            ids = [row.id for row in memories.by_streams(call.sql, list(standing)).values()]
-            ids += [copy["content"]["memory"]["id"] for copy in standing.values() if copy["type"] == MemoryStaged.type]
+            ids = [row.id for row in memories.by_streams(call.sql, list(unerased)).values()]
+            ids += [copy["content"]["memory"]["id"] for copy in unerased.values() if copy["type"] == MemoryStaged.type]
             if not ids:
                 return
             deletion = Deletion(call, decision)

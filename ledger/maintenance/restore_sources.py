@@ -34,7 +34,7 @@ class Source(Protocol):
 
 @contextmanager
 def open_source(named: StrPath | None, backup: BackupHeader) -> Iterator[Source]:
-    """Opens it at once, so that a wrong one is refused before any long work, and reads it as late as it can."""
+    """Opens the source at once, so that a wrong one is refused before any long work. Its events are read last."""
     if named is None:
         if backup.journal is None:
             raise Conflict(f"this backup names no journal, so what was erased since is unknown. {_ADVICE}")
@@ -65,7 +65,7 @@ class _LiveLedger:
 
 
 class _RecordedJournal:
-    """The backup's own journal, and each that has taken its place since."""
+    """The journal that the backup names, and each journal that has replaced it since."""
 
     erasures_only = False
 
@@ -76,20 +76,19 @@ class _RecordedJournal:
 
     def events(self, sql: Sql) -> Iterator[Event]:
         seen = set()
-        for event in self._at_its_place(sql):
+        for event in self._events_at_path(sql):
             if (envelope := hashed_bytes(event)) not in seen:
                 seen.add(envelope)
                 yield event
         for copy in journal.copies(self._path):
-            # A copy that was only a trial must not erase from this ledger, and one that went live must not be ignored.
-            if any(
-                each.get("run") != RESTORE_RUN and hashed_bytes(each) not in seen for each in self._later(sql, copy)
-            ):
+            # A trial restore must not erase from this ledger, and a restored copy in real use must not be ignored.
+            own = (each for each in self._events_of_copy(sql, copy) if each.get("run") != RESTORE_RUN)
+            if not seen.issuperset(map(hashed_bytes, own)):
                 cause = f"the ledger was moved, copied or restored, and {copy} has changes that {self._path} lacks"
                 raise Conflict(f"{cause}. {_ADVICE}")
 
-    def _at_its_place(self, sql: Sql) -> Iterator[Event]:
-        for path in self._succession(sql):
+    def _events_at_path(self, sql: Sql) -> Iterator[Event]:
+        for path in self._journals_since_backup(sql):
             with opened(path) as file:
                 yield from ErasureFile(file, path, self._size).events(sql)
         # The journal is behind a ledger that crashed, or whose disk was full.
@@ -97,13 +96,13 @@ class _RecordedJournal:
             with suppress(LedgerError), closing(locate(self.name.removesuffix(journal.SUFFIX))) as database:
                 yield from _LiveLedger(database, self._size).events(sql)
 
-    def _succession(self, sql: Sql) -> list[Path]:
+    def _journals_since_backup(self, sql: Sql) -> list[Path]:
         headers, ledger = {}, Chain(sql).ledger
         for path in (*journal.set_aside(self._path), self._path):
             with opened(path) as file:
                 headers[path] = ErasureFile(file, path, self._size).header
         paths = [path for path, header in headers.items() if header.ledger == ledger] or [self._path]
-        # Without the backup's own, the last must have been written again from the log.
+        # If the backup's journal is gone, only the newest counts, and it must have been rewritten from the log.
         own = next((index for index, path in enumerate(paths) if headers[path].id == self._id), -1)
         for path in paths[own:]:
             if (
@@ -115,8 +114,8 @@ class _RecordedJournal:
                 raise Conflict(f"{path} was started again from an earlier backup or copy{earlier}. {_ADVICE}")
         return paths[own:]
 
-    def _later(self, sql: Sql, path: Path) -> list[Event]:
-        """Nothing, for the journal of a history that left this one before the backup."""
+    def _events_of_copy(self, sql: Sql, path: Path) -> list[Event]:
+        """Returns no events if the copy's history forked from this one before the backup."""
         with suppress(Invalid), opened(path) as file:
             return list(ErasureFile(file, path, self._size).events(sql))
         return []

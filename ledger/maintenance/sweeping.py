@@ -20,7 +20,7 @@ CATCH_UP_AFTER_SECONDS = 60.0
 
 _LAST_SWEEP = "swept_at"
 # A little under the interval, so that a lone process never skips its turn.
-_LATELY = DAY // 25
+_NEARLY_AN_HOUR = DAY // 25
 
 
 def start_sweeping(engine: Engine, *, catch_up: bool) -> None:
@@ -37,7 +37,7 @@ def _keep_sweeping(engine: Engine, catch_up: bool) -> None:
     if catch_up and not engine.closing.wait(CATCH_UP_AFTER_SECONDS):
         sweep_unless_done_within(engine, DAY)
     while not engine.closing.wait(SWEEP_EVERY_SECONDS):
-        sweep_unless_done_within(engine, _LATELY)
+        sweep_unless_done_within(engine, _NEARLY_AN_HOUR)
 
 
 def sweep_unless_done_within(engine: Engine, span: int) -> None:
@@ -52,7 +52,7 @@ def sweep_unless_done_within(engine: Engine, span: int) -> None:
                 return
             put_setting(sql, _LAST_SWEEP, str(now))
     except Unavailable:
-        # It is read-only, closed or busy.
+        # The ledger is read-only, closed or busy.
         return
     from ledger.operations.retention.sweep import Sweep
 

@@ -179,6 +179,18 @@ def test_a_disk_that_is_too_small_is_refused_beforehand(sqlite_db, monkeypatch):
     assert Path(sqlite_db).read_bytes() == before
 
 
+def test_a_postgresql_disk_that_fills_up_undoes_the_migration_and_names_the_need(postgres_db, monkeypatch):
+    def full(sql):
+        sql.execute("DO $$ BEGIN RAISE disk_full USING MESSAGE = 'No space left on device'; END $$")
+
+    old = install(postgres_db)
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match=r"No space.* needs [\d.]+ MiB free"):
+        patch.setattr("ledger.maintenance.migration.format_1._copy_vectors", full)
+        Ledger.open(postgres_db)
+    assert stored_format(postgres_db) == "1"
+    assert_whole(postgres_db, old)
+
+
 def test_a_read_only_file_says_why_it_cannot_be_opened(sqlite_db, monkeypatch):
     install(sqlite_db)
     # Permissions do not bind root.

@@ -3,21 +3,20 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from pydantic import BaseModel, Field, ValidationError
 
 from ledger.domain.errors import Conflict, Invalid
-from ledger.log.journal import sync_folder
+from ledger.maintenance.audit_files import PARTIAL, written
 
 LAYOUT = 2
 """The version of the tables and their columns."""
 
 # Readers of Parquet folders skip names that begin with an underscore or a dot.
 _MANIFEST = "_export.json"
-_UNFINISHED = ".unfinished-"
 
 
 class Manifest(BaseModel):
@@ -45,19 +44,8 @@ class Folder:
     def count_files(self) -> int:
         return sum(len(self.parts(table)) for table in self.tables)
 
-    @contextmanager
-    def replacing(self, target: Path) -> Iterator[BinaryIO]:
-        unfinished = self.path / f"{_UNFINISHED}{target.parent.name[:50]}-{target.name}.tmp"
-        mode = 0o600 if self.manifest.content else 0o666
-        try:
-            with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(target)
-        finally:
-            unfinished.unlink(missing_ok=True)
-        sync_folder(target.parent)
+    def replacing(self, target: Path) -> AbstractContextManager[BinaryIO]:
+        return written(target, mode=0o600 if self.manifest.content else 0o666)
 
     def save_manifest(self) -> None:
         with self.replacing(self.path / _MANIFEST) as file:
@@ -65,8 +53,10 @@ class Folder:
 
     def tidy(self) -> None:
         """Removes what an interrupted export wrote beyond the manifest."""
-        for unfinished in self.path.glob(f"{_UNFINISHED}*.tmp"):
-            unfinished.unlink()
+        # Release 0.1 gave its partial files the last of these names.
+        for pattern in (f".{_MANIFEST}.*{PARTIAL}", f"*/.part-*{PARTIAL}", ".unfinished-*.tmp"):
+            for unfinished in self.path.glob(pattern):
+                unfinished.unlink()
         self.save_manifest()
         for table in self.tables:
             (self.path / table).mkdir(mode=0o700 if self.manifest.content else 0o777, exist_ok=True)
@@ -77,14 +67,16 @@ class Folder:
 
 @contextmanager
 def claim_folder(path: Path, wanted: Manifest, tables: Iterable[str]) -> Iterator[Folder]:
-    """The folder, for this export alone. One that was made with content stays so."""
+    """Locks the folder against other exports. A folder that was made with content goes on getting content."""
     if path.exists() and not path.is_dir():
         raise Invalid(f"{path} is a file, not a folder", "folder")
     path.mkdir(mode=0o700 if wanted.content else 0o777, parents=True, exist_ok=True)
-    with _descriptor(path) as descriptor:
-        if sys.platform != "win32" and descriptor is not None:
+    with ExitStack() as stack:
+        # Windows cannot open a folder.
+        if sys.platform != "win32":
             import fcntl
 
+            stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -106,14 +98,3 @@ def _manifest(path: Path, wanted: Manifest, tables: Iterable[str]) -> Manifest:
     if wanted.content and not found.content:
         raise Conflict(f"{path} was made without content, and may be shared as such; use a new folder", "folder")
     return found
-
-
-@contextmanager
-def _descriptor(folder: Path) -> Iterator[int | None]:
-    """None on Windows, which cannot open a folder."""
-    descriptor = None if sys.platform == "win32" else os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)

@@ -28,32 +28,32 @@ _EVENTS_PER_BATCH = 10_000
 
 def export(engine: Engine, path: Path, content: bool, progress: Progress) -> Exported:
     try:
-        return _export(engine, path, content, progress)
+        with claim_folder(path, Manifest(ledger=ledger_urn(engine), content=content), TABLES) as folder:
+            return _export(engine.database, folder, progress)
     except OSError as error:
         raise Unavailable(f"cannot write to {path}: {error.strerror or error}") from None
 
 
-def _export(engine: Engine, path: Path, content: bool, progress: Progress) -> Exported:
-    with claim_folder(path, Manifest(ledger=ledger_urn(engine), content=content), TABLES) as folder:
-        manifest, start = folder.manifest, folder.manifest.position
-        with engine.database.reading() as sql:
-            head = reading.head(sql)
-            if start > head or _hash_at(sql, start) != manifest.last_event:
-                raise Conflict(f"{path} holds events that this ledger lacks, as after a restore; use a new folder")
-            if manifest.format < LAYOUT:
-                # Its files lack columns, and its log is here, so it is written again from the start.
-                manifest.format, manifest.position, manifest.last_event, manifest.files, start = LAYOUT, 0, "", 0, 0
-            since = reading.envelopes_at(sql, erasures.positions_after(sql, start) if start else [])
-        folder.tidy()
-        rewritten = Erased(since.values()).clear(folder) if manifest.content and since else 0
-        if folder.count_files() < manifest.files:
-            raise Conflict(f"files have been removed from {path}; export to a new folder", "folder")
-        if manifest.content:
-            _note(engine.database, path, head)
-        while True:
-            _write_parts(engine.database, folder, head, progress)
-            if manifest.position == head:
-                return Exported(position=head, events=head - start, content=manifest.content, files_rewritten=rewritten)
+def _export(database: Database, folder: Folder, progress: Progress) -> Exported:
+    path, manifest, start = folder.path, folder.manifest, folder.manifest.position
+    with database.reading() as sql:
+        head = reading.head(sql)
+        if start > head or _hash_at(sql, start) != manifest.last_event:
+            raise Conflict(f"{path} holds events that this ledger lacks, as after a restore; use a new folder")
+        if manifest.format < LAYOUT:
+            # The folder's files lack today's columns, so they are written again from the start.
+            manifest.format, manifest.position, manifest.last_event, manifest.files, start = LAYOUT, 0, "", 0, 0
+        since = reading.envelopes_at(sql, erasures.positions_after(sql, start) if start else [])
+    folder.tidy()
+    rewritten = Erased(since.values()).clear(folder) if manifest.content and since else 0
+    if folder.count_files() < manifest.files:
+        raise Conflict(f"files have been removed from {path}; export to a new folder", "folder")
+    if manifest.content:
+        _note(database, path, head)
+    while True:
+        _write_parts(database, folder, head, progress)
+        if manifest.position == head:
+            return Exported(position=head, events=head - start, content=manifest.content, files_rewritten=rewritten)
 
 
 def _note(database: Database, path: Path, head: int) -> None:

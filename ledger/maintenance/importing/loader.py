@@ -40,7 +40,7 @@ def new_run(format: str) -> str:
 
 
 class Loader:
-    """The fence `since` on every write keeps out what has been erased."""
+    """Applies rows in batches. Every write has the fence `since`, which keeps out what has been erased."""
 
     def __init__(self, target: Target, run: str, since: int, on_failure: Callable[[Failure], None] | None) -> None:
         self._target = target
@@ -67,12 +67,11 @@ class Loader:
         outcomes = self._target.apply(requests, self._shared)
         # A `since` asks for what was erased before it to be imported again, and that needs a new key.
         if self._since:
-            again = [at for at, each in enumerate(outcomes) if _is(each, Forgotten, "idempotency_key")]
-            for at in again:
-                requests[at]["idempotency_key"] += f"@{self._since}"
-            for at, outcome in zip(
-                again, self._target.apply([requests[at] for at in again], self._shared), strict=True
-            ):
+            again = {}
+            for at, outcome in enumerate(outcomes):
+                if isinstance(outcome, Forgotten) and outcome.path == "idempotency_key":
+                    again[at] = requests[at] | {"idempotency_key": f"{requests[at]['idempotency_key']}@{self._since}"}
+            for at, outcome in zip(again, self._target.apply([*again.values()], self._shared), strict=True):
                 outcomes[at] = outcome
         return outcomes
 
@@ -103,10 +102,6 @@ class Loader:
 def _text(words: str) -> str:
     """A file's name or a key may hold a lone surrogate, which JSON in UTF-8 cannot."""
     return words.encode(errors="backslashreplace").decode()
-
-
-def _is(outcome: object, kind: type[LedgerError], path: str) -> bool:
-    return isinstance(outcome, kind) and outcome.path == path
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -1,4 +1,4 @@
-"""What a reader is given, and what it yields."""
+"""The source of an import, and the rows that each format's reader makes of it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -139,7 +139,7 @@ def digest(*parts: object) -> str:
 
 
 def memory(scope: str, id: str | None, text: str, metadata: Json, **fields: Any) -> Json:
-    """Return the `remember` of a row, which writes over nothing."""
+    """Return the `remember` of a row. It fails if the id is taken."""
     if "edited_by" in metadata:
         metadata = {"original_edited_by" if name == "edited_by" else name: value for name, value in metadata.items()}
     id = id or digest(text, sorted(metadata.items()), fields.get("occurred_at"))

@@ -1,7 +1,7 @@
 """Where an import's operations go: into the ledger, or in a dry run, through its checks alone.
 
-A message or a record is known again by its idempotency key. A memory is known by its id and first text, which is
-cheaper than a key for each.
+A second import recognises a message or a record by its idempotency key. It recognises a memory by its id and first
+text, which is cheaper than a key for each.
 """
 
 from collections import defaultdict
@@ -38,7 +38,7 @@ class Target:
         with collector_paused():
             outcomes = [_parsed(request | shared) for request in requests]
         writes = {at: write for at, write in enumerate(outcomes) if not isinstance(write, LedgerError)}
-        # Unlike `remember`, these cannot be told to write over nothing.
+        # Records and corrections take no `expected_revision`, so their ids are checked here.
         replacing = {at: write for at, write in writes.items() if write.op == "record" or "publish" in requests[at]}
         for at, row, _ in self._held(replacing):
             if self._is_new(replacing[at]) and writes.pop(at, None):

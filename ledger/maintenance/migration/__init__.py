@@ -36,14 +36,14 @@ def migrate(db: StrPath | None) -> None:
             except Fault as fault:
                 raise Conflict(f"{stuck}: it is damaged ({fault}); restore it from a backup") from None
             except (Conflict, Unavailable) as refusal:
-                raise type(refusal)(f"{stuck}: {refusal}") from None
+                cause = str(refusal).removeprefix(f"{database.location}: ")
+                raise type(refusal)(f"{stuck}: {cause}") from None
         _clear_old_bytes(database)
         journal.try_to_catch_up(database)
 
 
 def _run_step(database: Database, old: int) -> None:
-    migrating.require_room(database)
-    with database.writing() as sql:
+    with migrating.needing_room(database), database.writing() as sql:
         # Another process may have done the step while this one waited for the lock.
         if setting(sql, "format") != str(old):
             return

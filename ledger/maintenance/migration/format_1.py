@@ -80,7 +80,7 @@ def _new_names() -> tuple[set[str], set[str]]:
 
 
 def _require_free(taken: set[str], users: list[Cursor]) -> None:
-    for name in sorted(taken):
+    if name := min(taken, default=None):
         owner = next((cursor.name for cursor in users if name in cursor.tables), None)
         advice = f"drop it, and give it another name in the projection {owner}" if owner else "rename it or drop it"
         raise Conflict(f"your table, view or index {name} has a name that the ledger now needs; {advice}")

@@ -117,7 +117,7 @@ def rebuild(names: tuple[str, ...]) -> None:
 
 def _load_projection(reference: str) -> "Projection":
     """Import `MODULE:CLASS`, from the current folder or any installed package."""
-    from ledger.maintenance.enrolment import checked
+    from ledger.maintenance.projection_checks import checked
 
     module, _, name = reference.partition(":")
     module = module.removesuffix(".py")
