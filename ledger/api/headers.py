@@ -20,11 +20,12 @@ def headers_of(caller: Caller) -> dict[str, str]:
 
 
 def bounds_in(headers: Mapping[str, str]) -> Bounds | None:
-    """Read the bounds from headers that were decoded as Latin-1, as ASGI frameworks decode them."""
+    """Read the bounds from headers that were decoded as ASGI frameworks do: names in lower case, values as Latin-1."""
+    sent = set(headers)
     given = {
-        field: unquote_to_bytes(value.encode("latin-1")).decode(errors="surrogateescape")
+        field: unquote_to_bytes(headers[name].encode("latin-1")).decode(errors="surrogateescape")
         for field, name in HEADERS.items()
-        if (value := headers.get(name)) is not None
+        if name.lower() in sent
     }
     try:
         return Bounds.parse(**given) if given else None

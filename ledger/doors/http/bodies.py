@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from ledger.domain.errors import Invalid, Unavailable
 from ledger.doors.http import limits
@@ -36,7 +36,7 @@ async def holding_body(request: Request, token_limits: limits.Limits, lineage: S
     """Read the body. A large one first queues for a slot, which it keeps until the block ends."""
     declared = int(request.headers.get("content-length", 0))
     async with AsyncExitStack() as slots:
-        body, chunks, has_slot = bytearray(), request.stream(), False
+        body, more, has_slot = bytearray(), True, False
         while True:
             if (size := max(declared, len(body))) > MAX_OPERATION_BYTES:
                 raise TooLarge("an operation is at most 16 MiB of JSON")
@@ -44,8 +44,9 @@ async def holding_body(request: Request, token_limits: limits.Limits, lineage: S
                 await slots.enter_async_context(token_limits.slot(lineage, "large body"))
                 slots.callback((await _take_server_slot()).release)
                 has_slot = True
-            if 0 < declared == len(body) or not (chunk := await _next_chunk(chunks)):
+            if not more:
                 break
+            chunk, more = await _next_chunk(request)
             body += chunk
         whole = bytes(body)
         del body
@@ -59,14 +60,16 @@ async def _take_server_slot() -> asyncio.Semaphore:
     return slots
 
 
-async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+async def _next_chunk(request: Request) -> tuple[bytes, bool]:
+    """Return the next part of the body, and whether more follows."""
     try:
         async with asyncio.timeout(STALL_SECONDS):
-            return await anext(chunks, b"")
+            message = await request.receive()
     except TimeoutError:
         raise Stalled(f"no more of the body arrived for {STALL_SECONDS:g} seconds") from None
-    except ClientDisconnect:
-        raise Invalid("the body was cut short") from None
+    if message["type"] == "http.disconnect":
+        raise Invalid("the body was cut short")
+    return message.get("body", b""), message.get("more_body", False)
 
 
 def checked_text(body: bytes) -> str:
