@@ -1,6 +1,5 @@
 """Guesses a query's language from its function words, which only hold its sentence together."""
 
-from collections import Counter
 from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
@@ -21,22 +20,18 @@ class Guess(NamedTuple):
 def guess_language(words: Collection[str]) -> Guess:
     """Take distinct words, in lower case and with their accents."""
     english = sum(word in STOP_WORDS for word in words)
-    languages = _languages_by_word() if len(words) > 1 else {}
-    votes = Counter(language for word in words for language in languages.get(word, ()))
-    most, likeliest = max(((count, language) for language, count in votes.items()), default=(0, ""))
+    short = {word for word in words if len(word) <= _LONGEST}
+    listed = _function_words() if len(words) > 1 and len(short) > english else {}
+    found = {language: short & each for language, each in listed.items() if not short.isdisjoint(each)}
+    most, likeliest = max(((len(each), language) for language, each in found.items()), default=(0, ""))
     if english >= most:
         return Guess(frozenset(["en"] if english else []), frozenset())
-    tied = frozenset(language for language, count in votes.items() if count == most and most > 1)
-    return Guess(tied, frozenset(word for word in words if likeliest in languages.get(word, ())))
+    tied = frozenset(language for language, each in found.items() if len(each) == most > 1)
+    return Guess(tied, frozenset(found[likeliest]))
 
 
 @cache
-def _languages_by_word() -> dict[str, list[str]]:
+def _function_words() -> dict[str, set[str]]:
     import stopwordsiso
 
-    languages: dict[str, list[str]] = {}
-    for language in stopwordsiso.langs() - {"en"}:
-        for word in stopwordsiso.stopwords(language):
-            if len(word) <= _LONGEST:
-                languages.setdefault(word, []).append(language)
-    return languages
+    return {language: stopwordsiso.stopwords(language) for language in stopwordsiso.langs() - {"en"}}

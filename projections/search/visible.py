@@ -105,9 +105,9 @@ class Visible(NamedTuple):
 
     def positions(self, now: int) -> Ints:
         """Return where the texts to search are, in order: those of unexpired memories, and of evidence."""
-        return np.sort(
-            np.concatenate((self.memories[self.memories[:, 2] > now, 0], np.unique(self.links.supports[:, 0])))
-        )
+        # Without `return_index`, `unique` imports `numpy.ma`, which adds 5 ms to a process's first recall.
+        evidence, _ = np.unique(self.links.supports[:, 0], return_index=True)
+        return np.sort(np.concatenate((self.memories[self.memories[:, 2] > now, 0], evidence)))
 
     def steady_between(self, now: int) -> tuple[int, int]:
         """Return the span of time around `now`, from and until, in which nothing expires."""
