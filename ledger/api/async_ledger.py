@@ -38,7 +38,11 @@ class Opening:
 
 
 class AsyncLedger(Methods, Awaited):
-    """`Ledger`, awaited. It never blocks the event loop, and writes from concurrent tasks share commits."""
+    """`Ledger`, awaited. It never blocks the event loop, and writes from concurrent tasks share commits.
+
+    async with AsyncLedger.open("memory.db") as ledger:
+        await ledger.remember("acme/alice", text="Alice is vegetarian")
+    """
 
     def __init__(self, blocking: Ledger) -> None:
         self.blocking = blocking

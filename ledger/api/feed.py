@@ -25,7 +25,7 @@ class FeedMethods:
     @overload
     def subscribe(self, scope: str = ROOT, **options: Unpack[FeedOptions]) -> "Subscription": ...
     def subscribe(self: Any, scope: str = ROOT, **options: Unpack[FeedOptions]) -> Any:
-        """Follows the events of a scope and below, as `log` lists them, and waits for new ones unless `follow` is off.
+        """Follow the events of a scope and below, as `log` lists them, and wait for new ones unless `follow` is off.
 
             for event in ledger.subscribe("acme", consumer="billing"):
                 print(event.position, event.type)
@@ -43,7 +43,7 @@ class FeedMethods:
 
     @Method
     def drop_consumer(self: Any, name: str) -> bool:
-        """Deletes a consumer's saved position, and returns whether there was one.
+        """Delete a consumer's saved position, and return whether there was one.
 
         ledger.drop_consumer("billing")
         """

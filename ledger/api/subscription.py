@@ -56,6 +56,7 @@ class Subscription:
         self._resumes = after is None
         self._handed = self._read_through = self.position = self._query.after
         self._saved_at = self._read_at = time.monotonic()
+        # Until the lease ends, fetched events are handed over without looking for erasures again.
         self._lease_ends, self._commits_at_lease = 0.0, 0
         self._intact_through = self._taken = 0
         self._unread: deque[EventView] = deque()
@@ -85,11 +86,11 @@ class Subscription:
         raise StopIteration
 
     def poll(self, timeout: float | None = None) -> list[EventView]:
-        """The next batch. It is empty if `timeout` seconds pass first, or the subscription has `ended`."""
+        """Return the next batch, which is empty if `timeout` seconds pass first, or the subscription has `ended`."""
         return self._wait(_BATCH, timeout)
 
     def close(self) -> None:
-        """Saves a consumer's position, and ends any wait. Any thread may call it."""
+        """Save a consumer's position, and end any wait. Any thread may call it."""
         self._closed.set()
         with suppress(RuntimeError):  # The event loop that last waited has closed.
             self._wake()
@@ -104,7 +105,7 @@ class Subscription:
         self.close()
 
     def take(self, most: int | None = None, *, just_read: bool = False) -> list[EventView]:
-        """Hands over up to `most` of the fetched events, unless an erasure may have reached them. Does no I/O."""
+        """Return up to `most` of the fetched events, unless an erasure may have reached them. No I/O."""
         self.position = self._handed
         # What this same call has read is handed over, or a stream of erasures would starve the feed.
         leased = just_read or (time.monotonic() < self._lease_ends and self._commits() == self._commits_at_lease)
@@ -117,7 +118,7 @@ class Subscription:
         return events
 
     def read(self, most: int | None = None) -> bool:
-        """Saves the position if that is due, and fetches what follows it. False if there is nothing yet."""
+        """Save the position if that is due, and fetch what follows it. Return False if there is nothing yet."""
         try:
             if not self._started:
                 self._start()
@@ -148,14 +149,14 @@ class Subscription:
         return bool(page.items)
 
     def waking(self, wake: Callable[[], object]) -> AbstractContextManager[None]:
-        """Within the block, calls `wake` when there may be more to read."""
+        """Within the block, call `wake` when there may be more to read."""
         self._wake = wake
         if self.ended:
             wake()
         return watch_of(self._engine).waking(wake, self.position) if self._engine else nullcontext()
 
     def pause(self, deadline: float | None) -> float:
-        """How long to wait for `wake` before reading anyway."""
+        """Return how long to wait for `wake` before reading anyway."""
         longest = _SAVE_SECONDS if self._engine else _REMOTE_POLL_SECONDS
         return longest if deadline is None else min(longest, deadline - time.monotonic())
 
@@ -178,7 +179,7 @@ class Subscription:
         return self._engine.database.commits if self._engine else 0
 
     def _is_batch_intact(self) -> bool:
-        """Whether the fetched events are recent, and no erasure or change of rights followed. Needs direct access."""
+        """Return whether the fetched events are recent, and no erasure or change of rights has followed them."""
         if not self._engine or time.monotonic() > self._read_at + _FRESH_SECONDS:
             return False
         with self._engine.database.reading() as sql:

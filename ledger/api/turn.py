@@ -19,20 +19,29 @@ if TYPE_CHECKING:
 class _TurnMethods:
     @RestartableMethod
     def stage(self: Any, records: Sequence[Mapping[str, Any]], *, scope: str | None = None) -> Staged:
-        """Stages memories in the turn's scope, or in one below it."""
+        """Stage memories in the turn's scope, or in one below it.
+
+        turn.stage([{"text": "Bob asked about night trains"}], scope="acme/bob/chat-1")
+        """
         staged: Staged = self._write(Stage, scope, {"records": records})
         return staged
 
     @RestartableMethod
     def remember(self: Any, /, **fields: Any) -> str:
-        """Stages one memory, given the fields of `remember`, and returns its id."""
+        """Stage one memory, given the fields of `remember`, and return its id.
+
+        turn.remember(text="Bob likes the window seat")
+        """
         return str(self.stage([fields]).ids[0])
 
     @RestartableMethod
     def correction(
         self: Any, *, id: str, text: str, fields: dict[str, Any], salience: float | None = None
     ) -> Corrected:
-        """Stages a person's own correction of their profile."""
+        """Stage a person's own correction of their profile.
+
+        turn.correction(id="correction:city", text="I live in Porto", fields={"city": "Porto"})
+        """
         corrected: Corrected = self._write(
             Correction, None, {"id": id, "text": text, "fields": fields, "salience": salience}
         )

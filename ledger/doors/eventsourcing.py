@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NoReturn, cast
 
 import orjson
@@ -22,6 +22,7 @@ from eventsourcing.popo import POPOFactory
 from eventsourcing.utils import Environment, register_topic, resolve_topic
 
 from ledger.api.ledger import MAX_PAGE, Ledger
+from ledger.api.paging import every_item
 from ledger.domain.events import EVENT_TYPES, DomainEvent
 from ledger.domain.scopes import ROOT
 from ledger.log import reading
@@ -63,17 +64,10 @@ class LedgerRecorder(ApplicationRecorder):
         *,
         inclusive_of_start: bool = True,
     ) -> list[Notification]:
-        found: list[EventView] = []
-        after = max((start or 0) - inclusive_of_start, 0)
-        while len(found) < limit and (stop is None or after < stop):
-            page = self.ledger.log(
-                self.scope, after=after, types=_types(topics), limit=min(limit - len(found), MAX_PAGE)
-            )
-            found += page.items
-            if page.next_cursor is None:
-                break
-            after = found[-1].position
-        return [_notification(event) for event in found if stop is None or event.position <= stop]
+        after, page = max((start or 0) - inclusive_of_start, 0), min(limit, MAX_PAGE)
+        events = every_item(self.ledger.log, self.scope, after=after, types=_types(topics), limit=page)
+        wanted = takewhile(lambda event: stop is None or event.position <= stop, events)
+        return [_notification(event) for event in islice(wanted, max(limit, 0))]
 
     def max_notification_id(self) -> int | None:
         return next((event.position for event in self.ledger.log(self.scope, reverse=True, limit=1).items), None)
@@ -124,7 +118,7 @@ class _Transcoder(Transcoder):
 
 class _Mapper(Mapper[Any]):
     def to_domain_event(self, stored_event: StoredEvent) -> DomainEventProtocol[Any]:
-        """The library resolves the class and upcasts. This adds the absent facts, and what pydantic keeps in slots."""
+        """Add the absent facts, and pydantic's slots, to the event that the library has resolved and upcast."""
         upcast = super().to_domain_event(stored_event)
         event = cast("type[DomainEvent]", type(upcast)).model_construct(**vars(upcast))
         vars(event).update(vars(upcast))

@@ -15,8 +15,8 @@ from starlette.types import ASGIApp
 from ledger.api.ledger import Ledger
 from ledger.domain.errors import Conflict, Forbidden, Invalid, LedgerError, NotFound, Unavailable
 from ledger.doors.console.addresses import local_url, redirect, target, tidy_scope
+from ledger.doors.console.credentials import Credentials, TokenCredentials
 from ledger.doors.console.forms import Done, Form, PartlyDone, Refusal
-from ledger.doors.console.gates import Gate, ServerGate
 from ledger.doors.console.guards import Hardened, posted_form, same_secret
 from ledger.doors.console.rendering import STATIC, compile_templates, render
 from ledger.doors.console.routes import ACTIONS, PAGES
@@ -71,11 +71,11 @@ def _act(visit: Visit, form: Form) -> Done:
 
 
 class _Console:
-    def __init__(self, host: Host, gate: Gate) -> None:
+    def __init__(self, host: Host, credentials: Credentials) -> None:
         self.host = host
-        self.sessions = Sessions(host.owner.engine.database, gate)
+        self.sessions = Sessions(host.owner.engine.database, credentials)
         self.signing_in = SigningIn(self.sessions)
-        self.message = SealedCookie(gate.key, f"{COOKIE}_done", _MESSAGE_SECONDS)
+        self.message = SealedCookie(credentials.key, f"{COOKIE}_done", _MESSAGE_SECONDS)
 
     async def answer(self, request: Request) -> Response:
         form = None
@@ -135,18 +135,18 @@ class _Console:
 
 def create_console(
     ledger: Ledger,
-    gate: Gate | None = None,
+    credentials: Credentials | None = None,
     *,
     sign_on: SignOn | None = None,
     checkpoint: Callable[[], str] | None = None,
 ) -> ASGIApp:
     """Make the console, to mount at any path: `app.mount("/console", create_console(ledger))`.
 
-    People sign in with a bearer token or through `sign_on`, unless `gate` says otherwise. Given `checkpoint`, which
-    signs the log as it stands, the receipts of erasures and reverts offer a proof to download.
+    People sign in with a bearer token or through `sign_on`, unless given other `credentials`. Given `checkpoint`,
+    which signs the log as it stands, the receipts of erasures and reverts offer a proof to download.
     """
     compile_templates()
-    console = _Console(Host(ledger, checkpoint), gate or ServerGate(ledger.engine, sign_on))
+    console = _Console(Host(ledger, checkpoint), credentials or TokenCredentials(ledger.engine, sign_on))
     routes = [
         Mount("/static", StaticFiles(directory=STATIC)),
         Route("/{page:path}", console.answer, methods=["GET", "POST"]),

@@ -14,7 +14,9 @@ from ledger.log.schema import setting
 from ledger.operations.rights.tokens import authenticate
 
 
-class Gate(Protocol):
+class Credentials(Protocol):
+    """What a console accepts as proof of who is calling."""
+
     key: bytes
     """Encrypts the cookies."""
     takes_tokens: bool
@@ -33,7 +35,7 @@ def derived_key(engine: Engine, purpose: str) -> bytes:
         return hmac.digest(bytes.fromhex(setting(sql, "secret") or ""), purpose.encode(), "sha256")
 
 
-class ServerGate:
+class TokenCredentials:
     """Takes a bearer token or a provider's ID token, and checks it again on every request."""
 
     takes_tokens = True
@@ -55,7 +57,7 @@ class ServerGate:
             return None
 
 
-class LinkGate:
+class LinkCredentials:
     """Takes a code that works once, for whoever started this process. Its session ends with the process."""
 
     takes_tokens = False

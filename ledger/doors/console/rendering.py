@@ -16,11 +16,11 @@ from ledger.domain.fields import LayerName
 from ledger.domain.scopes import lineage
 from ledger.doors.console.addresses import is_pseudonym, target
 from ledger.doors.console.differences import as_json, changed_fields, folded, marked_words
+from ledger.doors.console.event_lines import event_summary, has_receipt, memory_stream
 from ledger.doors.console.forms import checksum, fingerprint, naming
 from ledger.doors.console.legibility import clip, distinct, legible, typeable
 from ledger.doors.console.messages import plain
 from ledger.doors.console.sections import SECTIONS, TRAVELLING
-from ledger.doors.console.wording import event_summary, has_receipt, memory_stream
 from ledger.doors.wording import counted
 
 STATIC = Path(__file__).with_name("static")
@@ -75,6 +75,10 @@ def _environment() -> Environment:
         SECTIONS=SECTIONS,
         TRAVELLING=TRAVELLING,
     )
+    # Every template has these macros without importing them. Each file can use those before it.
+    environment.globals["icon"] = vars(environment.get_template("icons.html").module)["icon"]
+    for name in ("parts", "fields", "forms"):
+        environment.globals[name] = environment.get_template(f"{name}.html").module
     return environment
 
 

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ledger.domain.roles import Caller
-from ledger.doors.console.gates import Gate
+from ledger.doors.console.credentials import Credentials
 from ledger.doors.console.guards import is_https
 from ledger.log.database import Database
 from ledger.log.schema import drop_setting, put_setting, setting, settings_under
@@ -63,10 +63,10 @@ def _signed_out_setting(csrf: str) -> str:
 
 
 class Sessions:
-    def __init__(self, database: Database, gate: Gate) -> None:
-        self.gate = gate
+    def __init__(self, database: Database, credentials: Credentials) -> None:
+        self.credentials = credentials
         self._database = database
-        self._cookie = SealedCookie(gate.key, COOKIE, SESSION_SECONDS)
+        self._cookie = SealedCookie(credentials.key, COOKIE, SESSION_SECONDS)
 
     def current(self, request: Request) -> Session | None:
         if (held := self._cookie.read(request)) is None:
@@ -75,12 +75,12 @@ class Sessions:
         with self._database.reading() as sql:
             if setting(sql, _signed_out_setting(csrf)):
                 return None
-        caller = self.gate.caller(credential)
+        caller = self.credentials.caller(credential)
         return caller and Session(caller, csrf)
 
     def was_signed_on(self, request: Request) -> bool:
         held = self._cookie.read(request)
-        return self.gate.sign_on is not None and held is not None and not isinstance(held[1], str)
+        return self.credentials.sign_on is not None and held is not None and not isinstance(held[1], str)
 
     def begin(self, request: Request, response: Response, credential: Any) -> None:
         """Start a session. One that the browser already had ends, since nobody could sign out of it afterwards."""

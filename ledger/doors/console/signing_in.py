@@ -20,31 +20,31 @@ _LONGEST_ID_TOKEN = 2_850
 class SigningIn:
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
-        self._gate = sessions.gate
-        self._attempt = SealedCookie(self._gate.key, f"{COOKIE}_sign_on", _SIGN_ON_SECONDS)
+        self._credentials = sessions.credentials
+        self._attempt = SealedCookie(self._credentials.key, f"{COOKIE}_sign_on", _SIGN_ON_SECONDS)
 
     def page(
         self, request: Request, target: str, status: int = 200, *, fault: str | None = None, unsent: Form | None = None
     ) -> Response:
         """Draw the sign-in page. `unsent` is a form that arrived after its session had ended."""
         wanted = {"next": target, "next_url": local_url(request, target)}
-        page = render(request, "sign_in.html", gate=self._gate, fault=fault, unsent=unsent, **wanted)
+        page = render(request, "sign_in.html", credentials=self._credentials, fault=fault, unsent=unsent, **wanted)
         return HTMLResponse(page, status)
 
     def sign_in(self, request: Request, form: Form | None) -> Response:
         """Take a token only from a posted form, which stays out of histories and logs, and a code from a link."""
         fields = form or Form(request.query_params.multi_items())
         target = fields.get("next", "")
-        offered = (form or Form()).text("token") if self._gate.takes_tokens else fields.text("code")
+        offered = (form or Form()).text("token") if self._credentials.takes_tokens else fields.text("code")
         response = redirect(local_url(request, target))
-        if offered and (credential := self._gate.admit(offered)):
+        if offered and (credential := self._credentials.admit(offered)):
             self._sessions.begin(request, response, credential)
             return response
         if form is None and self._sessions.current(request):
             return response
         if not offered:
             return self.page(request, target)
-        if self._gate.takes_tokens:
+        if self._credentials.takes_tokens:
             return self.page(request, target, 403, fault="That token is unknown, revoked or expired.")
         return self.page(request, target, 403, fault="That link has been used already, or is not this console's.")
 
@@ -84,9 +84,9 @@ class SigningIn:
 
     @property
     def _provider(self) -> SignOn:
-        if self._gate.sign_on is None:
+        if self._credentials.sign_on is None:
             raise NotFound("this server has no single sign-on")
-        return self._gate.sign_on
+        return self._credentials.sign_on
 
     def _failed(self, request: Request, target: str, error: LedgerError) -> Response:
         if isinstance(error, Unavailable):

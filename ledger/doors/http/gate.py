@@ -1,4 +1,4 @@
-"""The way from the event loop to the engine: who is calling, and on which thread the call runs."""
+"""Authenticates each request, and runs its call on a worker thread."""
 
 import logging
 import time
@@ -51,7 +51,7 @@ class Gate:
         self.limits = Limits(settings.rate_limit)
         self._readers = ThreadPoolExecutor(_READERS, "ledger-read")
         self._writers = ThreadPoolExecutor(_WRITERS, "ledger-write")
-        self._strangers = ThreadPoolExecutor(4, "ledger-stranger")
+        self._anonymous = ThreadPoolExecutor(4, "ledger-anonymous")
         self._known: dict[str, tuple[Bearer, float]] = {}
 
     async def run(self, work: Callable[[], T], *, writes: bool = False) -> T:
@@ -59,7 +59,7 @@ class Gate:
 
     async def run_for_anyone(self, work: Callable[[], T]) -> T:
         """Run work that needs no token."""
-        return await self._run(work, self._strangers)
+        return await self._run(work, self._anonymous)
 
     async def _run(self, work: Callable[[], T], threads: ThreadPoolExecutor) -> T:
         try:
@@ -93,7 +93,7 @@ class Gate:
         """Identify the token afresh."""
         token = _bearer_token(request)
         key = digest(token)
-        threads = self._readers if key in self._known else self._strangers
+        threads = self._readers if key in self._known else self._anonymous
         try:
             bearer = await self._run(lambda: identify(self.engine, token, self._verify_jwt), threads)
         except Forbidden as refusal:
@@ -127,5 +127,5 @@ class Gate:
 
     def close(self) -> None:
         """Wait for the calls under way."""
-        for threads in (self._writers, self._readers, self._strangers):
+        for threads in (self._writers, self._readers, self._anonymous):
             threads.shutdown()

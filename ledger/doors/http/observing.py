@@ -49,55 +49,55 @@ class Observed:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        visit = _Visit(scope, send)
+        exchange = _Exchange(scope, send)
         try:
-            if (tracer := active_tracer()) and visit.route not in _UNTRACED:
-                await self._traced(tracer, visit, scope, receive)
+            if (tracer := active_tracer()) and exchange.route not in _UNTRACED:
+                await self._traced(tracer, exchange, scope, receive)
             else:
-                await self._app(scope, receive, visit.send)
+                await self._app(scope, receive, exchange.send)
         finally:
-            seconds = time.perf_counter() - visit.started
-            if visit.method == "POST" and visit.route.startswith(("/v1/", "/mcp")):
-                self._metrics.answered(visit.route.rpartition("/")[2], visit.status, seconds)
+            seconds = time.perf_counter() - exchange.started
+            if exchange.method == "POST" and exchange.route.startswith(("/v1/", "/mcp")):
+                self._metrics.answered(exchange.route.rpartition("/")[2], exchange.status, seconds)
             if ACCESS_LOG.isEnabledFor(logging.INFO):
-                ACCESS_LOG.info(self._line(visit, scope, seconds))
+                ACCESS_LOG.info(self._line(exchange, scope, seconds))
 
-    async def _traced(self, tracer: "Tracer", visit: "_Visit", scope: Scope, receive: Receive) -> None:
+    async def _traced(self, tracer: "Tracer", exchange: "_Exchange", scope: Scope, receive: Receive) -> None:
         from opentelemetry import propagate, trace
 
         with tracer.start_as_current_span(
-            f"{visit.method} {visit.route}",
+            f"{exchange.method} {exchange.route}",
             propagate.extract(Headers(scope=scope)),
             trace.SpanKind.SERVER,
-            {"http.request.method": visit.method, "http.route": visit.mount + visit.route},
+            {"http.request.method": exchange.method, "http.route": exchange.mount + exchange.route},
             record_exception=False,
             set_status_on_exception=False,
         ) as span:
-            visit.trace_id = trace.format_trace_id(span.get_span_context().trace_id)
+            exchange.trace_id = trace.format_trace_id(span.get_span_context().trace_id)
             try:
-                await self._app(scope, receive, visit.send)
+                await self._app(scope, receive, exchange.send)
             finally:
-                span.set_attribute("http.response.status_code", visit.status)
-                if visit.status >= 500:
-                    mark_failed(span, str(visit.status))
+                span.set_attribute("http.response.status_code", exchange.status)
+                if exchange.status >= 500:
+                    mark_failed(span, str(exchange.status))
 
-    def _line(self, visit: "_Visit", scope: Scope, seconds: float) -> str:
+    def _line(self, exchange: "_Exchange", scope: Scope, seconds: float) -> str:
         bearer = scope.get(BEARER_KEY)
         line = {
             "time": stamp(datetime.now(UTC)),
-            "ledger": visit.mount.lstrip("/") or None,
-            "method": visit.method,
-            "route": visit.route,
-            "status": visit.status,
+            "ledger": exchange.mount.lstrip("/") or None,
+            "method": exchange.method,
+            "route": exchange.route,
+            "status": exchange.status,
             "seconds": round(seconds, 6),
             "token": bearer and bearer.caller.token,
             "actor": bearer and bearer.actor,
-            "trace_id": visit.trace_id,
+            "trace_id": exchange.trace_id,
         }
         return orjson.dumps(line).decode()
 
 
-class _Visit:
+class _Exchange:
     """One request. Its status stays 500 unless a response begins."""
 
     def __init__(self, scope: Scope, send: Send) -> None:

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ledger.doors.http.sign_on import SignOn
 
-DEFAULT_RATE_LIMIT = 1_000
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -18,7 +16,7 @@ class Settings:
     sign_on: "SignOn | None" = None
     key: str | os.PathLike[str] | None = None
     """The signing key's file. With one, `/checkpoint` is served to anyone."""
-    rate_limit: int = DEFAULT_RATE_LIMIT
+    rate_limit: int = 1_000
     """Requests a second for each token, or 0 for no limit."""
     open_metrics: bool = False
     allowed_origins: Sequence[str] = ()

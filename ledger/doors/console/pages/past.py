@@ -7,8 +7,8 @@ from starlette.responses import Response
 from ledger.api.ledger import MAX_PAGE
 from ledger.domain.errors import Invalid
 from ledger.domain.events import EVENT_TYPES
+from ledger.doors.console.event_lines import ERASURES, RECEIPT, memory_stream
 from ledger.doors.console.visit import Visit
-from ledger.doors.console.wording import ERASURES, RECEIPT, memory_stream
 from ledger.operations.stewardship.browsing import NamedStream
 
 _EVENTS_A_PAGE = 50

@@ -7,10 +7,10 @@ from starlette.responses import PlainTextResponse, Response
 from ledger.domain.errors import Invalid, NotFound
 from ledger.domain.events.repairs import RevertMade
 from ledger.doors.console.addresses import is_pseudonym, read_moment, redirect
+from ledger.doors.console.event_lines import REVERTS
 from ledger.doors.console.forms import Form
 from ledger.doors.console.pages.past import events
 from ledger.doors.console.visit import Visit
-from ledger.doors.console.wording import REVERTS
 from ledger.operations.repair.plan import LeftAlone
 from ledger.operations.stewardship.outcomes import OperationOutcome
 
