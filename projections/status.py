@@ -21,7 +21,7 @@ _PLAIN_COLUMNS = "stream, scope, key, author, since, written"
 # Ordinary, visible memories do not pay for the indexes that serve a steward's inbox and charts.
 _UNUSUAL = "WHERE status <> 'published'"
 
-_VERDICTS: dict[str, Verdict] = {claims.ClaimAdmitted.type: "admitted", claims.ClaimRejected.type: "rejected"}
+VERDICTS: dict[str, Verdict] = {claims.ClaimAdmitted.type: "admitted", claims.ClaimRejected.type: "rejected"}
 _VERDICT_BEHIND: dict[str, Verdict] = {"admitted": "admitted", "suspended": "admitted", "rejected": "rejected"}
 
 
@@ -86,7 +86,7 @@ class MemoryStatus(Projection):
 
     @on(claims.ClaimAdmitted, claims.ClaimRejected)
     def judge(self, event: Event, rows: Rows) -> None:
-        _reassess(event, rows, _VERDICTS[event["type"]])
+        _reassess(event, rows, VERDICTS[event["type"]])
 
     @on(claims.ClaimChallenged)
     def challenge(self, event: Event, rows: Rows) -> None:

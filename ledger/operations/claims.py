@@ -1,44 +1,38 @@
-"""Proposing, judging and disputing claims."""
+"""Judging and disputing claims."""
 
 from collections.abc import Sequence
 from typing import Annotated, ClassVar
-from unicodedata import normalize
 
 from pydantic import Field
 
 from ledger.domain.claim import Claim
 from ledger.domain.decision import Decision
-from ledger.domain.errors import Conflict, Invalid, Limit
+from ledger.domain.errors import Conflict, Limit
 from ledger.domain.events import Event
-from ledger.domain.events.claims import ClaimProposed
-from ledger.domain.fields import CLAIM_PREFIX, MAX_POSITION, ClaimId, ClaimStatus, Count, Name, Names, Statement, Text
+from ledger.domain.fields import MAX_POSITION, Count, Name, Names, Statement, Text
 from ledger.domain.roles import Role
-from ledger.domain.scopes import MAX_DEPTH, lineage
-from ledger.domain.shapes import EvidenceRef, EvidenceRefs
+from ledger.domain.shapes import EvidenceRefs
 from ledger.domain.status import FINAL
 from ledger.engine.call import Call
-from ledger.engine.keyed import KeyedResult, KeyedWrite
+from ledger.engine.keyed import KeyedWrite
 from ledger.engine.methods import method
 from ledger.engine.operation import UNCHANGED_HELP
 from ledger.log import reading
 from ledger.operations.cascade import cascade
 from ledger.operations.policy import require_second_pair_of_eyes
+from ledger.operations.proposing import (
+    EXAMPLE_CLAIM,
+    EXAMPLE_EVIDENCE,
+    ClaimResult,
+    Propose,
+    refuse_own_id,
+    replaceable,
+)
 from ledger.operations.reviews import REVIEW_ROLES, find_claim, require_unchanged, slug
 from projections import memories
 from projections.memories import MemoryRow
 
 MAX_DISPUTED_CLAIMS = 25
-
-_LONGEST_REFERENCE = 2_600
-_MOST_SPLITS = 8
-
-_CLAIM = {"scope": "acme", "id": "sys:refunds"}
-_EVIDENCE = [{"kind": "url", "ref": "https://example.org/terms", "digest": "sha256:9f2c"}]
-
-
-class ClaimResult(KeyedResult):
-    id: str
-    status: ClaimStatus
 
 
 class Judged(ClaimResult):
@@ -48,79 +42,6 @@ class Judged(ClaimResult):
 class Challenged(Judged):
     challenge: int
     evidenced: bool
-
-
-def _refuse_own_id(id: str | None, supersedes: list[str] | None) -> None:
-    if supersedes and id in supersedes:
-        raise Invalid("a claim cannot replace itself", f"supersedes[{supersedes.index(id)}]")
-
-
-def _replaceable(call: Call, ids: list[str]) -> list[MemoryRow]:
-    rows = [find_claim(call, id, f"supersedes[{index}]") for index, id in enumerate(ids)]
-    for index, row in enumerate(rows):
-        if row.status in FINAL:
-            raise Conflict(f"{row.id!r} is {row.status}, which is final", f"supersedes[{index}]")
-    return rows
-
-
-class Propose(KeyedWrite):
-    """Offer a claim to everyone in the scope's subtree. It is a candidate, and hidden, until a steward admits it."""
-
-    upward = True
-    key_per_account = True
-    bulky = True
-    example = _CLAIM | {"text": "Refunds take five days", "evidence_refs": _EVIDENCE}
-
-    text: Statement = Field(description="The claim. It can never be changed.")
-    evidence_refs: EvidenceRefs = Field(description="1 to 20 of {kind: receipt, memory or url; ref; digest}.")
-    id: ClaimId | None = Field(default=None, description="Begins with `sys:`. Generated if absent.")
-    supersedes: Names = Field(default_factory=list, description="The claims of this scope that it asks to replace.")
-    admission: Text | None = Field(
-        default=None, description="The author's own word on its standing, which has no effect."
-    )
-
-    def check(self) -> None:
-        _refuse_own_id(self.id, self.supersedes)
-
-    def written_ids(self) -> Sequence[str]:
-        return [self.id] if self.id else []
-
-    def decide(self, call: Call) -> Decision:
-        replaced = _replaceable(call, self.supersedes)
-        if self.id and call.memory(self.id):
-            raise Conflict(f"{self.id!r} is in use", "id")
-        id = self.id or CLAIM_PREFIX + call.services.new_id()
-        decision = call.decision()
-        claim = Claim.blank(decision.position + 1, call.scope).join(decision)
-        claim.propose(
-            {"id": id, "text": self.text, "evidence_refs": self.evidence_refs, "claimed_admission": self.admission},
-            [row.stream for row in replaced],
-            within=call.confined_below,
-            evidence=sorted({row.stream for each in self.evidence_refs if (row := _cited_memory(call, each))}),
-        )
-        decision.outcome["status"] = claim.status
-        return decision
-
-    def answer(self, call: Call, decision: Decision) -> ClaimResult:
-        id = decision.first(ClaimProposed)["content"]["id"]
-        return ClaimResult(position=decision.position, id=id, **decision.outcome)
-
-
-def _cited_memory(call: Call, evidence: EvidenceRef) -> MemoryRow | None:
-    """The memory that a piece of evidence names: as an id of the claim's scope, or as SCOPE#ID below that scope.
-
-    The proposer need not be able to read it, since only the claim's stewards learn that it was found.
-    """
-    if evidence["kind"] != "memory" or len(ref := evidence["ref"]) > _LONGEST_REFERENCE or not ref.isprintable():
-        return None
-    ref = normalize("NFC", ref)
-    splits = [(ref[:at], ref[at + 1 :]) for at, character in enumerate(ref) if character == "#"][:_MOST_SPLITS]
-    for path, id in [(call.path, ref), *splits]:
-        if path.count("/") < MAX_DEPTH and path and call.path in lineage(path):
-            call.wait_for_purges([scope := call.services.pseudonyms.scope(path)])
-            if row := call.memory(id, scope):
-                return row
-    return None
 
 
 def load_claim(call: Call, decision: Decision, row: MemoryRow) -> Claim:
@@ -172,7 +93,7 @@ class _SluggedReview(_Review):
 class Admit(_SluggedReview):
     """Give the verdict that makes a claim visible, and retire the claims that it replaces."""
 
-    example = _CLAIM | {"ground": "Matches the published terms"}
+    example = EXAMPLE_CLAIM | {"ground": "Matches the published terms"}
 
     supersedes: Names | None = Field(
         default=None,
@@ -180,11 +101,11 @@ class Admit(_SluggedReview):
     )
 
     def check(self) -> None:
-        _refuse_own_id(self.id, self.supersedes)
+        refuse_own_id(self.id, self.supersedes)
 
     def review(self, call: Call, claim: Claim) -> None:
         require_second_pair_of_eyes(call, claim.author, "claim")
-        replaced = _replaceable(call, self.supersedes or [])
+        replaced = replaceable(call, self.supersedes or [])
         admission = claim.decision.position + 1
         claim.admit(self.ground, replacing=bool(replaced))
         if self.supersedes is None:
@@ -202,7 +123,7 @@ class Admit(_SluggedReview):
 class Reject(_SluggedReview):
     """Give the verdict that hides a claim. A later verdict can reverse it."""
 
-    example = _CLAIM | {"ground": "The terms say ten days"}
+    example = EXAMPLE_CLAIM | {"ground": "The terms say ten days"}
 
     def review(self, call: Call, claim: Claim) -> None:
         claim.reject(self.ground)
@@ -214,7 +135,7 @@ class Challenge(_Review):
     needs = "reader"
     upward = True
     reaches_suspended = True
-    example = _CLAIM | {"ground": "My refund took ten days", "evidence_refs": _EVIDENCE}
+    example = EXAMPLE_CLAIM | {"ground": "My refund took ten days", "evidence_refs": EXAMPLE_EVIDENCE}
 
     evidence_refs: EvidenceRefs | None = Field(
         default=None, description="Without any, the challenge is kept but changes nothing."
@@ -242,7 +163,7 @@ _ChallengeNumber = Annotated[int, Field(strict=True, ge=1, le=MAX_POSITION, desc
 class Refute(_SluggedReview):
     """Close a challenge. The claim comes back once no evidenced challenge is open."""
 
-    example = _CLAIM | {"challenge": 1, "ground": "That week had two bank holidays"}
+    example = EXAMPLE_CLAIM | {"challenge": 1, "ground": "That week had two bank holidays"}
 
     challenge: _ChallengeNumber
 
@@ -255,7 +176,7 @@ class Withdraw(_Review):
 
     needs = "reader"
     upward = True
-    example = _CLAIM | {"challenge": 1, "ground": "I misread the date"}
+    example = EXAMPLE_CLAIM | {"challenge": 1, "ground": "I misread the date"}
 
     challenge: _ChallengeNumber
 
@@ -268,7 +189,7 @@ class Retract(_Review):
 
     needs = "writer"
     upward = True
-    example = _CLAIM | {"ground": "Proposed by mistake"}
+    example = EXAMPLE_CLAIM | {"ground": "Proposed by mistake"}
 
     def review(self, call: Call, claim: Claim) -> None:
         claim.retract(self.ground, steward=call.holds("steward", write=True), confinement=call.confinement)
@@ -277,7 +198,7 @@ class Retract(_Review):
 class Promote(_Review):
     """Turn an admitted claim into a pointer to a knowledge-base stance, for good."""
 
-    example = _CLAIM | {"stance": "refund-policy", "ground": "Now in the handbook"}
+    example = EXAMPLE_CLAIM | {"stance": "refund-policy", "ground": "Now in the handbook"}
 
     stance: Text = Field(description="The stance that takes over.")
 

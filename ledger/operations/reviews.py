@@ -16,6 +16,7 @@ from ledger.operations.listings import MemoryListing
 from ledger.operations.views import MemoryPage
 from projections import names
 from projections.memories import IS_CLAIM, MemoryRow
+from projections.status import VERDICTS
 from projections.visibility import Filter
 
 REVIEW_ROLES = {
@@ -28,7 +29,6 @@ REVIEW_ROLES = {
     claims.ClaimPromoted.type: "promotion",
     claims.ClaimSuperseded.type: "supersession",
 }
-VERDICTS = {claims.ClaimAdmitted.type: "admitted", claims.ClaimRejected.type: "rejected"}
 _SLUGS = {"admission": "adm:{id}", "challenge": "chl:{id}", "refutation": "ref:{id}#{challenge}"}
 
 

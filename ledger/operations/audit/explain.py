@@ -11,11 +11,11 @@ from ledger.engine.call import Call
 from ledger.engine.operation import HistoricalRead, Result
 from ledger.log import reading
 from ledger.operations.audit import story
-from ledger.operations.reviews import VERDICTS
 from projections import memories, names, staging
 from projections.event_names import EventNames
 from projections.lineage import sources_at
 from projections.memories import MemoryRow
+from projections.status import VERDICTS
 
 _MOST_EVENTS_TOLD = 5
 _LEADS = {

@@ -16,10 +16,11 @@ from projections import policies
 _FEW_OLD_ROWS = 5_000
 
 _IS_SEMANTIC = "layer || '' = 'semantic' AND sort <> 'claim'"
-_IS_RETIRED = "status <> 'published' AND status = 'retired'"
-# This is too early where the states of erased revisions are missing, so `due_memories` checks the history.
-_RETIRED_NO_EARLIER_THAN = """coalesce(
-    (SELECT max(until) FROM past_memories p WHERE p.stream = m.stream AND p.status || '' <> 'retired'), stream)"""
+# Where the states of erased revisions are missing this finds too many, so `due_memories` checks each history.
+_LONG_RETIRED = """SELECT stream FROM memories m
+    WHERE status <> 'published' AND status = 'retired' AND scope >= ? AND scope < ? AND coalesce(
+        (SELECT max(until) FROM past_memories p WHERE p.stream = m.stream AND p.status || '' <> 'retired'), stream
+    ) <= ?"""
 
 
 def _limits(call: Call) -> Iterator[tuple[str, str, int]]:
@@ -44,7 +45,7 @@ def candidates(call: Call) -> tuple[list[int], list[int]]:
         elif key == "expired":
             found.update(_streams(call, scope, "expires IS NOT NULL AND expires <= ?", cutoff))
         elif key == "retired":
-            found.update(_streams(call, scope, f"{_IS_RETIRED} AND {_RETIRED_NO_EARLIER_THAN} <= ?", last))
+            found.update(call.sql.column(_LONG_RETIRED, [*subtree(scope), last]))
         else:
             found.update(_streams(call, scope, "layer <> 'semantic' AND layer = ? AND written <= ?", key, last))
     return sorted(found), sorted(messages)
