@@ -61,9 +61,9 @@ class Lineage(Projection):
         if "released" in facts:
             released = [facts["released"], facts["memory"]]
             rows.execute("DELETE FROM {ledger_sources} WHERE position IN [?] AND source + 0 = ?", released)
-        if "felled" in facts:
-            felled = [NO_TEXT, facts["felled"], facts["revised"]]
-            rows.execute("UPDATE {ledger_sources} SET text = ? WHERE position IN [?] AND source + 0 IN [?]", felled)
+        if "withheld" in facts:
+            withheld = [NO_TEXT, facts["withheld"], facts["revised"]]
+            rows.execute("UPDATE {ledger_sources} SET text = ? WHERE position IN [?] AND source + 0 IN [?]", withheld)
 
     @on(ScopeForgotten)
     def forget(self, event: Event, rows: Rows) -> None:

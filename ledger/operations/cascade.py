@@ -30,7 +30,7 @@ class Cascade:
         self.after: dict[int, MemoryRow | None] = {}
         self._new_sources: dict[int, list[Named]] = {}
         self._released: set[tuple[int, int]] = set()
-        self._felled: dict[int, set[int]] = {}
+        self._withheld: dict[int, set[int]] = {}
         self._claims = {each.id: each.status for each in decision.aggregates if isinstance(each, Claim)}
         self._erased: set[int] = set()
         self._forgotten = forgotten
@@ -44,9 +44,9 @@ class Cascade:
             elif event["type"] in STREAM_ERASURES:
                 self._erased.update(facts["streams"])
                 self._released.update((position, facts["memory"]) for position in facts.get("released", ()))
-                if "felled" in facts:
-                    self._felled |= {stream: set(facts["felled"]) for stream in facts["revised"]}
-        self._changed.update(self._felled)
+                if "withheld" in facts:
+                    self._withheld |= {stream: set(facts["withheld"]) for stream in facts["revised"]}
+        self._changed.update(self._withheld)
         self._older = [stream for stream in self._changed | self._erased if stream <= call.head]
 
     def concerns_lineage(self) -> bool:
@@ -106,13 +106,13 @@ class Cascade:
 
     def _may_stand_differently(self, stream: int) -> bool:
         before, after = self.before.get(stream), self.after[stream]
-        if before is None or after is None or self._new_sources.get(stream) or stream in self._felled:
+        if before is None or after is None or self._new_sources.get(stream) or stream in self._withheld:
             return True
         return (before.sound, before.text, before.stale) != (after.sound, after.text, after.stale)
 
     def _after_erasures(self, edges: list[lineage.Edge]) -> list[Named]:
         return [
-            (edge.source, lineage.NO_TEXT if edge.position in self._felled.get(edge.source, ()) else edge.text)
+            (edge.source, lineage.NO_TEXT if edge.position in self._withheld.get(edge.source, ()) else edge.text)
             for edge in edges
             if (edge.position, edge.source) not in self._released
         ]

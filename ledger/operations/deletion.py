@@ -31,7 +31,7 @@ class _Part:
     revised: set[int] = field(default_factory=set)
     derived: str | None = None
     released: list[int] = field(default_factory=list)
-    felled: list[int] = field(default_factory=list)
+    withheld: list[int] = field(default_factory=list)
 
 
 class Deletion:
@@ -141,7 +141,7 @@ class Deletion:
             return
         history, taken = self._histories[row.stream], self._revisions[row.stream]
         # A descendant out of reach is withheld even where an earlier revision keeps the text that it named.
-        part.felled = [edge.position for edge in self._naming_taken_revisions({row.stream}) if edge.text not in taken]
+        part.withheld = [edge.position for edge in self._naming_taken_revisions({row.stream}) if edge.text not in taken]
         if row.written not in left:
             standing, state = history.standing(set(left))
             self._stand_ins.append((standing or history.versions[left[-1]].original, state))
@@ -179,5 +179,5 @@ class Deletion:
         facts |= {"streams": sorted(part.streams), "positions": sorted(part.positions)}
         id = part.id and self._call.services.pseudonyms.id(part.scope, part.id)
         facts |= present(id=id, derived=part.derived, revised=sorted(part.revised))
-        facts |= present(released=sorted(part.released), felled=sorted(part.felled))
+        facts |= present(released=sorted(part.released), withheld=sorted(part.withheld))
         self._decision.add(MemoryDeleted, facts, None, part.scope)

@@ -12,7 +12,7 @@ class MemoryDeleted(DomainEvent):
     `memory` is the deleted memory's stream; it is absent when the id had only staged copies, or only parts of streams
     went. `id` is the pseudonym of the deleted id, and `derived` what was to become of its descendants. `revised`
     holds the memories that lost only some revisions. The revisions and staged copies at the positions in `released`
-    no longer count the deleted memory among their sources. Those in `felled` named an erased revision of the
+    no longer count the deleted memory among their sources. Those in `withheld` named an erased revision of the
     revised memory, so that source has fallen for good, although another revision has its text.
     """
 
@@ -24,7 +24,7 @@ class MemoryDeleted(DomainEvent):
     derived: Literal["erase", "withhold", "keep"] | None = None
     revised: list[int] | None = None
     released: list[int] | None = None
-    felled: list[int] | None = None
+    withheld: list[int] | None = None
 
 
 class StagingDiscarded(DomainEvent):

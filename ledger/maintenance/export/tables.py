@@ -54,7 +54,7 @@ TABLES = {
     ),
     "erasures": Columns(
         {},
-        {"streams": _INTS, "positions": _INTS, "revised": _INTS, "released": _INTS, "felled": _INTS}
+        {"streams": _INTS, "positions": _INTS, "revised": _INTS, "released": _INTS, "withheld": _INTS}
         | {"account": _TEXT, "derived": _TEXT}
         | dict.fromkeys(("memory", "memories", "claims", "staged", "messages"), _INT),
         {},

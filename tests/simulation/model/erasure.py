@@ -76,7 +76,7 @@ def erase(call, doomed, derived, may_change):
         if _loses_its_memory(source, doomed)
     }
     for source in [each for copy in copies for each in copy.sources if each.revision in doomed]:
-        source.felled_at = source.felled_at or call.write.end
+        source.withheld_at = source.withheld_at or call.write.end
     for source, released in cut.items():
         source.cut_at, source.released = call.write.end, released
     erase_copies(call, doomed)

@@ -47,7 +47,7 @@ class Source:
 
     memory: "Memory"
     revision: "Revision"
-    felled_at: int | None = None  # where the revision that it names was erased with what it was built on
+    withheld_at: int | None = None  # where the revision that it names was erased with what it was built on
     cut_at: int | None = None  # where the whole memory was erased
     released: bool = False  # by `keep`, so that it no longer makes anything stale
 

@@ -117,7 +117,7 @@ class World:
     def stands(self, source, path=()):
         if source.cut_at and source.cut_at <= self.position:
             return source.released
-        if source.felled_at and source.felled_at <= self.position:
+        if source.withheld_at and source.withheld_at <= self.position:
             return False
         found = self.states[source.memory]
         return (
