@@ -11,8 +11,21 @@ from pathlib import Path
 from ledger import Ledger, make_key
 from ledger.maintenance.backup import BackupHeader
 from tests.audit.samples import answers, every_event
+from tests.contract.helpers import note
 
 FOLDER = Path(__file__).with_name("format_2")
+
+
+def delete_sources(ledger):
+    """Logs the facts `released` and `withheld`, which only the deletion of a source gives."""
+    bot, scope = ledger.as_account("bot"), "shop/ann"
+    note(bot, "hint", scope=scope)
+    note(bot, "rumour", scope=scope)
+    note(bot, "habit", "hint", scope=scope)
+    bot.delete_record(scope, id="hint", derived="keep")
+    bot.amend(scope, id="habit", derived_from=[{"id": "rumour"}])
+    note(ledger, "summary", "habit", scope=scope)
+    bot.delete_record(scope, id="rumour", derived="erase")
 
 
 def main():
@@ -22,6 +35,7 @@ def main():
         public = make_key(key, "example.org/format-2")
         with Ledger.open(db) as ledger:
             every_event(ledger)
+            delete_sources(ledger)
             backup = ledger.backup(FOLDER / "backup.jsonl")
             earlier, before = ledger.checkpoint(key), answers(ledger)
             ledger.delete_record("shop/ann", id="train")

@@ -165,3 +165,13 @@ def test_a_retirement_counts_again_once_its_revert_is_undone(timed, clock):
     assert due(timed) == 0
     timed.revert("shop", undo=reverted.position, ground="no slip")
     assert due(timed) == 1
+
+
+def test_a_sweep_withholds_the_descendants_that_its_caller_could_not_delete(timed, clock):
+    timed.set_policy("shop/a", keep_days={"working": 1})
+    note(timed, "source", scope="shop/a", layer="working")
+    note(timed, "inside", "source", scope="shop/a")
+    note(timed, "above", "shop/a#source")
+    clock.advance(days=2)
+    assert account(timed, "ann", "admin", "shop/a").sweep("shop/a").memories == 1
+    assert statuses(timed, "inside", scope="shop/a") + statuses(timed, "above") == ["published", "stale"]

@@ -13,7 +13,7 @@ class MemoryDeleted(DomainEvent):
     went. `id` is the pseudonym of the deleted id, and `derived` what was to become of its descendants. `revised`
     holds the memories that lost only some revisions. The revisions and staged copies at the positions in `released`
     no longer count the deleted memory among their sources. Those in `withheld` named an erased revision of the
-    revised memory, so that source has fallen for good, although another revision has its text.
+    revised memory, and that source has fallen for good even though an earlier revision has the same text.
     """
 
     type = "memory.deleted"

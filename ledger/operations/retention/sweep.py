@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
 from ledger.engine.methods import method
 from ledger.engine.operation import ErasureResult, Stepwise, Write
+from ledger.operations.authorship import may_delete
 from ledger.operations.cascade import cascade
 from ledger.operations.deletion import Deletion
 from ledger.operations.retention import due
@@ -47,7 +49,7 @@ class _Step(Write):
         deletion = Deletion(call, decision)
         for row in rows:
             deletion.memory(row.scope, row.id, row, "keep")
-        deletion.treat_descendants("keep", lambda scope, id, row: True)
+        deletion.treat_descendants("keep", partial(may_delete, call))
         by_scope = defaultdict(list)
         for position, scope in messages.items():
             by_scope[scope].append(position)
