@@ -20,7 +20,6 @@ class Transition(Victim):
     before: dict[tuple[str, str], int]
     after: dict[tuple[str, str], int]
     """How many memories have each status and first word."""
-    erases = False
 
     def _state(self, ledger: Ledger, step: int) -> Counter[tuple[str, str]]:
         return Counter((each.status, each.text.split()[0]) for each in listed(ledger.inventory_page, f"s{step}"))
@@ -65,7 +64,7 @@ class Cascade(Transition):
         _write_chain(ledger, f"s{step}", f"derived {canary(step)}", "source")
 
     def act(self, ledger: Ledger, step: int) -> bool:
-        return bool(ledger.delete_record(f"s{step}", id="source", derived="erase").deleted)
+        return bool(ledger.delete_record(f"s{step}", id="source", derived="erase").complete)
 
 
 class Sweep(Transition):
@@ -84,5 +83,5 @@ class Sweep(Transition):
         write(ledger, f"s{step}", [{"text": f"due {canary(step)}"}] * self.DUE, layer="working")
         ledger.set_policy(f"s{step}", keep_days={"working": 0})
 
-    def act(self, ledger: Ledger, step: int) -> int:
-        return int(ledger.sweep(f"s{step}").memories)
+    def act(self, ledger: Ledger, step: int) -> bool:
+        return bool(ledger.sweep(f"s{step}").complete)

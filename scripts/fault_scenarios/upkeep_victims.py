@@ -104,7 +104,7 @@ class Export(Victim):
         ledger.forget("step")
         super().check_unanswered(ledger, step)
         require("canary" not in str(self._rows()), "erased text is in the export")
-        require(not list(self.folder.glob(".*")), "a killed export's unfinished file outlived the next")
+        require(not list(self.folder.rglob(".*")), "a killed export's unfinished file outlived the next")
         return done
 
 

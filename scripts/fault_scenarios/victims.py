@@ -15,6 +15,9 @@ ITEMS = 30
 class Victim:
     """One kind of work, in numbered steps on a ledger of its own."""
 
+    erases = False
+    """Whether each step erases its `canary`. Then `act` returns whether the erasure was complete."""
+
     def __init__(self, site: Site) -> None:
         self.site, self.db, self.folder = site, site.new_database(), site.new_folder()
         self.next_step = 0
@@ -34,6 +37,8 @@ class Victim:
 
     def check_files(self, answers: dict[int, Any]) -> None:
         """Looks at the files as the kill left them, before any open."""
+        for step, complete in answers.items() if self.erases else ():
+            require(not (complete and self.site.files_hold(self.db, canary(step))), "a complete erasure left its text")
 
     def check_answered(self, ledger: Ledger, step: int, answer: Any) -> None:
         raise NotImplementedError
@@ -104,6 +109,8 @@ class Publish(Victim):
 
 
 class Forget(Victim):
+    erases = True
+
     def prepare(self, ledger: Ledger, step: int) -> None:
         ledger.stage(f"s{step}", records=records(canary(step)), idempotency_key="k")
         ledger.publish(f"s{step}")
@@ -111,10 +118,6 @@ class Forget(Victim):
 
     def act(self, ledger: Ledger, step: int) -> bool:
         return ledger.forget(f"s{step}").complete
-
-    def check_files(self, answers: dict[int, Any]) -> None:
-        for step, complete in answers.items():
-            require(not (complete and self.site.files_hold(self.db, canary(step))), "a complete erasure left its text")
 
     def check_answered(self, ledger: Ledger, step: int, answer: Any) -> None:
         self.erased.append(step)
