@@ -71,12 +71,14 @@ def corpus_of(snapshot: Snapshot, cache: Cache, areas: Sequence[Area], unstored:
         pieces = [piece for index in indexes.values() for piece in index.pieces]
         corpus = Corpus(pieces, [index.visible.links for index in indexes.values()])
     if snapshot.as_of is None and not (known and known.head > snapshot.head):
-        sizes = {area: index.size for area, index in indexes.items()}
-        # A corpus may be the last to hold an old version of what it inherits, so that counts as its own too.
-        inherited = sum(size for area, size in sizes.items() if area != areas[0])
+        # A corpus may be the last to hold an old version of what it inherits. Corpora share an inherited segment, so
+        # it is counted in one entry, which is renewed with each of them and therefore outlasts them all.
+        inherited = [index for area, index in indexes.items() if area != areas[0]]
+        size = corpus.size + sum(index.visible.memories.nbytes for index in inherited)
         cache.put(
-            (key, _Assembled(snapshot.head, indexes, corpus), corpus.size + inherited),
-            *((area, index, sizes[area]) for area, index in indexes.items()),
+            (key, _Assembled(snapshot.head, indexes, corpus), size),
+            *((id(piece.segment), None, piece.segment.size) for index in inherited for piece in index.pieces),
+            *((area, index, index.size) for area, index in indexes.items()),
         )
     return corpus
 

@@ -273,6 +273,17 @@ def test_the_cache_drops_what_was_least_recently_put():
     assert [cache.get(key) for key in "abc"] == ["A", None, "C"]
 
 
+def test_scopes_that_inherit_one_index_share_its_place_in_the_cache(ledger, found, monkeypatch):
+    words = [" ".join(f"word{number}x{place}" for place in range(200)) for number in range(100)]
+    ledger.apply({"op": "remember", "scope": "a", "text": text} for text in words)
+    scopes = [f"a/{number}" for number in range(20)]
+    ledger.engine.database.caches["search"] = Cache(budget=5 * 2**20)
+    for scope in scopes:
+        assert found(scope, "word7x7")
+    monkeypatch.setattr(loading, "Corpus", None)
+    assert all(found(scope, "word7x7") for scope in scopes)
+
+
 def test_an_index_larger_than_the_cache_is_still_read_only_once(ledger, found, monkeypatch):
     load(ledger, 100)
     ledger.remember("a/b", id="own", text="note1")
