@@ -18,7 +18,7 @@ _TYPES = sorted(STATE_EVENTS | CLAIM_EVENTS)
 
 
 class Changes:
-    """Between two moments, each a position and the time at which expiry is judged there."""
+    """Finds the changes between two moments. A moment is a position, and the time at which expiry is judged there."""
 
     def __init__(self, sql: Sql, earlier: tuple[int, int], later: tuple[int, int], head: int) -> None:
         self._sql = sql
@@ -33,7 +33,7 @@ class Changes:
         self._differs = f"coalesce({before}, '') <> m.revision || {now}"
 
     def scopes_below(self, top: str, after: str) -> Iterator[tuple[str, str]]:
-        """(pseudonym, path) of the scopes strictly below a scope that may hold a change, by path."""
+        """Yield (pseudonym, path) of the scopes strictly below a scope that may hold a change, by path."""
         logged = """(SELECT 1 FROM headers h WHERE h.scope = s.scope AND (
             SELECT 1 FROM envelopes e WHERE e.header = h.header AND e.position > ? AND e.position + 0 <= ? LIMIT 1) = 1
             LIMIT 1) = 1"""
@@ -46,7 +46,7 @@ class Changes:
             after = found[-1][1]
 
     def within(self, scope: str, after_id: str, limit: int) -> list[MemoryRow]:
-        """One scope's memories whose revision or status differs, by id, as they stood at the later moment."""
+        """List one scope's memories whose revision or status differs, by id, as they stood at the later moment."""
         wanted = Filter(self._differs)
         found = finding.find(self._sql, finding.Selection(scope, _TYPES, below=False), *self._span, _FEW_EVENTS + 1)
         if len(found) <= _FEW_EVENTS:

@@ -1,4 +1,4 @@
-"""Which receipts name each memory. They hold only envelope facts, so they outlive the memory's erasure."""
+"""Which receipts name each memory. The rows hold only facts of envelopes, so they outlive the memory's erasure."""
 
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def count(sql: Sql, streams: list[int]) -> int:
 def receipts(
     sql: Sql, streams: list[int], scopes: list[str], beyond: tuple[int, int], limit: int, *, newest_first: bool
 ) -> list[Row]:
-    """(position, stream, revision) for each time that a receipt in one of the scopes names one of the streams."""
+    """List (position, stream, revision) for each time that a receipt in one of the scopes names one of the streams."""
     onward, direction = ("<", "DESC") if newest_first else (">", "ASC")
     return sql.rows(
         f"""SELECT x.position, x.stream, x.revision FROM {_RECEIPTS}

@@ -31,14 +31,14 @@ _kept: WeakKeyDictionary[Sql, OrderedDict[tuple[Any, ...], _Sorted]] = WeakKeyDi
 
 
 def label_at(position: str) -> str:
-    """SQL for the label of the content at a position."""
+    """Return the SQL for the label of the content at a position."""
     return f"(SELECT label FROM content c WHERE c.position = {position})"
 
 
 def streams_by_name(
     sql: Sql, table: str, position: str, scopes: Sequence[str], after: str, first_chunk: int
 ) -> Iterator[list[int]]:
-    """Chunks of the streams of a table's rows in the half-open range `scopes`, from the first name beyond `after`.
+    """Yield, in chunks and by name, the streams of a table's rows in the half-open range `scopes`, beyond `after`.
 
     `position` is the column that points at a row's name. A stream may since have been erased, so look each one up.
     """

@@ -6,32 +6,36 @@ from ledger.log.sql import Sql
 from projections import names, proposals
 from projections.ordering import label_at
 
+_PATHS_AT_ONCE = 16
 _LAST_CHARACTER = "\U0010ffff"
 
 
-def count_memories(sql: Sql, scope: str, most: int, position: int) -> int:
-    """Count the memories that a subtree held at a position, no further than `most`."""
+def count_memories(sql: Sql, scope: str, most: int, as_of: int | None) -> int:
+    """Count the memories that a subtree holds, or held at a position, no further than `most`."""
     # A memory's stream is the position of its first event, and erasing one removes its past too.
-    some = "SELECT 1 FROM memories WHERE scope >= ? AND scope < ? AND stream + 0 <= ? ORDER BY scope LIMIT ?"
-    return int(sql.value(f"SELECT count(*) FROM ({some}) counted", [*subtree(scope), position, most]))
+    begun = "TRUE" if as_of is None else f"stream + 0 <= {as_of:d}"
+    some = f"SELECT 1 FROM memories WHERE scope >= ? AND scope < ? AND {begun} ORDER BY scope LIMIT ?"
+    return int(sql.value(f"SELECT count(*) FROM ({some}) counted", [*subtree(scope), most]))
 
 
 def children(sql: Sql, scope: str, path: str, after: str, limit: int, as_of: int | None) -> list[str]:
     """List the paths one level below `path` that sort after `after`, in order.
 
-    Only scopes that were written to have a name, so a child may show only in its descendants' paths. The search takes
-    one path from each child's subtree and jumps over the rest.
+    Only scopes that were written to have a name, so a child may show only in its descendants' paths. The search reads
+    a few paths at a time, and jumps over the rest of the last path's subtree.
     """
     begun = "TRUE" if as_of is None else f"s.stream + 0 <= {as_of:d}"
     start = 0 if path == ROOT else len(path) + 1
     found: set[str] = set()
     low = child = after
-    while len(found) < limit and (rows := names.scopes_below(sql, scope, low, 1, begun)):
-        named = rows[0][1]
-        child = named[:start] + named[start:].partition("/")[0]
-        low = named if named == child else max(named, f"{child}/{_LAST_CHARACTER}")
-        if child > after:
-            found.add(child)
+    while rows := names.scopes_below(sql, scope, low, min(limit - len(found), _PATHS_AT_ONCE), begun):
+        for _, named in rows:
+            child = named[:start] + named[start:].partition("/")[0]
+            low = named if named == child else max(named, f"{child}/{_LAST_CHARACTER}")
+            if child > after:
+                found.add(child)
+        if len(found) == limit:
+            break
     # `a` comes before `a-b`, but its descendants come after, so the search may have stopped short of them.
     for end in range(start + 1, len(child)):
         if child[end] < "/" and (prefix := child[:end]) > after:

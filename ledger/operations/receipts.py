@@ -16,7 +16,7 @@ RECEIPT_HELP = "Log what was returned. By default, when there is a run, or it ho
 
 
 class IssueReceipt(Write):
-    """Follows a read, and so is in no catalogue."""
+    """Log what a read returned. Only a read asks for this write, so the catalogue does not list it."""
 
     op = "receipt"
     needs = "reader"
@@ -40,18 +40,20 @@ class IssueReceipt(Write):
 def receipt_for(
     call: Call, operation: ReceiptedRead, items: Sequence[MemoryView], wanted: bool | None, run: str | None = None
 ) -> Write | None:
-    """Returns the receipt to log for a read, if the policy, or the caller's `wanted` and `run`, call for one."""
+    """Return the receipt to log for a read, if the policy, or the caller's `wanted` and `run`, call for one."""
     call.label_run(run)
     may_write = call.holds("reader", write=True) or (not call.holds("reader") and call.inherits("reader", write=True))
     if call.as_of is not None or call.services.database.is_replica or not may_write:
         return None
     if not wanted:
-        lower = {call.services.pseudonyms.scope(item.scope) for item in items if len(item.scope) > len(call.path)}
+        lower_scopes = {
+            call.services.pseudonyms.scope(item.scope) for item in items if len(item.scope) > len(call.path)
+        }
         shared = any(item.bucket == "system" or item.layer == "procedural" or item.scope != call.path for item in items)
         by_default = shared or call.run is not None
         needed = {None: by_default and wanted is None, "none": False, "shared": by_default, "all": True}
         # A lower scope's policy can add a receipt to a read from above, and can never drop one.
-        if not any(needed[call.policy(scope).receipts] for scope in {call.scope, *lower}):
+        if not any(needed[call.policy(scope).receipts] for scope in {call.scope, *lower_scopes}):
             return None
     shown = [[item.stream or 0, item.revision or 0] for item in items]
     return IssueReceipt(scope=call.path, run=run, operation=operation, seen_at=call.head, items=shown)

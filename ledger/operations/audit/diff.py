@@ -5,10 +5,11 @@ from itertools import chain
 from pydantic import Field
 
 from ledger.domain.fields import Moment
-from ledger.domain.scopes import MAX_DEPTH, ROOT, lineage
+from ledger.domain.scopes import ROOT
 from ledger.engine.call import Call
 from ledger.engine.operation import Model
 from ledger.engine.paging import Listing, Page
+from ledger.operations.listings import resume_in_subtree
 from ledger.operations.views import MemoryView, views
 from projections import memories
 from projections.changes import Changes
@@ -55,10 +56,8 @@ class Diff(Listing):
         return ChangePage(position=end[0], items=items, next_cursor=cursor)
 
     def _changed(self, call: Call, earlier: tuple[int, int], later: tuple[int, int]) -> list[tuple[str, MemoryRow]]:
-        """One more than a page, each with its scope's path. The call's own scope comes first, even the root."""
-        path, after_id = self.resume(call.path, "")
-        if path.count("/") >= MAX_DEPTH or call.path not in lineage(path):
-            raise self.foreign_cursor()
+        """Find one more changed memory than a page holds, each with its scope's path. The call's scope comes first."""
+        path, after_id = resume_in_subtree(self, call)
         changes = Changes(call.sql, earlier, later, call.head)
         below = changes.scopes_below(call.scope, "" if path == ROOT else path)
         found: list[tuple[str, MemoryRow]] = []

@@ -40,7 +40,7 @@ class EventView(Model):
 
 
 def event_fields(sql: Sql, events: Collection[Event]) -> list[dict[str, Any]]:
-    """The fields of each event's view."""
+    """Return the fields of each event's view."""
     named = EventNames(sql, events)
     return [
         {
@@ -55,16 +55,14 @@ def event_fields(sql: Sql, events: Collection[Event]) -> list[dict[str, Any]]:
 
 
 def accounts_called(call: Call, name: str) -> list[str]:
-    """The pseudonym of the account that a caller means, by its name or, as reads may show it, its pseudonym."""
-    return [
-        name
-        if _ACCOUNT.fullmatch(name) and not names.naming_stream(call.sql, call.account(name))
-        else call.account(name)
-    ]
+    """Return the pseudonyms to search for, given an account's name or, as reads may show it, its pseudonym."""
+    account = call.account(name)
+    is_pseudonym = _ACCOUNT.fullmatch(name) and not names.naming_stream(call.sql, account)
+    return [name if is_pseudonym else account]
 
 
 def runs_called(call: Call, labels: Sequence[str]) -> list[str]:
-    """As `accounts_called`, for runs. A label that only looks like a pseudonym is taken both ways."""
+    """Return the pseudonyms to search for, given runs' labels. A label that looks like a pseudonym counts as both."""
     return [*map(call.services.pseudonyms.run, labels), *filter(_RUN.fullmatch, labels)]
 
 

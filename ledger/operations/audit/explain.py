@@ -28,8 +28,6 @@ _LEADS = {
     "expired": "It has passed its expires_at",
     "stale": "It is stale, since a source that it was derived from has fallen",
 }
-
-
 _REASSESSMENTS = (repairs.WritesVoided.type, repairs.WritesRestored.type)
 # Beside the revision itself, the last event of these types decides each status of a memory.
 _DECIDED_BY = {
@@ -62,7 +60,7 @@ class Explain(HistoricalRead):
     def read(self, call: Call) -> Explanation:
         if (row := call.memory(self.id)) is None:
             return self._unwritten(call)
-        events = _deciding(call, row)
+        events = _deciding_for_claim(call, row) if row.sort == "claim" else _deciding_for_memory(call, row)
         status, fallen = row.status_at(call.now), _fallen_sources(call, row)
         final = ", which is final" if row.sort == "claim" and status in FINAL else ""
         reason = f"{_LEADS.get(status, f'It is {status}{final}')}: {_tell(call, events)}.{_tell_sources(call, fallen)}"
@@ -87,16 +85,16 @@ class Explain(HistoricalRead):
         return Explanation(position=call.position, visible=False, status=status, reason=reason, because=because)
 
 
-def _deciding(call: Call, row: MemoryRow) -> list[Event]:
-    if row.sort != "claim":
-        since_revision = reading.stream_positions(
-            call.sql, row.stream, reading.envelopes_at(call.sql, [row.written])[row.written]["version"]
-        )
-        later = reading.envelopes_at(
-            call.sql, [row.written, *(at for at in since_revision if at <= row.since)]
-        ).values()
-        deciding = _DECIDED_BY.get(row.status_at(call.now), ())
-        return [next(iter(later)), *[event for event in later if event["type"] in deciding][-1:]]
+def _deciding_for_memory(call: Call, row: MemoryRow) -> list[Event]:
+    """Return the event of the current revision, and then the last event since that led to the status, if any."""
+    revision = reading.envelopes_at(call.sql, [row.written])[row.written]
+    later = [at for at in reading.stream_positions(call.sql, row.stream, revision["version"]) if at <= row.since]
+    types = _DECIDED_BY.get(row.status_at(call.now), ())
+    deciding = [event for event in reading.envelopes_at(call.sql, later).values() if event["type"] in types]
+    return [revision, *deciding[-1:]]
+
+
+def _deciding_for_claim(call: Call, row: MemoryRow) -> list[Event]:
     events = [event for event, _ in story.claim_steps(call.sql, row.stream, call.position)]
     if row.status in FINAL:
         return events[-1:]
@@ -115,7 +113,7 @@ def _deciding(call: Call, row: MemoryRow) -> list[Event]:
 
 
 def _fallen_sources(call: Call, row: MemoryRow) -> list[MemoryRow]:
-    """Those of a stale memory's fallen sources that the caller may read."""
+    """List the fallen sources of a stale memory, as far as the caller may read them."""
     edges = sources_at(call.sql, [row.written]).get(row.written, []) if row.status == "stale" else []
     found = memories.by_streams(call.sql, [edge.source for edge in edges], call.as_of)
     return [

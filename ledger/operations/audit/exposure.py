@@ -1,5 +1,6 @@
 """Who was shown a memory."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, cast
 
@@ -11,11 +12,13 @@ from ledger.engine.call import Call
 from ledger.engine.operation import Model
 from ledger.engine.paging import Page
 from ledger.log import reading
+from ledger.log.sql import Row
 from ledger.operations.audit.events import event_fields
 from ledger.operations.audit.history import OfOneMemory
 from ledger.operations.read_ahead import ReadAheadListing
 from projections import exposures, lineage, memories, names, policies
 from projections.event_names import EventNames
+from projections.memories import MemoryRow
 
 
 class Showing(Model):
@@ -54,36 +57,43 @@ class Exposure(OfOneMemory, ReadAheadListing):
         sql, first = call.sql, self.first_event(call)
         streams = {first["stream"]}.union(*(lineage.descendants(sql, [first["stream"]]) if self.descendants else ()))
         rows = memories.by_streams(sql, streams)
-        homes = {stream: row.scope for stream, row in rows.items()} | {first["stream"]: first["scope"]}
-        own = [stream for stream, scope in homes.items() if call.holds("reader", scope)]
-        groups = [group for group in exposures.audiences(sql, own) if call.holds("reader", group.scope)]
+        scope_of = {stream: row.scope for stream, row in rows.items()} | {first["stream"]: first["scope"]}
+        readable = [stream for stream, scope in scope_of.items() if call.holds("reader", scope)]
+        groups = [group for group in exposures.audiences(sql, readable) if call.holds("reader", group.scope)]
         start = (MAX_POSITION, 0) if self.reverse else (0, 0)
         scopes = list({group.scope for group in groups})
-        found = exposures.receipts(sql, own, scopes, self.resume(*start), self.limit + 1, newest_first=self.reverse)
+        found = exposures.receipts(
+            sql, readable, scopes, self.resume(*start), self.limit + 1, newest_first=self.reverse
+        )
         page, cursor = self.cut(found, lambda row: row[:2])
-        events = reading.envelopes_at(sql, {position for position, _, _ in page})
-        receipts = dict(zip(events, event_fields(sql, events.values()), strict=True))
-        paths = names.scope_names(sql, {row.scope for _, stream, _ in page if (row := rows.get(stream))})
-        items = []
-        for position, stream, revision in page:
-            row, receipt = rows.get(stream), receipts[position]
-            memory = {
-                "id": row and row.id,
-                "memory_scope": row and paths[row.scope],
-                "stream": stream,
-                "revision": revision,
-            }
-            items.append(Showing(**receipt | memory, operation=receipt["facts"]["operation"]))
         total = sum(group.showings for group in groups)
         return ExposurePage(
             position=call.position,
-            items=items,
+            items=_showings(call, page, rows),
             next_cursor=cursor,
             **_accounts_and_runs(call, groups),
             total=total,
-            elsewhere=exposures.count(sql, list(homes)) - total,
-            complete=_always_receipted(call, homes),
+            elsewhere=exposures.count(sql, list(scope_of)) - total,
+            complete=_always_receipted(call, scope_of),
         )
+
+
+def _showings(call: Call, page: Sequence[Row], rows: dict[int, MemoryRow]) -> list[Showing]:
+    """Describe each (position, stream, revision). `rows` holds the memories that are not erased, by stream."""
+    events = reading.envelopes_at(call.sql, {position for position, _, _ in page})
+    receipts = dict(zip(events, event_fields(call.sql, events.values()), strict=True))
+    paths = names.scope_names(call.sql, {rows[stream].scope for _, stream, _ in page if stream in rows})
+    showings = []
+    for position, stream, revision in page:
+        row, receipt = rows.get(stream), receipts[position]
+        memory = {
+            "id": row and row.id,
+            "memory_scope": row and paths[row.scope],
+            "stream": stream,
+            "revision": revision,
+        }
+        showings.append(Showing(**receipt | memory, operation=receipt["facts"]["operation"]))
+    return showings
 
 
 def _accounts_and_runs(call: Call, groups: list[exposures.Audience]) -> dict[str, Any]:
@@ -104,7 +114,8 @@ def _accounts_and_runs(call: Call, groups: list[exposures.Audience]) -> dict[str
     }
 
 
-def _always_receipted(call: Call, homes: dict[int, str]) -> bool:
-    oldest = {scope: stream for stream, scope in sorted(homes.items(), reverse=True)}
+def _always_receipted(call: Call, scope_of: dict[int, str]) -> bool:
+    """Say whether each scope has receipted every recall since the oldest of these memories was written there."""
+    oldest = {scope: stream for stream, scope in sorted(scope_of.items(), reverse=True)}
     since = (policy for scope, stream in oldest.items() for policy in policies.policies_since(call.sql, scope, stream))
     return all(policy.receipts == "all" for policy in since)

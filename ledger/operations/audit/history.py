@@ -1,7 +1,7 @@
 """What happened to one memory."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -22,6 +22,8 @@ _BEGINNINGS = (MemoryWritten.type, claims.ClaimProposed.type)
 
 
 class OfOneMemory(Listing):
+    """A steward's listing about one memory, which is named by its id or its stream."""
+
     needs = "steward"
 
     id: Name | None = Field(default=None, description="The memory's id, in this exact scope.")
@@ -35,13 +37,6 @@ class OfOneMemory(Listing):
             raise Invalid("is required, or `stream` for a deleted memory", "id")
         if self.id is not None and self.stream is not None:
             raise Invalid("cannot be given with an id", "stream")
-
-    def bounds(self) -> tuple[int, int]:
-        """The sort keys between which this page lies, both left out."""
-        if self.cursor is None:
-            return 0, MAX_POSITION + 1
-        (last,) = self.resume(0)
-        return (0, last) if self.reverse else (last, MAX_POSITION + 1)
 
     def first_event(self, call: Call) -> Event:
         stream = self.stream or call.find(self.id or "").stream
@@ -72,18 +67,25 @@ class History(OfOneMemory):
     example = {"scope": "acme", "id": "sys:refunds"}
 
     def read(self, call: Call) -> HistoryPage:
-        low, high = self.bounds()
+        low, high = self._bounds()
         first = self.first_event(call)
         steps = self._steps(call, first, low, high)
         erasure = erasures.erased_at(call.sql, first["scope"], first["stream"])
         if erasure and high > MAX_POSITION:
-            # It has a stream of its own, and sorts after every version of this one.
+            # An erasure is on a stream of its own, and sorts after every version of the memory.
             steps.append((MAX_POSITION, reading.envelopes_at(call.sql, [erasure])[erasure], story.ERASED))
         page, cursor = self.cut(steps[:: -1 if self.reverse else 1], lambda step: step[:1])
         return HistoryPage(position=call.position, items=_views(call, [step[1:] for step in page]), next_cursor=cursor)
 
+    def _bounds(self) -> tuple[int, int]:
+        """Return the versions between which this page lies, both left out."""
+        if self.cursor is None:
+            return 0, MAX_POSITION + 1
+        (last,) = self.resume(0)
+        return (0, last) if self.reverse else (last, MAX_POSITION + 1)
+
     def _steps(self, call: Call, first: Event, low: int, high: int) -> list[tuple[int, Event, str]]:
-        """Enough of the steps between two versions to fill the page, oldest first, each with its version."""
+        """Read enough of the steps between two versions to fill the page, oldest first, each with its version."""
         stream = first["stream"]
         if first["type"] == claims.ClaimProposed.type:
             steps = story.claim_steps(call.sql, stream, call.head)
@@ -91,8 +93,7 @@ class History(OfOneMemory):
             # A verdict on a procedure and its ground are two events, and one step.
             enough = 2 * self.limit + 2
             if self.reverse:
-                last = call.sql.value("SELECT max(version) FROM envelopes WHERE stream = ? AND version > 1", [stream])
-                low = max(min(high - 1, last or 1) - enough, 0)
+                low = max(min(high - 1, reading.last_versions(call.sql, [stream])[stream]) - enough, 0)
             steps = story.memory_steps(call.sql, stream, low, enough)
         return [(event["version"], event, status) for event, status in steps if low < event["version"] < high]
 
@@ -109,7 +110,8 @@ def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
         position, successor = event["position"], successors.get(by)
         fields["content"] = content.get(position)
         if event["type"] in ERASURES and not call.holds("steward", event["scope"]):
-            fields |= _ABOVE
+            # An erasure made higher up also counts or names what other tenants held.
+            fields |= {"actor": None, "account": None, "facts": {}}
         author = named.account(event, event["facts"]["author"]) if "author" in event["facts"] else None
         views.append(
             Step(
@@ -121,7 +123,3 @@ def _views(call: Call, steps: Sequence[tuple[Event, str]]) -> list[Step]:
             )
         )
     return views
-
-
-# An erasure made higher up also counts or names what other tenants held.
-_ABOVE: dict[str, Any] = {"actor": None, "account": None, "facts": {}}

@@ -43,8 +43,9 @@ _PHRASES = {
     erasures.AccountForgotten.type: "forgot the account that proposed it",
 }
 
-# A step of two events: how far from the one that is shown the other stands, and its type.
-_GROUNDS_APART = (ProcedureExplained.type, MemoryReinstated.type)
+# These events hold only the ground of the event before them, and are no step of their own.
+_GROUNDS = (ProcedureExplained.type, MemoryReinstated.type)
+# For a step of two events, by the type of the event that is shown: the other event's offset and type.
 _COMPANIONS = {
     MemoryWritten.type: (1, MemoryReinstated.type),
     claims.ClaimPromoted.type: (-1, claims.StanceNamed.type),
@@ -54,7 +55,7 @@ _COMPANIONS = {
 
 
 def step_content(sql: Sql, events: Sequence[Event]) -> dict[int, Any]:
-    """By position, with a promotion's stance and a verdict's ground. What was erased is left out."""
+    """Return the content that is not erased, by position, with a promotion's stance and a verdict's ground."""
     content = reading.content_at(sql, [event["position"] for event in events])
     paired = {event["position"]: _COMPANIONS[event["type"]] for event in events if event["type"] in _COMPANIONS}
     nearby = reading.events_at(sql, [position + offset for position, (offset, _) in paired.items()])
@@ -65,7 +66,7 @@ def step_content(sql: Sql, events: Sequence[Event]) -> dict[int, Any]:
 
 
 def phrase(event: Event) -> str:
-    """What the actor did, in fixed words and numbers."""
+    """Say what the actor did, in fixed words and numbers."""
     kind, facts = event["type"], event["facts"]
     if kind == MemoryWritten.type and "copies" in facts:
         verb = "returned it to" if "stand_in" in facts else "reinstated"
@@ -79,14 +80,14 @@ def phrase(event: Event) -> str:
 
 
 def claim_steps(sql: Sql, stream: int, through: int) -> list[tuple[Event, str]]:
-    """A claim's envelopes up to a position, each with the status that it led to. A promotion is one step."""
+    """List a claim's envelopes up to a position, each with the status that it led to. A promotion is one step."""
     positions = [position for position in reading.stream_positions(sql, stream) if position <= through]
     steps = claim_statuses(reading.envelopes_at(sql, positions).values())
     return [(event, status) for event, _, status in steps if event["type"] != claims.StanceNamed.type]
 
 
 def claim_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str | None, str]]:
-    """Each event, with its claim's status before and after it. A claim's events must begin with its first."""
+    """Yield each event, with its claim's status before and after it. A claim's events must begin with its first."""
     folded: dict[int, Claim] = {}
     for event in events:
         stream = event["stream"]
@@ -98,7 +99,7 @@ def claim_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str | None,
 
 
 def memory_steps(sql: Sql, stream: int, after_version: int, most: int) -> list[tuple[Event, str]]:
-    """As `claim_steps`, for up to `most` events of a memory, and those between them and the revision before."""
+    """List up to `most` events of a memory with their statuses, after the events since the revision before them."""
     events = list(reading.events_at(sql, reading.stream_positions(sql, stream, after_version, most)).values())
     # A revision replaces all state, so the fold can begin at one.
     while events and events[0]["type"] != MemoryWritten.type:
@@ -107,11 +108,11 @@ def memory_steps(sql: Sql, stream: int, after_version: int, most: int) -> list[t
         before = list(reading.events_at(sql, positions).values())
         start = max((index for index, event in enumerate(before) if event["type"] == MemoryWritten.type), default=0)
         events = before[start:] + events
-    return [step for step in memory_statuses(events) if step[0]["type"] not in _GROUNDS_APART]
+    return [step for step in memory_statuses(events) if step[0]["type"] not in _GROUNDS]
 
 
 def memory_statuses(events: Iterable[Event]) -> Iterator[tuple[Event, str]]:
-    """Each event, with the status that it led to. A memory's events must begin with a revision."""
+    """Yield each event, with the status that it led to. A memory's events must begin with a revision."""
     states: dict[int, MemoryRow] = {}
     for event in events:
         is_revision = event["type"] == MemoryWritten.type

@@ -70,6 +70,7 @@ def _key(relative: Relative) -> tuple[int, str, str]:
 
 
 def _sources(call: Call, row: MemoryRow) -> Iterator[Level]:
+    """Yield the memory's sources level by level, each source once."""
     seen, rows = {row.stream}, [row]
     while rows:
         level: Level = defaultdict(set)
@@ -83,6 +84,7 @@ def _sources(call: Call, row: MemoryRow) -> Iterator[Level]:
 
 
 def _relatives(call: Call, level: Level, depth: int, readable: set[int]) -> list[Relative]:
+    """Describe the part of a level that the caller may read. `readable` holds that part of the nearer levels."""
     rows = memories.by_streams(call.sql, level, call.as_of)
     shown = [(stream, row.scope, row.id, row.status_at(call.now)) for stream, row in rows.items() if call.may_read(row)]
     for stream, copy in reading.events_at(call.sql, level.keys() - rows.keys()).items():

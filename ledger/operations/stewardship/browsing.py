@@ -53,7 +53,7 @@ class Scopes(Listing, HistoricalRead):
         items = [
             ChildScope(
                 scope=path,
-                memories=scope_queries.count_memories(call.sql, scope, MOST_COUNTED, call.position),
+                memories=scope_queries.count_memories(call.sql, scope, MOST_COUNTED, call.as_of),
                 waiting=waiting[scope],
             )
             for path, scope in zip(paths, scopes, strict=True)

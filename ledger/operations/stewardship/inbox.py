@@ -87,10 +87,10 @@ class Inbox(Listing, HistoricalRead):
         found = onward.first_places(call.sql, self.limit + 1, reverse=self.reverse) + unsupported_among(onward)
         page, cursor = self.cut(sorted(found, reverse=self.reverse), lambda place: place)
         rows = memories.by_streams(call.sql, [stream for _, stream in page], call.as_of)
-        lapsed = {stream: since for since, stream in unsupported}
+        unsupported_since = {stream: since for since, stream in unsupported}
         return InboxPage(
             position=call.position,
-            items=cases(call, [rows[stream] for _, stream in page], lapsed, similar=self.similar),
+            items=cases(call, [rows[stream] for _, stream in page], unsupported_since, similar=self.similar),
             counts=dict.fromkeys(_STATUSES, 0) | count(matching),
             ahead=count(listed.between(FIRST_PLACE, start)).total(),
             next_cursor=cursor,
@@ -128,5 +128,7 @@ class Dossier(HistoricalRead):
     def read(self, call: Call) -> DossierResult:
         row = self._row(call)
         judged_here = row.status == "admitted" and call.holds("steward", row.scope) and row.scope == call.scope
-        lapsed = {claim.stream: since for since, claim in unsupported_claims(call)} if judged_here else {}
-        return DossierResult(position=call.position, case=cases(call, [row], lapsed, similar=self.similar)[0])
+        unsupported_since = {claim.stream: since for since, claim in unsupported_claims(call)} if judged_here else {}
+        return DossierResult(
+            position=call.position, case=cases(call, [row], unsupported_since, similar=self.similar)[0]
+        )
