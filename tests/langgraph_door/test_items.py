@@ -6,7 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 import pytest
-from langgraph.store.base import InvalidNamespaceError, PutOp
+from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp
 
 from ledger import Forbidden, Invalid, Ledger
 from ledger.doors.langgraph import LedgerStore
@@ -168,6 +168,17 @@ def test_reads_are_receipted_when_a_recall_would_be(store, ledger):
     ledger.set_policy("users", receipts="all")
     store.get(ALICE, "k")
     assert receipts() == 2
+
+
+def test_the_gets_of_a_batch_keep_their_order_and_share_a_receipt_for_each_namespace(store, ledger):
+    keys = [*map(str, range(1_001)), "", "sys:hashed"]
+    store.batch([PutOp(ALICE, key, {"key": key}) for key in keys] + [PutOp(("users", "bob"), "0", {"key": "bob's"})])
+    ledger.set_policy("users", receipts="all")
+    gets = [GetOp(("users", "bob"), "0"), GetOp(ALICE, "absent"), *(GetOp(ALICE, key) for key in [*keys, "0"])]
+    assert [item and item.value["key"] for item in store.batch(gets)] == ["bob's", None, *keys, "0"]
+    # A request holds at most 1,000 keys, so Alice's take two.
+    assert len(ledger.log("users", types=["receipt.issued"]).items) == 3
+    assert ledger.verify().ok
 
 
 def test_a_store_has_the_rights_of_its_handle(store, ledger):
