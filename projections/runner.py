@@ -32,8 +32,9 @@ class Runner:
     def rows_of(self, projection: Projection, sql: Sql, names: dict[str, str]) -> Rows:
         return Rows(sql, names)
 
-    def fold(self, sql: Sql, events: Sequence[Event]) -> None:
-        types = {event["type"] for event in events}
+    def fold(self, sql: Sql, events: Sequence[Event], types: set[str] | None = None) -> None:
+        """`types` are those of the events, if the caller has them already."""
+        types = types or {event["type"] for event in events}
         for (projection, rows), wanted in zip(self.bind(sql), self._wanted, strict=True):
             if wanted is None or not wanted.isdisjoint(types):
                 projection.fold(events, rows)

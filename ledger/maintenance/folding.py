@@ -1,11 +1,12 @@
 """Folding the log into tables that lag behind it, in short transactions between which writers get the lock."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from ledger.domain.errors import Conflict
+from ledger.domain.events import Event
 from ledger.engine.erasure.purging import after_purges
 from ledger.engine.pacing import GAP_SECONDS, HOLD_SECONDS, Pace, collector_paused
 from ledger.engine.writer import folding
@@ -82,7 +83,9 @@ class ProjectionCatchUp:
         self._pace = Pace()
         self._batch = _FIRST_BATCH
         self._fault_within = 0
-        self._others_write = False
+        self._others_write = self._built_in = False
+        # A batch that was read between two holds, by its server and the position that it follows.
+        self._read_ahead: dict[tuple[Hashable, int], list[Event]] = {}
         self.position = self.head = 0
 
     @contextmanager
@@ -98,13 +101,22 @@ class ProjectionCatchUp:
         else:
             self._pace.end()
             if self.position < self.head:
-                time.sleep(_BUSY_GAP_SECONDS if self._others_write else GAP_SECONDS)
+                self._let_others_write(time.monotonic() + (_BUSY_GAP_SECONDS if self._others_write else GAP_SECONDS))
+
+    def _let_others_write(self, until: float) -> None:
+        """Reads the next batch meanwhile, but not for a user's projection, which could store text erased by then."""
+        if self._built_in:
+            # A damaged event is met again by the fold, which reports it.
+            with suppress(ValueError), after_purges(self._database) as sql, collector_paused():
+                through = reading.batch_end(sql, self.position, self.head, self._batch)
+                self._read_ahead = {(sql.server, self.position): reading.events_between(sql, self.position, through)}
+        time.sleep(max(until - time.monotonic(), 0))
 
     def fold(self, sql: Sql, work: Sequence[tuple[Projection, Cursor]]) -> bool:
         """Folds for one hold of the lock, lowest cursor first. Returns whether all have reached the end of the log."""
         deadline, head = self._pace.begin(), reading.head(sql)
         self._others_write, self.head = 0 < self.head < head, head
-        built_in = all(each in BUILT_IN for each, _ in work)
+        built_in = self._built_in = all(each in BUILT_IN for each, _ in work)
         largest = _LARGEST_BATCH if built_in else _LARGEST_USERS_BATCH
         runners: list[tuple[Runner, Cursor]] = [
             (_CheckingRunner([each], NEW_SUFFIX if cursor.kind == "new" else ""), cursor) for each, cursor in work
@@ -112,9 +124,11 @@ class ProjectionCatchUp:
         start = after = min((cursor.position for _, cursor in work), default=head)
         while after < head and (began := time.monotonic()) < deadline:
             next_cursor = min((cursor.position for _, cursor in work if cursor.position > after), default=head)
-            through = reading.batch_end(sql, after, next_cursor, self._batch)
+            events = self._read_ahead.pop((sql.server, after), []) if next_cursor == head else []
+            through = events[-1]["position"] if events else reading.batch_end(sql, after, next_cursor, self._batch)
+            due = [pair for pair in runners if pair[1].position == after]
             with collector_paused() if built_in else nullcontext():
-                self._fold_batch(sql, [pair for pair in runners if pair[1].position == after], through, after == start)
+                self._fold_batch(sql, due, events, through, after == start)
             count, seeking_fault, after = through - after, after < self._fault_within, through
             if seeking_fault:
                 break
@@ -125,13 +139,17 @@ class ProjectionCatchUp:
         self.position = after
         return after == head
 
-    def _fold_batch(self, sql: Sql, runners: list[tuple[Runner, Cursor]], through: int, is_first: bool) -> None:
+    def _fold_batch(
+        self, sql: Sql, runners: list[tuple[Runner, Cursor]], events: list[Event], through: int, is_first: bool
+    ) -> None:
+        """`events` is empty unless the batch has been read."""
         cursor = runners[0][1]
         after, outside = cursor.position, folding.set(True)
         try:
-            events = reading.events_between(sql, after, through)
+            events = events or reading.events_between(sql, after, through)
+            types = {event["type"] for event in events}
             for runner, cursor in runners:
-                runner.fold(sql, events)
+                runner.fold(sql, events, types)
                 cursor.position, cursor.failure = through, None
         except Exception as error:
             if self._database.refusal(error):

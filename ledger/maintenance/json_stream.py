@@ -90,8 +90,11 @@ class JsonStream:
         self._nesting_key = nesting_key
         if not (yield from self._start()):
             return
-        if (yield from self._peek(_BLANK)) != "{":
-            yield self._line, Invalid("should be a JSON object")
+        if (first := (yield from self._peek(_BLANK))) != "{":
+            yield (
+                self._line,
+                Invalid("should be a JSON object, which begins with {" if first else "it is empty"),
+            )
         elif (yield from self._object()) and (yield from self._peek(_BLANK)):
             yield self._line, Invalid("this follows the end of the object")
 

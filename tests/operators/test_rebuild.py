@@ -163,3 +163,18 @@ def test_text_that_is_erased_while_its_segment_waits_is_not_stored(ledger, monke
     monkeypatch.setattr(search_index, "_store", erase_and_store)
     ledger.rebuild("search")
     assert ledger.scrub() and b"canary" not in stored_bytes(ledger)
+
+
+def test_an_erasure_just_after_a_batch_was_read_ahead_holds(ledger, short_holds):
+    ledger.apply([{"op": "remember", "scope": f"s{n % 2}", "id": f"m{n}", "text": "Old"} for n in range(300)])
+
+    def erase_what_is_next(done, total):
+        if done < 100 and ledger.inventory_page("s1").items:
+            ledger.forget("s1")
+            for id in (f"m{n}" for n in range(0, 120, 2)):
+                ledger.delete_record("s0", id=id)
+            ledger.remember("s0", id="m20", text="New")
+
+    ledger.rebuild(progress=erase_what_is_next)
+    assert ledger.get_record("s0", id="m20").record.text == "New"
+    assert not ledger.inventory_page("s1").items and ledger.verify().ok
