@@ -69,22 +69,24 @@ class ExpiredItems(Result):
 
 
 class FindExpired(Read):
-    """List the items here and below whose `ttl` has run out, from the stream `after` on, a batch at a time."""
+    """List the items here and below whose `ttl` has run out, written after the position `after`, a batch at a time."""
 
     op = "find_expired_items"
 
     after: Count = 0
 
     def read(self, call: Call) -> ExpiredItems:
-        due = f"layer = '{EXPIRING_LAYER}' AND (expires IS NULL OR expires <= ?) AND stream > ?"
-        where = f"scope >= ? AND scope < ? AND {due} ORDER BY stream LIMIT {_ITEMS_AT_ONCE}"
+        # Spelt so that only the index on layers serves, and no ordinary memory is read.
+        expiring = f"layer <> 'semantic' AND layer = '{EXPIRING_LAYER}'"
+        due = f"{expiring} AND (expires IS NULL OR expires <= ?) AND written > ?"
+        where = f"scope || '' >= ? AND scope || '' < ? AND {due} ORDER BY written LIMIT {_ITEMS_AT_ONCE}"
         batch = load(call, where, [*subtree(call.scope), call.now, self.after])
         expired = [each for each in batch if has_expired(call, each)]
         paths = names.scope_names(call.sql, {each.memory.scope for each in expired})
         return ExpiredItems(
             position=call.position,
             items=[(paths[each.memory.scope], each.content["id"]) for each in expired],
-            next_after=batch[-1].memory.stream if len(batch) == _ITEMS_AT_ONCE else None,
+            next_after=batch[-1].memory.written if len(batch) == _ITEMS_AT_ONCE else None,
         )
 
 
