@@ -56,7 +56,8 @@ class Rows:
 
     def add_all(self, table: str, columns: str, rows: Sequence[Row]) -> None:
         """Inserts rows that have only these columns. The others take their defaults."""
-        self._sql.insert(f"{self._names[table]} ({columns})", rows)
+        if rows:
+            self._sql.insert(f"{self._names[table]} ({columns})", rows)
 
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         self.flush()

@@ -9,6 +9,7 @@ from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.memory import STATE_EVENTS, MemoryRow, name_key, state_after
 from ledger.domain.scopes import subtree
 from ledger.domain.status import Verdict, claim_status
+from ledger.log.sql import Row
 from projections.base import Projection, Rows, Table, on
 
 # The fields of `MemoryRow`. The defaults are those of a plain first revision.
@@ -126,19 +127,24 @@ def _fold_states(events: list[Event], rows: Rows) -> None:
     changed = {event["stream"] for event in events if event["version"] > 1}
     taken = rows.select("DELETE FROM {memories} WHERE stream IN [?] RETURNING *", [list(changed)]) if changed else []
     states: dict[int, MemoryRow | None] = {row[0]: MemoryRow(*row) for row in taken}
-    plain = []
+    # Plain first revisions are most rows, and leave most columns to their defaults.
+    plain: list[Row] = []
+    plain_entries: list[Row] = []
     for event in events:
         stream, scope, facts, content = event["stream"], event["scope"], event["facts"], event["content"]
         if stream not in changed and content and _is_plain(facts) and "expires_at" not in content:
-            author = facts.get("author") or event["actor"]
-            plain.append((stream, scope, name_key(scope, content["id"]), author, stream, stream, facts.get("about", 0)))
+            row = (stream, scope, name_key(scope, content["id"]), facts.get("author") or event["actor"], stream, stream)
+            if "about" in facts:
+                plain_entries.append((*row, facts["about"]))
+            else:
+                plain.append(row)
             continue
         before = states.get(stream)
         states[stream] = after = state_after(before, event)
         if before and (after is None or after.since != before.since):
             rows.add("past_memories", (*before[:-1], event["position"]))
-    rows.add_all("memories", _PLAIN_COLUMNS, [row[:-1] for row in plain if not row[-1]])
-    rows.add_all("memories", f"{_PLAIN_COLUMNS}, about", [row for row in plain if row[-1]])
+    rows.add_all("memories", _PLAIN_COLUMNS, plain)
+    rows.add_all("memories", f"{_PLAIN_COLUMNS}, about", plain_entries)
     for state in states.values():
         if state:
             rows.add("memories", state[:-1])

@@ -10,12 +10,16 @@ from ledger.domain.times import parse_micros
 
 CORRECTION_ORIGIN = "user-correction"
 CORRECTION_AUTHORITY = "user_manual_edit"
+# Copying a hash is quicker than making one.
+_EMPTY_HASH = blake2b(digest_size=8)
 
 
 @lru_cache(maxsize=16_384)
 def name_key(scope: str, name: str) -> int:
     """A 64-bit hash by which read models index a name, since an index cannot be erased in place."""
-    return int.from_bytes(blake2b((scope + name).encode(), digest_size=8).digest(), signed=True)
+    hashed = _EMPTY_HASH.copy()
+    hashed.update((scope + name).encode())
+    return int.from_bytes(hashed.digest(), signed=True)
 
 
 class MemoryRow(NamedTuple):

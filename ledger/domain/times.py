@@ -46,7 +46,7 @@ def micros(moment: datetime) -> int:
 
 def stamp_of(time: int) -> str:
     """An event's time as text: UTC, to the microsecond, at a fixed width."""
-    return f"{_whole_second(time // 1_000_000)}.{time % 1_000_000:06d}Z"
+    return f"{_whole_second(time // 1_000_000)}.{str(time % 1_000_000).zfill(6)}Z"
 
 
 @lru_cache(maxsize=1024)

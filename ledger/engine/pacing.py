@@ -9,7 +9,7 @@ HOLD_SECONDS = 0.125
 """The longest that one hold of the lock works for. Its commit may add half as much."""
 GAP_SECONDS = 0.01
 """Long enough for a waiting writer to take the lock."""
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class Pace:

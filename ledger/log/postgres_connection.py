@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from psycopg import errors
+from psycopg.pq.abc import PGresult
 
 from ledger.domain.errors import Unavailable
 from ledger.log import postgres_dialect as dialect
@@ -27,7 +28,15 @@ _BEGIN_WRITE = (
 )
 _WRITE_LOCK = "LOCK TABLE ledger_meta IN EXCLUSIVE MODE"
 _COPY_FROM_ROWS = 20
+_KEPT_CURSORS = 100
 _ROWS_BETWEEN_SPLITS = 250
+
+
+def _take_rows(cursor: psycopg.Cursor[Row]) -> list[Row]:
+    """Also frees the driver's copy of the rows, which a kept cursor would hold."""
+    rows = cursor.fetchall()
+    cast(PGresult, cursor.pgresult).clear()
+    return rows
 
 
 class PostgresSql(Sql):
@@ -40,6 +49,7 @@ class PostgresSql(Sql):
         self._writing = self._gathering = False
         self._inserts: list[tuple[str, Sequence[Row]]] = []
         self._rows_until_split = 0
+        self._cursors: dict[bytes, psycopg.Cursor[Row]] = {}
         self.connection = self._connect()
 
     def _connect(self) -> psycopg.Connection[Row]:
@@ -56,7 +66,7 @@ class PostgresSql(Sql):
         return PostgresCatalog(self)
 
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self._run(statement, parameters).fetchall()
+        return _take_rows(self._run(statement, parameters))
 
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         return self._run(statement, parameters).rowcount
@@ -70,11 +80,21 @@ class PostgresSql(Sql):
         self._send_inserts()
         if "[?]" in statement:
             parameters = [dialect.array(value) if type(value) is list else value for value in parameters]
-        return self.connection.execute(dialect.with_placeholders(statement), parameters, binary=True, prepare=prepare)
+        query = dialect.with_placeholders(statement)
+        return self._cursor_for(query).execute(query, parameters, prepare=prepare)
+
+    def _cursor_for(self, query: bytes) -> psycopg.Cursor[Row]:
+        """A cursor that repeats one query keeps its adapters, which take longer to set up than a short query runs."""
+        cursor = self._cursors.get(query)
+        if cursor is None or cursor.connection is not self.connection:
+            if len(self._cursors) >= _KEPT_CURSORS:
+                self._cursors.clear()
+            cursor = self._cursors[query] = self.connection.cursor(binary=True)
+        return cursor
 
     def _rows_without_writing(self, statement: str, parameters: Sequence[Any]) -> list[Row]:
         # Not prepared, since the same words may give other columns in the next ledger to use this connection.
-        return self._run(statement, parameters, prepare=False).fetchall()
+        return _take_rows(self._run(statement, parameters, prepare=False))
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         self._rows_until_split -= len(rows)

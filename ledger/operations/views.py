@@ -13,7 +13,6 @@ from ledger.engine.call import Call
 from ledger.engine.erasure import purges
 from ledger.engine.operation import Model, Result
 from ledger.engine.paging import Page
-from ledger.log import reading
 from ledger.log.sql import Sql
 from projections import memories, names
 from projections.memories import MemoryRow
@@ -67,21 +66,22 @@ class MemoryPage(Page):
     items: list[MemoryView]
 
 
+_STORED = """SELECT position, (SELECT body FROM content c WHERE c.position = e.position), time, facts
+    FROM envelopes e WHERE position IN [?]"""
+
+
 def view_fields(call: Call, rows: Sequence[MemoryRow]) -> list[dict[str, Any]]:
     """The fields of each row's view, less what the caller may not know."""
     if not rows:
         return []
     sql = call.sql
-    content = reading.content_at(sql, [position for row in rows for position in (row.written, row.detail) if position])
-    times, facts = _times_and_facts(sql, [row.written for row in rows])
+    content, times, facts = _stored_at(sql, [at for row in rows for at in (row.written, row.detail) if at])
     scopes = {row.scope for row in rows}
     paths = names.scope_names(sql, scopes - {call.scope}) | {call.scope: call.path}
     own = {scope for scope in scopes if call.holds("reader", scope)}
     authors = names.account_names(sql, {row.author for row in rows if row.scope in own})
     ids = _ids_named(call, rows, facts)
-    sources = _sources(
-        call, {row.written: facts[row.written] for row in rows if row.scope in own and row.written in facts}
-    )
+    sources = _sources(call, {row.written: facts.get(row.written, {}) for row in rows if row.scope in own})
     found = []
     for row in rows:
         fields = {
@@ -115,11 +115,16 @@ def views(call: Call, rows: Sequence[MemoryRow]) -> list[MemoryView]:
     return [MemoryView(**fields) for fields in view_fields(call, rows)]
 
 
-def _times_and_facts(sql: Sql, positions: list[int]) -> tuple[dict[int, int], dict[int, Any]]:
-    """Both by position. Facts that name no other stream are left out, and so not decoded."""
-    found = sql.rows("SELECT position, time, facts FROM envelopes WHERE position IN [?]", [positions])
-    facts = {at: orjson.loads(text) for at, _, text in found if '"sources"' in text or '"supersedes"' in text}
-    return {position: time for position, time, _ in found}, facts
+def _stored_at(sql: Sql, positions: list[int]) -> tuple[dict[int, Any], dict[int, int], dict[int, Any]]:
+    """Content, times and facts, by position. Facts that name no other stream are left out, and so not decoded."""
+    content, times, facts = {}, {}, {}
+    for position, body, time, text in sql.rows(_STORED, [positions]):
+        times[position] = time
+        if body:
+            content[position] = orjson.loads(body)
+        if '"sources"' in text or '"supersedes"' in text:
+            facts[position] = orjson.loads(text)
+    return content, times, facts
 
 
 def _ids_named(call: Call, rows: Sequence[MemoryRow], facts: dict[int, Any]) -> dict[int | None, str]:
