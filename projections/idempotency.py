@@ -22,10 +22,6 @@ class Idempotency(Projection):
                 rows.execute("DELETE FROM {idempotency_keys} WHERE key IN [?]", [event["facts"]["keys"]])
 
 
-def keys_in_use(sql: Sql, keys: list[str]) -> list[str]:
-    return sql.column("SELECT key FROM idempotency_keys WHERE key IN [?]", [keys]) if keys else []
-
-
-def position_of(sql: Sql, key: str) -> int | None:
-    position: int | None = sql.value("SELECT position FROM idempotency_keys WHERE key = ?", [key])
-    return position
+def positions_of(sql: Sql, keys: list[str]) -> dict[str, int]:
+    """By key, for those in use."""
+    return dict(sql.rows("SELECT key, position FROM idempotency_keys WHERE key IN [?]", [keys]) if keys else ())

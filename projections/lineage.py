@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+import orjson
+
 from ledger.domain.events import Event
 from ledger.domain.events.erasures import STREAM_ERASURES, ScopeForgotten
 from ledger.domain.scopes import subtree
@@ -144,8 +146,9 @@ def count_descendants(sql: Sql, streams: Collection[int], outside: str | None = 
     return int(sql.value(query, [found, *subtree(outside)]))
 
 
-def is_involved(sql: Sql, streams: list[int]) -> bool:
-    """Whether any of these memories has ever had, or been, a source."""
-    query = """SELECT 1 WHERE EXISTS (SELECT 1 FROM ledger_sources WHERE source IN [?])
-        OR EXISTS (SELECT 1 FROM ledger_derived WHERE stream IN [?])"""
-    return sql.row(query, [streams, streams]) is not None
+def involved(sql: Sql, streams: Collection[int]) -> set[int]:
+    """Those of the memories that have ever had, or been, a source."""
+    query = f"""SELECT number FROM {sql.pairs} w
+        WHERE (SELECT 1 FROM ledger_sources WHERE source = w.number LIMIT 1) = 1
+        OR (SELECT 1 FROM ledger_derived WHERE stream = w.number LIMIT 1) = 1"""
+    return set(sql.column(query, [orjson.dumps({"streams": list(streams)}).decode()]) if streams else ())

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import starmap
 from typing import Any
 
 import orjson
@@ -55,14 +54,15 @@ def by_ids(sql: Sql, scope: str, ids: Collection[str], as_of: int | None = None)
     return {row.id: row for row in found if row.id in wanted}
 
 
-def unused_ids(sql: Sql, ids: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Those of the (scope, id) pairs that name nothing, by one query however many the scopes are."""
-    keys, by_scope = list(starmap(name_key, ids)), defaultdict(list)
-    for (scope, _), key in zip(ids, keys, strict=True):
-        by_scope[scope].append(key)
-    exists = "(SELECT 1 FROM memories m WHERE m.scope = w.name AND m.key = w.number) = 1"
-    used = set(sql.column(f"SELECT number FROM {sql.pairs} w WHERE {exists}", [orjson.dumps(by_scope).decode()]))
-    return [id for id, key in zip(ids, keys, strict=True) if key not in used]
+def by_scopes_and_ids(sql: Sql, ids: Sequence[tuple[str, str]]) -> dict[tuple[str, str], MemoryRow]:
+    """By (scope, id), for those that exist. It takes two queries, however many the scopes are."""
+    keys = defaultdict(list)
+    for scope, id in ids:
+        keys[scope].append(name_key(scope, id))
+    stream = "(SELECT stream FROM memories m WHERE m.scope = w.name AND m.key = w.number)"
+    query = f"SELECT {stream} FROM {sql.pairs} w WHERE {stream} IS NOT NULL"
+    streams = sql.column(query, [orjson.dumps(keys).decode()]) if keys else []
+    return {(row.scope, row.id): row for row in by_streams(sql, streams).values()}
 
 
 def by_streams(sql: Sql, streams: Collection[int], as_of: int | None = None) -> dict[int, MemoryRow]:

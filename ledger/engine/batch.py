@@ -16,12 +16,11 @@ from ledger.engine.call import MEMO_SECONDS, Call, Services
 from ledger.engine.erasure import purges
 from ledger.engine.erasure.content import fold_and_erase
 from ledger.engine.erasure.purging import raise_if_purging
+from ledger.engine.look_ahead import LookAhead
 from ledger.engine.operation import Result, Write
 from ledger.log.recorder import Keyed, Recorder
 from ledger.log.schema import require_known_format, setting
 from ledger.log.sql import Sql
-from projections.idempotency import keys_in_use
-from projections.memories import unused_ids
 from projections.registry import BUILT_IN, VERSIONS, require_known_read_models
 from projections.runner import Runner
 
@@ -67,9 +66,9 @@ class WriteBatch:
         self._claims: dict[int, Claim] = {}
         self._memos: dict[Hashable, Any] = {}
         self._memos_expire = 0.0
-        # Both hold (scope, id) pairs and key pseudonyms: those that unfolded events concern, and those known to be new.
+        self._ahead = LookAhead()
+        # The (scope, id) pairs and key pseudonyms that unfolded events concern.
         self._touched: set[Hashable] = set()
-        self._unused: set[Hashable] = set()
         self._has_unfolded_sources = False
 
     def begin(self, sql: Sql) -> None:
@@ -88,7 +87,7 @@ class WriteBatch:
             self._memos.clear()
             self._memos_expire = time.monotonic() + MEMO_SECONDS
         self._versions, self.head, self._clock = versions, head or 0, micros(self._services.clock())
-        self._unused.clear()
+        self._ahead.drop_all()
 
     def _require_same_ledger(self, sql: Sql) -> None:
         database = self._services.database
@@ -103,26 +102,24 @@ class WriteBatch:
         call: Call | None = self._memos.get((caller, path))
         if call is None:
             call = self._memos[caller, path] = Call(self._services, caller, path, self.recorder.sql, 0, self._memos)
-            call.unused, call.claims = self._unused, self._claims
+            call.ahead, call.claims = self._ahead, self._claims
         call.sql, call.head = self.recorder.sql, self.head
         call.now = max(self._clock, self.recorder.last_time + 1)
         return call
 
     def look_ahead(self, requests: Sequence[tuple[Caller, Write]]) -> int:
-        """Finds which ids and keys of the first requests are new, in two queries. Returns how many it looked at."""
+        """Fetches what the first requests will read. Returns how many requests it looked at."""
         self.flush()
         ids: list[tuple[str, str]] = []
-        keys, looked_at, scope_of = [], 0, self._services.pseudonyms.scope
+        keys, looked_at = [], 0
         for caller, operation in requests:
             if len(ids) >= _LOOK_AHEAD or looked_at >= _LOOK_AHEAD:
                 break
-            looked_at, scope = looked_at + 1, scope_of(operation.scope)
-            for id in operation.written_ids():
-                ids.append((scope, id))
-            if operation.__dict__.get("idempotency_key") and (key := operation.key(self.call(caller, operation.scope))):
+            looked_at, call = looked_at + 1, self.call(caller, operation.scope)
+            ids += operation.subjects(call) or ()
+            if key := operation.key(call):
                 keys.append(key)
-        sql = self.recorder.sql
-        self._unused.update(unused_ids(sql, ids) if ids else (), set(keys).difference(keys_in_use(sql, keys)))
+        self._ahead.fetch(self.recorder.sql, ids, keys)
         return looked_at
 
     def perform(self, caller: Caller, operation: Write) -> Result:
@@ -147,7 +144,7 @@ class WriteBatch:
         if subjects is None or key in self._touched or not self._touched.isdisjoint(subjects):
             return True
         # A revision may make stale whatever descends from it.
-        return self._has_unfolded_sources and not self._unused.issuperset(
+        return self._has_unfolded_sources and not self._ahead.unused.issuperset(
             (call.scope, id) for id in operation.written_ids()
         )
 
@@ -168,6 +165,7 @@ class WriteBatch:
                 self._touch((event["scope"], content["id"]))
             if "sources" in event["facts"]:
                 self._has_unfolded_sources = True
+                self._ahead.note_sources(event)
         if keyed:
             self._touch(keyed.key)
         if decision.relations:
@@ -175,6 +173,7 @@ class WriteBatch:
         if not deferrable:
             self.flush()
             self._memos.clear()
+            self._ahead.drop_all_but_unused()
         for aggregate in decision.aggregates:
             if isinstance(aggregate, Claim):
                 self._claims[aggregate.id] = aggregate
@@ -183,7 +182,7 @@ class WriteBatch:
 
     def _touch(self, subject: Hashable) -> None:
         self._touched.add(subject)
-        self._unused.discard(subject)
+        self._ahead.drop(subject)
 
     def flush(self) -> None:
         """Stores and folds the events so far."""

@@ -1,6 +1,6 @@
 """What an operation is given: who calls, in which scope, and the ledger as that caller may see it."""
 
-from collections.abc import Callable, Collection, Hashable, Set
+from collections.abc import Callable, Collection, Hashable
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +17,7 @@ from ledger.domain.scopes import ROOT
 from ledger.domain.times import micros, parse_micros, stamp_of
 from ledger.engine.erasure import purges
 from ledger.engine.erasure.purging import raise_if_purging
+from ledger.engine.look_ahead import LookAhead
 from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.pseudonyms import Pseudonyms
@@ -46,8 +47,8 @@ class Call:
     as_of: int | None = None
     run: str | None = None
     """The label of the run, from the operation or else from the caller."""
-    unused: Set[Hashable] = frozenset()
-    """(scope, id) pairs and key pseudonyms that are known to name nothing, and so need no look-up."""
+    ahead = LookAhead()
+    """Empty, but in a batch of writes."""
     claims: dict[int, Claim] | None = None
     """The claims that this writer used last, by stream."""
 
@@ -196,8 +197,7 @@ class Call:
 
     def memory(self, id: str, scope: str | None = None) -> MemoryRow | None:
         """The memory with this id, whether or not the caller may see it."""
-        subject = (scope or self.scope, id)
-        return None if subject in self.unused else memories.by_id(self.sql, *subject, self.as_of)
+        return self.ahead.memory(self.sql, scope or self.scope, id, self.as_of)
 
     def find(self, id: str) -> MemoryRow:
         row = self.memory(id)

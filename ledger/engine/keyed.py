@@ -12,9 +12,8 @@ from ledger.domain.fields import Count, Text
 from ledger.engine.call import Call
 from ledger.engine.fingerprints import canonical, canonical_in_format_1
 from ledger.engine.operation import Result, Write
-from ledger.log import reading
 from ledger.log.recorder import Keyed, fingerprint
-from projections import erasures, idempotency
+from projections import erasures
 
 KEY_HELP = "A retry with the same key and content returns the first result, and stores nothing."
 
@@ -73,23 +72,26 @@ class KeyedWrite(FencedWrite):
         return Keyed(key, canonical(self), decision.outcome)
 
     def replay(self, call: Call, key: str) -> KeyedResult | None:
-        if key not in call.unused and (last := idempotency.position_of(call.sql, key)):
+        if last := call.ahead.key_position(call.sql, key):
             return self._first_result(call, last)
         if self.key_per_account and call.confined_below:
             # Format 1 stored the key without the confinement. Only the very same call is a retry of that one.
             key = call.services.pseudonyms.key(call.scope, call.actor, self.idempotency_key or "")
             with suppress(Conflict):
-                return self._first_result(call, last) if (last := idempotency.position_of(call.sql, key)) else None
+                return self._first_result(call, last) if (last := call.ahead.key_position(call.sql, key)) else None
         return None
 
     def _first_result(self, call: Call, last: int) -> KeyedResult:
-        first_time = reading.envelopes_at(call.sql, [last])[last]["idempotency"]
-        before = last - first_time["events"]
+        ahead, sql = call.ahead, call.sql
+        events = ahead.events_at(sql, [last])
+        first_time = events[last]["idempotency"]
+        if first_time["events"] > 1:
+            events = ahead.events_at(sql, range(last - first_time["events"] + 1, last + 1))
         decision = Decision(last, "", call.actor, call.scope)
-        decision.events, decision.outcome = reading.events_between(call.sql, before, last), first_time["outcome"]
+        decision.events, decision.outcome = list(events.values()), first_time["outcome"]
         if any(event["commitment"] and event["content"] is None for event in decision.events):
             raise Forgotten("what this key stored has since been erased", "idempotency_key")
-        salts = reading.salts_between(call.sql, before, last)
+        salts = ahead.salts_at(sql, [position for position, event in events.items() if event["commitment"]])
         forms = (canonical, canonical_in_format_1)
         if all(fingerprint(salts, form(self)) != first_time["fingerprint"] for form in forms):
             raise Conflict(f"this key was used for other content, at position {last}", "idempotency_key")

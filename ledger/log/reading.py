@@ -1,6 +1,6 @@
 """Reading events and their content by position or stream."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
@@ -68,7 +68,8 @@ def envelopes_at(sql: Sql, positions: Iterable[int]) -> dict[int, Event]:
 
 def content_at(sql: Sql, positions: Iterable[int]) -> dict[int, Any]:
     """By position. What was erased is left out."""
-    rows = sql.rows("SELECT position, body FROM content WHERE position IN [?]", [list(positions)])
+    wanted = list(positions)
+    rows = sql.rows("SELECT position, body FROM content WHERE position IN [?]", [wanted]) if wanted else ()
     return {position: orjson.loads(body) for position, body in rows}
 
 
@@ -130,9 +131,17 @@ def last_operation_end(sql: Sql, position: int) -> int:
     return operation_around(sql, position)[0] if position and times[position] == times.get(position + 1) else position
 
 
-def salts_between(sql: Sql, after: int, through: int) -> bytes:
-    return b"".join(
-        sql.column("SELECT salt FROM content WHERE position > ? AND position <= ? ORDER BY position", [after, through])
+def salts_at(sql: Sql, positions: Sequence[int]) -> dict[int, bytes]:
+    """By position. What was erased is left out."""
+    return dict(
+        sql.rows("SELECT position, salt FROM content WHERE position IN [?]", [list(positions)]) if positions else ()
+    )
+
+
+def larger(sql: Sql, positions: Iterable[int], size: int) -> list[int]:
+    """Those of the positions whose content has more than `size` bytes."""
+    return sql.column(
+        "SELECT position FROM content WHERE position IN [?] AND length(body) > ?", [list(positions), size]
     )
 
 

@@ -19,6 +19,7 @@ from ledger.log.tree import SEAL_SIZE, Frontier, leaf_hash
 SALT_SIZE = 16
 
 _FOLLOW_EVENTS = 64
+_CACHED_HEADERS = 100_000
 _LABELS = {name: kind.label for name, kind in EVENT_TYPES.items()}
 _BEFORE_ALL_TIME = -(2**62)
 
@@ -60,6 +61,7 @@ class Recorder:
         self._last_seal = b""
         self._headers: dict[tuple[str, str, str], int] = {}
         self._leaves: list[bytes] = []
+        self._header_rows: list[Row] = []
         self._envelope_rows: list[Row] = []
         self._content_rows: list[Row] = []
         # The journal may lack events after this position: this recorder's own, or those of a process that crashed.
@@ -149,14 +151,16 @@ class Recorder:
         """A header's number is the position of the first event that had it."""
         number = self.sql.value("SELECT header FROM headers WHERE scope = ? AND type = ? AND actor = ?", header)
         if number is None:
-            self.sql.insert("headers", [(position, *header)])
-        if len(self._headers) > 100_000:
-            self._headers.clear()
+            self._header_rows.append((position, *header))
         return self._headers.setdefault(header, number or position)
 
     def flush(self) -> list[Event]:
         """Writes the waiting rows, and returns their events."""
         events, self.unflushed = self.unflushed, []
+        if self._header_rows:
+            self.sql.insert("headers", self._header_rows)
+        if len(self._headers) > _CACHED_HEADERS:
+            self._headers.clear()
         self.sql.insert("envelopes", self._envelope_rows)
         self.sql.insert("content_rows", self._content_rows)
         self.sql.insert("tree_nodes", self.frontier.extend(self._leaves))
@@ -165,7 +169,7 @@ class Recorder:
             self._appended_repeated = True
             if self._journal_behind is None:
                 self._journal_behind = events[0]["position"] - 1
-        self._leaves, self._envelope_rows, self._content_rows = [], [], []
+        self._leaves, self._header_rows, self._envelope_rows, self._content_rows = [], [], [], []
         return events
 
     def after_commit(self, database: Database) -> None:

@@ -50,7 +50,7 @@ class Cascade:
         self._older = [stream for stream in self._changed | self._erased if stream <= call.head]
 
     def concerns_lineage(self) -> bool:
-        return self._publishes_sources or bool(self._older and lineage.is_involved(self._sql, self._older))
+        return self._publishes_sources or self._call.ahead.any_in_lineage(self._sql, self._older)
 
     def settle(self) -> None:
         """Fills `before` and `after`, and adds an event for each memory that becomes stale or stops being so."""

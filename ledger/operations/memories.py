@@ -72,7 +72,8 @@ class _RevisionWrite(KeyedWrite):
         if self.supersedes:
             return None
         id, sources = self.__dict__["id"], self.__dict__["derived_from"]
-        return [(call.scope, id), *named_by(call, sources)] if sources else ((call.scope, id),)
+        own = [(call.scope, id)] if id else []
+        return own + named_by(call, sources) if sources else own
 
     def answer(self, call: Call, decision: Decision) -> Remembered:
         return remembered(decision)

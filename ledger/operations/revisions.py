@@ -9,7 +9,6 @@ from ledger.domain.events import Event
 from ledger.domain.events.memories import MemoryWritten
 from ledger.domain.memory import MemoryRow
 from ledger.engine.call import Call
-from ledger.log import reading
 from ledger.operations.authorship import may_delete
 
 # The fields that only `record` changes, which any other write carries over.
@@ -26,7 +25,7 @@ class Current(NamedTuple):
 
 def current_revisions(call: Call, rows: Collection[MemoryRow]) -> dict[tuple[str, str], Current]:
     """By (scope, id)."""
-    events = reading.events_at(call.sql, [row.written for row in rows]) if rows else {}
+    events = call.ahead.events_at(call.sql, [row.written for row in rows])
     return {(row.scope, row.id): Current(row, events[row.written]) for row in rows}
 
 

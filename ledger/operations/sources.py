@@ -40,7 +40,7 @@ def resolve_sources(
     for scope, id in named:
         ids[scope].append(id)
     call.wait_for_purges([scope for scope in ids if len(scope) > len(call.scope)])
-    found = {scope: memories.by_ids(call.sql, scope, wanted) for scope, wanted in ids.items()}
+    found = {scope: call.ahead.memories(call.sql, scope, wanted) for scope, wanted in ids.items()}
     below = _descendants(call, target)
     resolved = []
     for index, ((scope, id), source) in enumerate(zip(named, sources, strict=True)):

@@ -82,7 +82,7 @@ class Stage(KeyedWrite):
         return None if has_sources else [(call.scope, id) for id in self.written_ids()]
 
     def decide(self, call: Call) -> Decision:
-        held = memories.by_ids(call.sql, call.scope, self.written_ids())
+        held = call.ahead.memories(call.sql, call.scope, self.written_ids())
         decision = call.decision()
         for index, record in enumerate(self.records):
             row, field = held.get(record.id), f"records[{index}].derived_from"

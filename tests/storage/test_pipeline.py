@@ -59,13 +59,48 @@ def test_writes_that_share_a_commit_get_the_answers_that_they_would_alone(new_db
     dice = random.Random(seed)
     writes = [random_write(dice, number) for number in range(200)]
     seen = []
-    for batches in ([writes], [[write] for write in writes]):
+    for size in (1, 7, len(writes)):
+        batches = [writes[start : start + size] for start in range(0, len(writes), size)]
         with Ledger.open(new_db(), clock=lambda: datetime(2031, 1, 1, tzinfo=UTC)) as ledger:
             outcomes = [outcome for batch in batches for outcome in ledger.apply(batch, keep_going=True)]
             answers = [each.code if isinstance(each, LedgerError) else each.position for each in outcomes]
             seen.append((answers, items(ledger.inventory_page, "shop")))
-    assert seen[0] == seen[1]
+    assert seen[0] == seen[1] == seen[2]
     assert {view.status for view in seen[0][1]} >= {"published", "stale"}
+
+
+def write(id, text="x", **fields):
+    return {"op": "remember", "scope": "shop", "id": id, "text": text, **fields}
+
+
+def test_a_batch_sees_its_own_changes_to_what_it_fetched_beforehand(ledger):
+    ledger.apply([write("a"), write("b"), write("c"), write("d", idempotency_key="k"), write("long", "y" * 20_000)])
+    outcomes = ledger.apply(
+        [
+            write("child", derived_from=[{"id": "a"}]),
+            write("a", "changed"),
+            write("a", "changed again"),
+            {"op": "amend", "scope": "shop", "id": "long", "salience": 1.0},
+            write("d", idempotency_key="k"),
+            write("d", "other", idempotency_key="k"),
+        ],
+        keep_going=True,
+    )
+    assert [each.revision for each in outcomes[:5]] == [1, 2, 3, 2, 1]
+    assert outcomes[4].replayed and outcomes[5].code == "conflict"
+    assert ledger.get_record("shop", id="child").record.status == "stale"
+    assert ledger.get_record("shop", id="long").record.text == "y" * 20_000
+
+    outcomes = ledger.apply(
+        [
+            {"op": "retire", "scope": "shop", "id": "b"},
+            {"op": "amend", "scope": "shop", "id": "b", "salience": 1.0},
+            {"op": "delete_record", "scope": "shop", "id": "d"},
+            write("d", idempotency_key="k"),
+        ],
+        keep_going=True,
+    )
+    assert [outcomes[1].code, outcomes[3].code] == ["conflict", "forgotten"]
 
 
 def test_a_new_optional_field_at_any_depth_changes_no_fingerprint():

@@ -18,7 +18,7 @@ from ledger.engine.call import Call
 from ledger.log import reading
 from ledger.operations.cascade import cascade
 from ledger.operations.revisions import Current, add_revision, current_revisions, require_right_to_replace
-from projections import graph_queries, memories
+from projections import graph_queries
 
 if TYPE_CHECKING:
     from ledger.operations.records.record import Record
@@ -52,7 +52,7 @@ class Recording:
         sql, mentioned = call.sql, mentioned_ids(request)
         self.decision = call.decision()
         self.about = graph_queries.about_stream(sql, call.scope, request.about)
-        self.rows = memories.by_ids(sql, call.scope, mentioned)
+        self.rows = call.ahead.memories(sql, call.scope, mentioned)
         # Each thing under the about, by id: its sort and stream. The request's own join as they are decided.
         self.things = {
             id: ("entry", row.stream) for id, row in self.rows.items() if self.about and row.about == self.about
