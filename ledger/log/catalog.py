@@ -1,12 +1,29 @@
 """Replacing and dropping tables while the ledger is in use, which each database does in its own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+
+from ledger.domain.errors import Conflict
+
+
+def view_in_the_way(view: str) -> Conflict:
+    return Conflict(f"the view {view} reads a table that changes; drop the view, and make it again afterwards")
 
 
 class Catalog(ABC):
     """The changes to tables that one connection can make, inside its write transaction. See `Sql.catalog`."""
+
+    @abstractmethod
+    def names(self) -> set[str]:
+        """The names of all tables, views and indexes."""
+
+    @abstractmethod
+    def migrating(self, old: Collection[str], sources: Mapping[str, str]) -> AbstractContextManager[None]:
+        """Surrounds the replacement of the `old` tables by others, and refuses if that would break a user's view.
+
+        `sources` gives, for each new table or view, the old table whose grants it takes over.
+        """
 
     @abstractmethod
     def rename(self, table: str, name: str) -> None: ...

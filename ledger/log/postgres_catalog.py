@@ -1,14 +1,17 @@
 """Renaming, swapping and dropping PostgreSQL tables."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from psycopg import ProgrammingError, errors
 
-from ledger.domain.errors import Conflict
-from ledger.log.catalog import Catalog
+from ledger.domain.errors import Unavailable
+from ledger.log.catalog import Catalog, view_in_the_way
+from ledger.log.database import BUSY_SECONDS
 from ledger.log.postgres_partitions import NOTE_DEAD_ROWS
+from ledger.log.sql import Row
 
 if TYPE_CHECKING:
     from ledger.log.postgres_connection import PostgresSql
@@ -36,6 +39,24 @@ class PostgresCatalog(Catalog):
     def __init__(self, sql: "PostgresSql") -> None:
         self._sql = sql
 
+    def names(self) -> set[str]:
+        query = "SELECT relname::text FROM pg_class WHERE relnamespace = to_regnamespace(?)"
+        return set(self._sql.column(query, [self._sql.schema]))
+
+    @contextmanager
+    def migrating(self, old: Collection[str], sources: Mapping[str, str]) -> Iterator[None]:
+        sql, deadline = self._sql, time.monotonic() + BUSY_SECONDS
+        while not self.exclude_readers(list(old)):
+            if time.monotonic() > deadline:
+                raise Unavailable(f"a read has been using it for {BUSY_SECONDS} seconds")
+        if views := sql.column(_VIEWS_ON, [list(old)]):
+            raise view_in_the_way(min(views))
+        grants = {table: sql.rows(_GRANTS_ON, [table]) for table in set(sources.values())}
+        yield
+        for name, source in sources.items():
+            self._give_to_owner(name)
+            self._grant(name, grants[source])
+
     def rename(self, table: str, name: str) -> None:
         self._sql.execute(f"ALTER TABLE {table} RENAME TO {name}")
 
@@ -50,10 +71,18 @@ class PostgresCatalog(Catalog):
         alterations = f"SELECT kind || ' ' || relation::regclass || ' ALTER ' || name FROM ({_CONTENT_COLUMNS}) c"
         for column in sql.column(alterations, [table, table]) if holds_content else ():
             sql.verbatim(f"ALTER {column} SET STATISTICS 0")
-        # Otherwise a superuser's rebuild would lock out the role that owns the ledger.
+        self._give_to_owner(table)
+
+    def _give_to_owner(self, table: str) -> None:
+        """Otherwise a superuser's rebuild or migration would lock out the role that owns the ledger."""
+        sql = self._sql
         owner = sql.value("SELECT relowner::regrole::text FROM pg_class WHERE oid = 'ledger_meta'::regclass")
         if sql.value("SELECT pg_has_role(?::regrole::oid, 'MEMBER')", [owner]):
             sql.verbatim(f"ALTER TABLE {table} OWNER TO {owner}")
+
+    def _grant(self, table: str, grants: list[Row]) -> None:
+        for privilege, role in grants:
+            self._sql.verbatim(f"GRANT {privilege} ON {table} TO {role}")
 
     def owns(self, table: str) -> bool:
         query = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = to_regclass(?)"
@@ -108,14 +137,13 @@ class PostgresCatalog(Catalog):
         sql = self._sql
         views, present = sql.rows(_VIEWS_ON, [list(replaced)]), sql.tables()
         for table in replaced:
-            for privilege, role in sql.rows(_GRANTS_ON, [table]) if table + suffix in present else ():
-                sql.verbatim(f"GRANT {privilege} ON {table}{suffix} TO {role}")
+            if table + suffix in present:
+                self._grant(table + suffix, sql.rows(_GRANTS_ON, [table]))
         yield
         for view, kind, definition, options in views:
-            in_the_way = Conflict(f"the view {view} depends on a table that is going; drop it, and make it again after")
             if kind != "v":
-                raise in_the_way
+                raise view_in_the_way(view)
             try:
                 sql.verbatim(f"CREATE OR REPLACE VIEW {view}{options} AS {definition}")
             except ProgrammingError:
-                raise in_the_way from None
+                raise view_in_the_way(view) from None

@@ -19,7 +19,7 @@ from ledger.engine.pacing import collector_paused
 from ledger.log import reading
 from ledger.maintenance.importing.source import Json
 from ledger.operations.catalogue import OPERATIONS
-from ledger.operations.staging import Publish
+from ledger.operations.publishing import Publish
 from projections import memories
 
 Outcome = Result | LedgerError | None

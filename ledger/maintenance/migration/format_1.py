@@ -6,7 +6,7 @@ from functools import cache
 import orjson
 
 from ledger.domain.errors import Conflict
-from ledger.log import migrating, reading
+from ledger.log import reading
 from ledger.log.database import Database
 from ledger.log.schema import (
     FORMAT_1_THROUGH,
@@ -57,9 +57,9 @@ def migrate(database: Database, sql: Sql, progress: Progress) -> None:
     unfinished = [cursor for cursor in every if cursor not in users]
     old = sql.tables() & {*_TABLES, *(table for cursor in unfinished for table in cursor.tables)}
     new_names, new_tables = _new_names()
-    _require_free(migrating.names_in_use(sql) & new_names - old, users)
+    _require_free(sql.catalog.names() & new_names - old, users)
     sources = {name: name if name in old else _GRANTS_FROM.get(name, "search_runs") for name in new_tables}
-    with migrating.replacing_tables(sql, old, sources):
+    with sql.catalog.migrating(old, sources):
         for cursor in unfinished:
             cursor.remove(sql)
         for cursor in users:
@@ -72,11 +72,11 @@ def _new_names() -> tuple[set[str], set[str]]:
     """All the names that format 2 adds, and those of them that are tables or views."""
     with scratch_database() as scratch:
         scratch.define(META_TABLE)
-        present = migrating.names_in_use(scratch)
+        present = scratch.catalog.names()
         for statement in (*LOG_TABLES, *LOG_VIEWS):
             scratch.define(statement)
         create_read_models(scratch)
-        return migrating.names_in_use(scratch) - present, scratch.tables() - present | VIEW_NAMES
+        return scratch.catalog.names() - present, scratch.tables() - present | VIEW_NAMES
 
 
 def _require_free(taken: set[str], users: list[Cursor]) -> None:

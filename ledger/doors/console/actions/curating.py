@@ -10,7 +10,7 @@ from ledger.doors.console.preconditions import changed
 from ledger.doors.console.visit import Visit
 from ledger.doors.wording import counted
 from ledger.engine.call import Call
-from ledger.operations.staging import Discarded
+from ledger.operations.publishing import Discarded
 
 _KEPT_BY_AN_EDIT = {"text", "layer", "bucket", "salience", "origin", "metadata", "occurred_at", "expires_at"}
 
