@@ -1,7 +1,7 @@
 """A handle on a ledger: a backend that runs operations, and the caller that they run as."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ from ledger.domain.roles import OWNER, Caller
 from ledger.engine.commit_queue import Request
 from ledger.engine.engine import Engine
 from ledger.engine.operation import Operation, Result
+from ledger.engine.pacing import collector_paused
 from ledger.log.schema import OlderFormat
 from ledger.maintenance.sweeping import start_sweeping
 from ledger.operations.recall import indexing
@@ -24,6 +25,25 @@ class Backend(Protocol):
     def perform_many(self, requests: Sequence[Request], *, keep_going: bool) -> Iterator[Result | LedgerError]: ...
 
     def close(self) -> None: ...
+
+
+@collector_paused()
+def parse_and_perform(
+    backend: Backend, parse: Callable[[Any], Request], requests: Iterable[Any], *, keep_going: bool
+) -> list[Result | LedgerError]:
+    """Returns the outcome of each request, in order, up to the first error unless `keep_going`."""
+    outcomes: list[Result | LedgerError] = []
+    parsed: list[Request] = []
+    for request in requests:
+        try:
+            parsed.append(parse(request))
+        except LedgerError as malformed:
+            outcomes += backend.perform_many(parsed, keep_going=keep_going)
+            if not keep_going:
+                return outcomes if outcomes and isinstance(outcomes[-1], LedgerError) else [*outcomes, malformed]
+            outcomes.append(malformed)
+            parsed = []
+    return [*outcomes, *backend.perform_many(parsed, keep_going=keep_going)]
 
 
 def open_engine(db: str | os.PathLike[str] | None, *, auto_sweep: bool = True, **how: Any) -> Engine:

@@ -4,19 +4,18 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Any, Self
 
-from ledger.api.handle import Handle, open_engine
+from ledger.api.handle import Handle, open_engine, parse_and_perform
 from ledger.api.methods import Methods
 from ledger.api.turn import Turn
 from ledger.domain.errors import LedgerError
 from ledger.domain.fields import LayerName
 from ledger.domain.roles import Caller
 from ledger.engine.callers import acting_as, in_run
-from ledger.engine.commit_queue import Request
 from ledger.engine.operation import Result
-from ledger.engine.pacing import collector_paused
 from ledger.operations.catalogue import parse_request
 from ledger.operations.views import MemoryView
 
@@ -89,25 +88,13 @@ class Ledger(Handle, Methods):
         >>> ledger.apply([{"op": "remember", "scope": "depot", "text": text} for text in texts])
         """
         outcomes: list[Result | LedgerError] = []
+        parse = partial(parse_request, self.caller)
         remaining, most = iter(requests), REQUESTS_PER_COMMIT if isinstance(requests, list) else _DRAWN_AT_ONCE
         while chunk := list(islice(remaining, most)):
-            with collector_paused():
-                for outcome in self._outcomes(chunk, keep_going):
-                    outcomes.append(outcome)
-                    if not keep_going and isinstance(outcome, LedgerError):
-                        return outcomes
+            outcomes += parse_and_perform(self.backend, parse, chunk, keep_going=keep_going)
+            if not keep_going and isinstance(outcomes[-1], LedgerError):
+                break
         return outcomes
-
-    def _outcomes(self, requests: list[Any], keep_going: bool) -> Iterator[Result | LedgerError]:
-        parsed: list[Request] = []
-        for request in requests:
-            try:
-                parsed.append(parse_request(self.caller, request))
-            except LedgerError as error:
-                yield from self.backend.perform_many(parsed, keep_going=keep_going)
-                parsed = []
-                yield error
-        yield from self.backend.perform_many(parsed, keep_going=keep_going)
 
     def records(self, scope: str, layer: LayerName | None = None, limit: int | None = None) -> Iterator[MemoryView]:
         """Iterates over what the scope can see, as `record_page` lists it, up to `limit` in all.

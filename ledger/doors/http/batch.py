@@ -1,11 +1,11 @@
 """`POST /v1/apply`: many writes in one request."""
 
 import json
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ledger.api.handle import parse_and_perform
 from ledger.domain.errors import Invalid, LedgerError, first_fault
 from ledger.domain.fields import NULL_IS_ABSENT, Flag, without_nulls
 from ledger.domain.roles import Caller
@@ -13,7 +13,7 @@ from ledger.doors.http.bodies import KEY_FIELD, KEY_HEADER
 from ledger.doors.http.gate import Gate
 from ledger.doors.http.served import SERVED, served
 from ledger.engine.commit_queue import Request
-from ledger.engine.operation import MAX_BATCH, Result, Write
+from ledger.engine.operation import MAX_BATCH, Write
 
 BATCH = "apply"
 
@@ -49,11 +49,12 @@ def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | N
     """Run a batch, and return the JSON of a `BatchResult`."""
     if key is not None:
         raise Invalid(f"{BATCH} takes no {KEY_HEADER}; give each of its requests a key", KEY_FIELD)
-    batch, outcomes = _parse(fields), []
-    for outcome in _outcomes(gate, caller, batch):
-        outcomes.append(outcome)
-        if isinstance(outcome, LedgerError) and not batch.keep_going:
-            break
+    batch = _parse(fields)
+
+    def parse(request: dict[str, Any]) -> Request:
+        return caller, served(request.pop("op", None)).parse(request)
+
+    outcomes = parse_and_perform(gate.engine, parse, batch.requests, keep_going=batch.keep_going)
     encoded = (
         json.dumps({"ok": False, "result": None, "error": gate.without_location(outcome).as_json()})
         if isinstance(outcome, LedgerError)
@@ -61,18 +62,6 @@ def apply_batch(gate: Gate, caller: Caller, fields: dict[str, Any], key: str | N
         for outcome in outcomes
     )
     return f'{{"outcomes":[{",".join(encoded)}]}}'
-
-
-def _outcomes(gate: Gate, caller: Caller, batch: BatchRequest) -> Iterator[Result | LedgerError]:
-    waiting: list[Request] = []
-    for fields in batch.requests:
-        try:
-            waiting.append((caller, served(fields.pop("op", None)).parse(fields)))
-        except LedgerError as malformed:
-            yield from gate.engine.perform_many(waiting, keep_going=batch.keep_going)
-            yield malformed
-            waiting = []
-    yield from gate.engine.perform_many(waiting, keep_going=batch.keep_going)
 
 
 def _parse(fields: dict[str, Any]) -> BatchRequest:
