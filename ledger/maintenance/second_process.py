@@ -24,7 +24,8 @@ def in_second_process(work: Callable[[Database], None], database: Database, size
     """
     with ExitStack() as stack:
         output = None
-        if database.file and size >= EVENTS_WORTH_A_PROCESS and sys.executable:
+        # In a frozen program, `sys.executable` is that program.
+        if database.file and size >= EVENTS_WORTH_A_PROCESS and sys.executable and not hasattr(sys, "frozen"):
             command = [sys.executable, "-P", "-m", __name__, f"{work.__module__}:{work.__name__}", str(database.file)]
             environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
             with suppress(OSError):
