@@ -83,11 +83,12 @@ def erase(call, doomed, derived, may_change):
     return_to_valid_revisions(call, before)
 
 
-def delete(call, key, derived):
-    memory = call.world.memories.get(key)
-    doomed = staged_copies(call.state, key) + (memory.memory.revisions if memory else [])
-    erase(call, set(doomed), derived, lambda other: could_delete(call, other))
-    call.state.fences[key] = call.write.end
+def delete(call, keys, derived):
+    memories = [call.world.memories[key].memory for key in keys if key in call.world.memories]
+    doomed = {each for memory in memories for each in memory.revisions}
+    doomed |= {each for key in keys for each in staged_copies(call.state, key)}
+    erase(call, doomed, derived, lambda other: could_delete(call, other))
+    call.state.fences |= dict.fromkeys(keys, call.write.end)
 
 
 @handles("delete_record", needs=WRITER, writes=True)
@@ -99,7 +100,7 @@ def delete_record(call):
     if key not in call.world.memories and not staged_copies(call.state, key):
         call.stop_if_refused()
         return {"deleted": False}
-    delete(call, key, call.get("derived", "withhold"))
+    delete(call, [key], call.get("derived", "withhold"))
     return {"deleted": True, "complete": True, "derived": len(found)}
 
 

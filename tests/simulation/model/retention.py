@@ -104,8 +104,8 @@ def sweep(call):
         and is_due(each)
     ]
     if not call.get("dry_run"):
-        for memory in memories:
-            delete(call, memory.key, "keep")
+        if memories:
+            delete(call, [each.key for each in memories], "keep")
         for message in messages:
             message.erased_at, call.appended = call.write.end, True
     return {"memories": len(memories), "messages": len(messages)}
