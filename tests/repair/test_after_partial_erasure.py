@@ -1,6 +1,22 @@
 """Lineage, reverts and the inbox, once some revisions or sources have been erased."""
 
-from tests.contract.helpers import account, approved, get, items, note, propose, revert, sources, statuses
+import pytest
+
+from tests.contract.helpers import (
+    account,
+    approved,
+    entry,
+    get,
+    items,
+    link,
+    logged_text,
+    note,
+    propose,
+    record,
+    revert,
+    sources,
+    statuses,
+)
 
 
 def unsupported(ledger):
@@ -58,3 +74,18 @@ def test_a_revert_does_not_list_a_procedure_that_returns_to_another_approval_wit
     ledger.reinstate("shop", id="p", ground="again", run="r")
     ledger.approve_procedure("shop", id="p", action_tool="ship")
     assert revert(ledger, "r").changes == []
+
+
+@pytest.mark.parametrize("other_goes_first", [False, True])
+def test_deleting_a_memory_takes_its_graph_although_its_recorded_revision_was_redacted(ledger, other_goes_first):
+    note(ledger, "m")
+    relations = [] if other_goes_first else [link("outage", "m", why="canary")]
+    dimensions = [{"id": "mon", "kind": "day", "title": "canary"}]
+    record(ledger, dimensions=dimensions, entries=[entry("m"), entry("other")], relations=relations)
+    recorded = items(ledger.history, "shop", id="m")[-1]
+    ledger.reinstate("shop", id="m", revision=1, ground="as it was")
+    ledger.redact("shop", position=recorded.position, ground="a secret")
+    for id in ("other", "m") if other_goes_first else ("m", "other"):
+        ledger.delete_record("shop", id=id)
+    assert "canary" not in logged_text(ledger)
+    assert ledger.verify().ok

@@ -9,11 +9,10 @@ def graph_remnants(sql: Sql, scope: str, deleted: list[int], revisions: set[int]
 
     What a revert has taken back counts like the rest, since an undo could bring it back.
     """
-    abouts = sql.column(
-        "SELECT about FROM memories WHERE stream IN [?] AND about + 0 > 0 "
-        "UNION SELECT about FROM past_memories WHERE stream IN [?] AND about + 0 > 0",
-        [deleted, deleted],
-    )
+    # Envelopes still name the about when every revision that was an entry has been erased.
+    events = reading.envelopes_at(sql, reading.positions_of_streams(sql, deleted)).values()
+    named = {event["facts"]["about"] for event in events if "about" in event["facts"]}
+    abouts = reading.with_content(sql, named) if named else []
     if not abouts and not revisions:
         return set(), set()
     streams, positions = _sole_evidence(sql, deleted)

@@ -83,7 +83,8 @@ def _last_shown(call, key):
 
 def erase_from_graph(call, memory):
     """Erases the evidence that supported only a deleted memory, the relations of both, and an emptied about."""
-    others = [each for each in call.state.memories if not each.deleted_at]
+    staying = [each for each in call.world.states.values() if not all(r.erased_at for r in each.revisions)]
+    in_use = {(each.scope, revision.fields["about"]) for each in staying for revision in each.revisions}
     for place in _abouts_of(memory):
         dimensions, evidence, relations = (
             [each for each in call.state.items[table] if each.key[:2] == place and not each.erased_at]
@@ -92,7 +93,7 @@ def erase_from_graph(call, memory):
         current = {key: _last_shown(call, key) for key in {each.key for each in evidence}}
         ends = {memory.id, *(key[2] for key, each in current.items() if each.fields["supports"] == [memory.id])}
         doomed = [each for each in evidence if each.key[2] in ends or each.fields["supports"] == [memory.id]]
-        if not any(place in _abouts_of(each) for each in others):
+        if place not in in_use:
             doomed += dimensions
             ends |= {each.key[2] for each in dimensions}
         for item in doomed + [each for each in relations if ends & set(each.key[2:4])]:
