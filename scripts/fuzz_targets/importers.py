@@ -1,5 +1,6 @@
 """A target for each format of `import`. Every source is a local file."""
 
+import json
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -8,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ledger import Invalid
-from scripts.fuzz_targets.sample import Sample, Target, json_lines, json_object
+from ledger.doors.cli.demo.cast import STAYING
+from scripts.fuzz_targets.sample import NOW, Sample, Target, indented, json_lines, json_object
 
-_TIME = "2026-03-01T08:00:00-08:00"
 _STORE_COLUMNS = ("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes")
 
 
@@ -19,11 +20,12 @@ def _importing(sample: Sample, format: Any, seeds: list[bytes], save: Callable[[
     scopes = (f"imported/{number}" for number in count())
 
     def read(data: bytes) -> None:
-        before = sample.position()
-        done = sample.ledger.import_memories(format, (save or sample.file)(data), scope=next(scopes))
+        before, source, scope = sample.position(), (save or sample.file)(data), next(scopes)
+        done = sample.ledger.import_memories(format, source, scope=scope)
         assert done.imported or sample.position() == before, "an import of no rows changed the ledger"
         if done.failed and not done.imported:
             raise Invalid(done.failures[0].message)
+        assert not sample.ledger.import_memories(format, source, scope=scope).imported, "a second import added rows"
 
     parsers = [f"importing.{name}" for name in (format.replace("-", "_"), "source", "loader", "targets")]
     parsers += ["json_stream", "decoding"]
@@ -31,9 +33,14 @@ def _importing(sample: Sample, format: Any, seeds: list[bytes], save: Callable[[
 
 
 def mem0(sample: Sample) -> Target:
-    row = {"id": "m1", "memory": "Is vegetarian", "user_id": "ann", "agent_id": "bot", "created_at": _TIME}
+    row = {"id": "m1", "memory": "Is vegetarian", "user_id": "ann", "agent_id": "bot", "created_at": NOW}
     more = {"memory": "Plays golf", "metadata": {"a": [1]}, "expiration_date": "2099-01-01", "created_at": "1 May 2026"}
-    return _importing(sample, "mem0", [json_lines({"results": [row], "relations": []}), json_lines(row, more)])
+    seeds = [
+        json_lines({"results": [row], "relations": []}),
+        json_lines(row, more),
+        indented({"memories": [row, more]}),
+    ]
+    return _importing(sample, "mem0", seeds)
 
 
 def mcp_memory(sample: Sample) -> Target:
@@ -45,10 +52,11 @@ def mcp_memory(sample: Sample) -> Target:
 
 def letta(sample: Sample) -> Target:
     call = {"function": {"name": "send_message", "arguments": '{"message": "Hello"}'}}
-    messages = [{"role": "assistant", "content": [{"text": "Hi"}], "tool_calls": [call], "created_at": _TIME}]
+    messages = [{"role": "assistant", "content": [{"text": "Hi"}], "tool_calls": [call], "created_at": NOW}]
     block = {"id": "b", "label": "human", "value": "Name: Ann", "description": "Who", "metadata": {"a": 1}}
     agent = {"name": "sam", "block_ids": ["b"], "messages": messages, "secrets": {"KEY": "not-a-real-key"}}
     seeds = [json_lines({"agents": [agent], "blocks": [block]}), json_lines({"name": "sam", "core_memory": [block]})]
+    seeds += [indented(json.loads(seeds[0])), json_lines(seeds[0].decode())]
     return _importing(sample, "letta", seeds)
 
 
@@ -62,7 +70,7 @@ def markdown(sample: Sample) -> Target:
 
 def csv(sample: Sample) -> Target:
     seeds = [
-        f'id,text,scope,time,topic\n1,"Calls, after ""lunch""",ann,{_TIME},contact\n'.encode(),
+        f'id,text,scope,time,topic\n1,"Calls, after ""lunch""",ann,{NOW},contact\n'.encode(),
         b"Notes\r\n\r\nNote;Date\r\nPlays golf;1 March 2026 08:00\r\n",
     ]
     return _importing(sample, "csv", seeds)
@@ -70,7 +78,8 @@ def csv(sample: Sample) -> Target:
 
 def dump(sample: Sample) -> Target:
     seeds = []
-    for scope in ("shop", "shop/billing"):
+    sample.fill_every_listing()
+    for scope in ("shop", "shop/billing", STAYING):
         sample.ledger.write_dump(scope, path := sample.folder / "dump")
         seeds.append(path.read_bytes())
     return _importing(sample, "dump", seeds)
@@ -90,5 +99,5 @@ def langgraph(sample: Sample) -> Target:
                 raise Invalid("SQLite cannot hold this row") from None
         return path
 
-    cells = ("users.ann", "diet", {"text": "Vegetarian", "n": [1]}, "2026-03-01 08:00:00", _TIME, "2099-01-01", 60)
+    cells = ("users.ann", "diet", {"text": "Vegetarian", "n": [1]}, "2026-03-01 08:00:00", NOW, "2099-01-01", 60)
     return _importing(sample, "langgraph", [json_lines(dict(zip(_STORE_COLUMNS, cells, strict=True)))], save)

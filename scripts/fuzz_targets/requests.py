@@ -2,6 +2,7 @@
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from codecs import BOM_UTF8
 from io import BytesIO
 from typing import Any
 
@@ -14,9 +15,7 @@ from ledger.doors.cli.demo.incident import POISONED
 from ledger.doors.langgraph import LedgerStore
 from ledger.maintenance.json_stream import JsonStream
 from ledger.operations.catalogue import OPERATIONS
-from scripts.fuzz_targets.sample import Sample, Target, json_lines, json_object
-
-_NOW = "2026-03-01T08:00:00+01:00"
+from scripts.fuzz_targets.sample import NOW, Sample, Target, indented, json_lines, json_object
 
 
 class _StoreCall(BaseModel):
@@ -38,11 +37,11 @@ def _perform(sample: Sample, request: dict[str, Any]) -> Any:
 
 
 def filters(sample: Sample) -> Target:
-    for metadata in ({"tags": ["a", 1], "order": {"total": 10.5}, "at": _NOW}, {"tags": None, "at": "7", "order": []}):
+    for metadata in ({"tags": ["a", 1], "order": {"total": 10.5}, "at": NOW}, {"tags": None, "at": "7", "order": []}):
         sample.ledger.remember("notes", text=f"An order of {len(metadata['at'])}", metadata=metadata)
     seeds = [
         json_lines({"tags": "a", "order.total": {"$gte": 10, "$lt": "11"}}),
-        json_lines({"at": {"$gt": _NOW}, "tags": {"$in": [1, None], "$exists": True}}),
+        json_lines({"at": {"$gt": NOW}, "tags": {"$in": [1, None], "$exists": True}}),
         json_lines({"order": {"total": {"$ne": 2}}, "tags": [{"$eq": "a"}, 1]}),
     ]
 
@@ -59,10 +58,10 @@ def store_searches(sample: Sample) -> Target:
     """The input is the arguments of a LangGraph store's `search` or `list_namespaces`."""
     store = LedgerStore(sample.ledger)
     store.put(("users", "ann"), "diet", {"text": "Vegetarian", "tags": ["a", 1], "order": {"total": 10.5}})
-    store.put(("users", "bob", "trips"), "oslo", {"text": "A window seat", "at": _NOW})
+    store.put(("users", "bob", "trips"), "oslo", {"text": "A window seat", "at": NOW})
     seeds = [
         json_lines({"path": ["users"], "filter": {"order": {"total": {"$gt": 10}}}, "limit": 5, "offset": 0}),
-        json_lines({"path": ["users", "bob"], "query": "window seats", "filter": {"at": {"$lte": _NOW}}}),
+        json_lines({"path": ["users", "bob"], "query": "window seats", "filter": {"at": {"$lte": NOW}}}),
         json_lines({"prefix": ["users", "*"], "suffix": ["trips"], "max_depth": 2, "limit": 5, "offset": 0}),
     ]
 
@@ -91,7 +90,7 @@ def queries(sample: Sample) -> Target:
         "Ann: getUserByID failed in POL-358; e-mail +1 212 555 0187",
         "Zahnarzttermin im Café Zürich, книгу, 外币汇率, ข้าวผัด",
     ):
-        sample.ledger.remember("notes", text=text, occurred_at=_NOW)
+        sample.ledger.remember("notes", text=text, occurred_at=NOW)
     texts = (
         'refunds "store credit" yesterday or last Friday',
         "what happened 3 weeks ago, in the past 10 days, two years ago or next month",
@@ -100,8 +99,8 @@ def queries(sample: Sample) -> Target:
         "[09:30] Ann: last night, last weekend, on Monday, gestern, la semaine dernière, 昨天, 8 октября 2023",
         "user id pol-358 (212) 555-0187 1.250.000 The Who resturant der Termin und die книга 汇率 ข้าว",
     )
-    seeds = [json_lines({"query": text, "now": _NOW}) for text in texts]
-    seeds.append(json_lines({"query": "refund", "after": "2025-01-01T00:00:00Z", "before": _NOW, "as_of": _NOW}))
+    seeds = [json_lines({"query": text, "now": NOW}) for text in texts]
+    seeds.append(json_lines({"query": "refund", "after": "2025-01-01T00:00:00Z", "before": NOW, "as_of": NOW}))
     seeds.append(json_lines({"query": "refund", "about": "trip", "layer": "semantic", "subtree": True, "limit": 2}))
 
     def read(data: bytes) -> None:
@@ -112,22 +111,9 @@ def queries(sample: Sample) -> Target:
     return Target(("ledger.operations.recall", *(f"projections.search.{name}" for name in readers)), seeds, read)
 
 
-def _fill_every_listing(sample: Sample) -> None:
-    ledger, day = sample.ledger, {"dimension": "day", "scope_id": "monday", "occurred_at": _NOW}
-    for number, name in enumerate(("one", "two"), 1):
-        ledger.append_transcript("shop", role="user", text=name)
-        ledger.stage("shop", batch=name, records=[{"text": name}], since=sample.position())
-        ledger.remember("shop", id=f"how-{name}", layer="procedural", text=name)
-        ledger.remember(STAYING, text=name, derived_from=[{"id": POISONED}])
-        entries = [{"id": name, "kind": "note", "text": name, "coordinates": [day | {"sequence": number}]}]
-        ledger.record(
-            "shop", about="trip", dimensions=[{"id": "monday", "kind": "day"}], entries=entries, idempotency_key=name
-        )
-
-
 def cursors(sample: Sample) -> Target:
     """The input is a listing's request, with its cursor decoded."""
-    _fill_every_listing(sample)
+    sample.fill_every_listing()
     timeline = {"op": "timeline", "about": "trip", "dimension": "monday"}
     listings: list[dict[str, Any]] = [
         *({"op": op} for op in ("record_page", "log", "dump", "inbox", "grants", "scopes", "claims", "transcript")),
@@ -159,14 +145,28 @@ def cursors(sample: Sample) -> Target:
     return Target(parsers, seeds, read, sample.position)
 
 
+class _Trickle(BytesIO):
+    """Arrives a few bytes at a time, as through a pipe, so that values lie across reads."""
+
+    def read1(self, size: int | None = -1) -> bytes:
+        return self.read(1 + self.tell() % 7)
+
+
 def stream(sample: Sample) -> Target:
-    request = {"op": "remember", "scope": "notes", "text": 'Says "é"', "metadata": {"a": [1.5]}, "occurred_at": _NOW}
+    request = {"op": "remember", "scope": "notes", "text": 'Says "é"', "metadata": {"a": [1.5]}, "occurred_at": NOW}
 
     def read(data: bytes) -> None:
-        for _, value in filter(None, JsonStream(BytesIO(data))):
+        items = list(filter(None, JsonStream(BytesIO(data))))
+        trickled = list(filter(None, JsonStream(_Trickle(data))))
+        list(JsonStream(_Trickle(data), dialogue=True))
+        for _, value in items:
             before = sample.position()
             if not isinstance(value, Invalid) and isinstance(sample.ledger.apply([value])[0], LedgerError):
                 assert sample.position() == before, "a refused operation changed the ledger"
+        if any(isinstance(value, Invalid) for _, value in items):
+            raise Invalid("is not all JSON")
+        assert repr(trickled) == repr(items), "the values depend on how the bytes arrive"
 
-    seeds = [json_lines(request, request), json.dumps([request, request], indent=1).encode()]
+    seeds = [json_lines(request, request), indented([request, request]), indented(request) * 2]
+    seeds.append(BOM_UTF8 + seeds[0].replace(b"\n", b"\r\n\r\n"))
     return Target(("ledger.maintenance.json_stream", "ledger.maintenance.decoding"), seeds, read)

@@ -9,9 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ledger import Invalid, Ledger, LedgerError, Unavailable
+from ledger.doors.cli.demo.cast import STAYING
+from ledger.doors.cli.demo.incident import POISONED
 from ledger.doors.cli.demo.story import Story
 from ledger.maintenance.decoding import decode
 from scripts.scratch_postgres import Cluster, run_sql
+
+NOW = "2026-03-01T08:00:00+01:00"
 
 
 @dataclass
@@ -45,6 +49,23 @@ class Sample:
         with redirect_stdout(StringIO()):
             Story(self.ledger).tell()
 
+    def fill_every_listing(self) -> None:
+        """Adds two of each kind of item that the story lacks."""
+        ledger, day = self.ledger, {"dimension": "day", "scope_id": "monday", "occurred_at": NOW}
+        for number, name in enumerate(("one", "two"), 1):
+            ledger.append_transcript("shop", role="user", text=name)
+            ledger.stage("shop", batch=name, records=[{"text": name}], since=self.position())
+            ledger.remember("shop", id=f"how-{name}", layer="procedural", text=name)
+            ledger.remember(STAYING, text=name, derived_from=[{"id": POISONED}])
+            entries = [{"id": name, "kind": "note", "text": name, "coordinates": [day | {"sequence": number}]}]
+            ledger.record(
+                "shop",
+                about="trip",
+                dimensions=[{"id": "monday", "kind": "day"}],
+                entries=entries,
+                idempotency_key=name,
+            )
+
     @contextmanager
     def spare_db(self) -> Iterator[str]:
         """A place for a second ledger, which is deleted after the block."""
@@ -67,6 +88,10 @@ class Sample:
 
 def json_lines(*values: Any) -> bytes:
     return "\n".join(map(json.dumps, values)).encode()
+
+
+def indented(value: Any) -> bytes:
+    return json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n"
 
 
 def json_object(data: bytes) -> dict[str, Any]:
