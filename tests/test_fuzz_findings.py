@@ -1,12 +1,14 @@
 """Inputs that once crashed a parser, stalled it or were misread. scripts/fuzz.py looks for more."""
 
 import json
+from io import BytesIO
 
 import pytest
 
 from ledger import Invalid, Ledger, restore
 from ledger.domain.events.erasures import ScopeForgotten
 from ledger.domain.events.repairs import RevertUndone
+from ledger.maintenance import json_stream
 from tests.audit.tampering import forge
 
 
@@ -81,3 +83,9 @@ def test_a_deeply_nested_format_number_is_refused(tmp_path):
     (tmp_path / "backup").write_text('{"kind": "memory-ledger backup", "format": ' + "[" * 1000 + "]" * 1000 + "}")
     with pytest.raises(Invalid, match="this release reads format"):
         restore(tmp_path / "copy.db", tmp_path / "backup", as_it_was=True)
+
+
+def test_a_number_that_lies_across_two_reads_is_one_value(monkeypatch):
+    monkeypatch.setattr(json_stream, "_CHUNK_BYTES", 1)
+    items = filter(None, json_stream.JsonStream(BytesIO(b"[1.5, 2e3, 4E-1]")))
+    assert [value for _, value in items] == [1.5, 2000, 0.4]

@@ -24,6 +24,7 @@ _BLANK_OR_COMMA = re.compile(f"(?:[ \t\n,]|{_BOM})*")
 _BETWEEN_MEMBERS = re.compile("[ \t\n,:]*")
 _FIRST_ARRAY = re.compile(r'\{(?:"(?:[^"\\]|\\.)*"|[^"{}\[])*?"(\w+)"\s*:\s*\[')
 _NEXT_ITEM = re.compile(r"[ \t\n]*,[ \t\n]*(?=\{)")
+_UNFINISHED_NUMBER = re.compile(r"[0-9](\.|[eE][+-]?)?")
 _MARK = re.compile(r'\\.?|["\[\]{},\n]', re.DOTALL)
 _raw_decode = json.JSONDecoder(parse_int=str).raw_decode
 
@@ -215,7 +216,7 @@ class JsonStream:
             try:
                 end = _raw_decode(self._text, self._at)[1]
                 # A number that ends with the text may go on.
-                if end < len(self._text) or not self._text[-1].isdigit() or self._ended:
+                if self._ended or not _UNFINISHED_NUMBER.fullmatch(self._text, end - 1):
                     return end, True
             except json.JSONDecodeError as error:
                 if (end := self._text.find("\n", error.pos)) >= 0:

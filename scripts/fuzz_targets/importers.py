@@ -25,7 +25,8 @@ def _importing(sample: Sample, format: Any, seeds: list[bytes], save: Callable[[
         assert done.imported or sample.position() == before, "an import of no rows changed the ledger"
         if done.failed and not done.imported:
             raise Invalid(done.failures[0].message)
-        assert not sample.ledger.import_memories(format, source, scope=scope).imported, "a second import added rows"
+        again = sample.ledger.import_memories(format, source, scope=scope)
+        assert again.imported <= done.failed, "a second import added rows that the first had taken or skipped"
 
     parsers = [f"importing.{name}" for name in (format.replace("-", "_"), "source", "loader", "targets")]
     parsers += ["json_stream", "decoding"]
