@@ -79,7 +79,7 @@ def describe_machine() -> str:
 def run_group(run: Run, name: str) -> bool:
     module, start = group_module(name), perf_counter()
     header = getattr(module, "HEADER", HEADER)
-    print(f"\n### {name.capitalize()}\n\n{module.__doc__}\n\n{header}", flush=True)
+    print(f"\n### {name.capitalize()}\n\n{module.__doc__.strip()}\n\n{header}", flush=True)
     try:
         for row in module.rows(run):
             print(row.markdown(), flush=True)

@@ -16,6 +16,7 @@ ORGANISATIONS = 10
 BATCH = 1_000
 DIMENSIONS = 384
 VOCABULARY = 30_000
+LONGEST_TEXT = 100_000
 VECTOR_POOL = 16_384
 COMMONEST_WORDS = (
     "the of and to a in is that for it was with on as he she they at by this from be had not but have an or "
@@ -47,6 +48,11 @@ def sentences(seed: str, shortest: int = 8, longest: int = 24) -> Iterator[str]:
     while True:
         chosen = chance.choices(words, cum_weights=weights, k=chance.randint(shortest, longest))
         yield " ".join(chosen).capitalize() + "."
+
+
+def longest_texts(count: int) -> Iterator[str]:
+    words = LONGEST_TEXT // 5
+    return (text[:LONGEST_TEXT] for text in islice(sentences("long", words, words), count))
 
 
 def organisation_name(number: int) -> str:

@@ -43,6 +43,13 @@ def request(memories: list[data.Memory], first: int = 0) -> dict[str, Any]:
     return {"about": ABOUT, "dimensions": [DIMENSION], "entries": entries, "idempotency_key": memories[0].id}
 
 
+def related_pair(scope: str, relations: Iterable[str]) -> dict[str, Any]:
+    """A record request for two entries, with these relations from the first to the second."""
+    first, second = pair = list(data.memories(2, [scope], "entry"))
+    ends = {"from": first.id, "to": second.id}
+    return request(pair) | {"relations": [{**ends, "rel": rel, "semantic_class": "structural"} for rel in relations]}
+
+
 def recording(scope: str, count: int) -> Iterator[dict[str, Any]]:
     """Operations that put `count` entries under one about of the scope, a batch to each request."""
     for number, batch in enumerate(data.batches(data.memories(count, [scope], scope))):

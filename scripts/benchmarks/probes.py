@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
+from math import ceil
 from typing import Any
 
 from ledger import Ledger
@@ -15,7 +16,9 @@ from ledger.doors.handles import apply_all
 from scripts.benchmarks import data, loading
 from scripts.benchmarks.report import Rate, Seconds
 from scripts.benchmarks.run import Loaded, Run
-from scripts.benchmarks.timing import in_turns, latencies, seconds
+from scripts.benchmarks.timing import in_turns, latencies, rate, seconds
+
+MOST_FIRST_RECALLS = 5_000
 
 Call = Callable[[int], Any]
 
@@ -40,8 +43,12 @@ def means_in_turns(calls: Sequence[Call], rounds: int) -> list[Seconds]:
 
 
 def first_recalls(ledger: Ledger, scopes: Sequence[str]) -> float:
-    """The time of one recall in every scope, which does any indexing that a load has left."""
-    return sum(latencies(lambda scope: ledger.recall(scope, query="anything at all"), scopes))
+    """The time of one recall in every scope, which does any indexing that a load has left.
+
+    Of very many scopes, an even sample stands for all.
+    """
+    sample = scopes[:: ceil(len(scopes) / MOST_FIRST_RECALLS)]
+    return len(scopes) / rate(lambda scope: ledger.recall(scope, query="anything at all"), sample)
 
 
 def bulk_rate(loaded: Loaded) -> Rate:

@@ -6,7 +6,9 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 # Linux charges a child with its parent's peak memory, so a command is measured from a parent that is tiny.
 LAUNCHER = """
@@ -23,10 +25,14 @@ class Usage(NamedTuple):
     peak_bytes: int
 
 
-def seconds(work: Callable[[], Any]) -> float:
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    """Runs the work, and returns its result and its time."""
     start = perf_counter()
-    work()
-    return perf_counter() - start
+    return work(), perf_counter() - start
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    return timed(work)[1]
 
 
 def latencies(call: Callable[[Any], Any], inputs: Iterable[Any]) -> list[float]:

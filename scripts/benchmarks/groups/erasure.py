@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from time import perf_counter
 
 from ledger import Ledger
 from scripts.benchmarks import data, probes
@@ -47,9 +46,7 @@ def deletes(ledger: Ledger, loaded: Loaded) -> Iterator[Row]:
 
 def beside_a_writer(work: str, db: str, call: Callable[[], object]) -> Iterator[Row]:
     with probes.other_writer(db) as waits:
-        start = perf_counter()
-        call()
-        elapsed = perf_counter() - start
+        elapsed = seconds(call)
     yield alone(work, Seconds(elapsed))
     yield alone(f"{work}: another writer's longest wait", Seconds(max(waits)), LONGEST_WAIT)
 

@@ -14,17 +14,17 @@ from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 from typing import Any, NamedTuple
 
 from scripts.benchmarks.interfaces import adapters, commands, console, operations, tools
 from scripts.benchmarks.interfaces.site import ACCOUNT, OWNER, Door, Interface, Site, open_site
 from scripts.benchmarks.report import FLAT, Seconds, table_row
 from scripts.benchmarks.run import ENGINES, Run
+from scripts.benchmarks.timing import timed
 
 INTERFACES = [each for module in (operations, tools, adapters, console, commands) for each in module.INTERFACES]
 HEADER = (
-    f"| Interface | Database | Middle call: `owner` | An account | Slowest call | Most growth | Within {FLAT}x |\n"
+    f"| Interface | Database | Middle call as `owner` | As an account | Slowest call | Most growth | Within {FLAT}x |\n"
     "|---|---|--:|--:|---|---|--:|"
 )
 
@@ -65,9 +65,8 @@ class Summary(NamedTuple):
 
 
 def timed_call(door: Door, times: dict[str, list[float]], label: str, /, **fields: Any) -> Any:
-    start = perf_counter()
-    result = door(label.partition(" ")[0], **fields)
-    times[label].append(perf_counter() - start)
+    result, took = timed(partial(door, label.partition(" ")[0], **fields))
+    times[label].append(took)
     return result
 
 
@@ -94,19 +93,27 @@ def measure(interface: Interface, small: Site, large: Site) -> Summary:
     return Summary(interface, ENGINES[large.engine], by_caller, growth)
 
 
-def summaries(run: Run, engine: str) -> Iterator[Summary]:
+def summaries(run: Run, engine: str, failures: list[Exception]) -> Iterator[Summary]:
+    """Measure each interface on one database. An interface that fails joins `failures`, and the others go on."""
     with ExitStack() as stack:
         site = cache(lambda size: stack.enter_context(open_site(run, engine, size)))
         for interface in INTERFACES:
             sizes = (run.whole_scopes(10_000), run.base) if interface.reads_whole_ledger else (run.base, run.large)
-            yield measure(interface, *map(site, sizes))
+            try:
+                yield measure(interface, *map(site, sizes))
+            except Exception as error:
+                error.add_note(f"in {interface.name}, on {ENGINES[engine]}")
+                failures.append(error)
 
 
 def rows(run: Run) -> Iterator[Summary]:
+    failures: list[Exception] = []
     with Path(run.calls_file or os.devnull).open("w", newline="") as file:
         calls = csv.writer(file)
         calls.writerow(["interface", "database", "caller", "call", "milliseconds", "growth"])
         for engine in ENGINES:
-            for summary in summaries(run, engine):
+            for summary in summaries(run, engine, failures):
                 calls.writerows(summary.calls())
                 yield summary
+    if failures:
+        raise ExceptionGroup("some interfaces were not timed", failures)

@@ -8,16 +8,14 @@ from ledger.doors.handles import apply_all
 from scripts.benchmarks import data, loading, probes
 from scripts.benchmarks.report import Row, Seconds, alone
 from scripts.benchmarks.run import Run
-from scripts.benchmarks.timing import seconds
+from scripts.benchmarks.timing import seconds, timed
 
 SCOPE = "org-0/limits"
 
 
 def heavy_requests(run: Run, db: str, ledger: Ledger) -> Iterator[Row]:
     count = run.scaled(3_000)
-    request = loading.request(list(data.memories(2, [SCOPE], "end")))
-    ends = dict(zip(("from", "to"), (entry["id"] for entry in request["entries"]), strict=True))
-    request["relations"] = [{**ends, "rel": f"r{n}", "semantic_class": "structural"} for n in range(count)]
+    request = loading.related_pair(SCOPE, (f"r{n}" for n in range(count)))
     ledger.record(SCOPE, **request)
     again = seconds(lambda: ledger.record(SCOPE, **request | {"idempotency_key": "again"}))
     yield alone(f"{count:,} relations between two entries, recorded again", Seconds(again), 1)
@@ -50,10 +48,9 @@ def sweeps(run: Run) -> Iterator[Row]:
         yield alone(f"`sweep` with nothing due among {loaded.size:,}", Seconds(seconds(lambda: ledger.sweep("/"))))
         organisation = data.organisation_name(3)
         ledger.set_policy(organisation, keep_days={"semantic": 1})
-        results = []
         with probes.other_writer(loaded.db) as waits:
-            took = seconds(lambda: results.append(ledger.sweep(organisation)))
-    yield alone(f"`sweep` of {results[0].memories:,} among {loaded.size:,}", Seconds(took))
+            swept, took = timed(lambda: ledger.sweep(organisation))
+    yield alone(f"`sweep` of {swept.memories:,} among {loaded.size:,}", Seconds(took))
     yield alone("another writer's longest wait meanwhile", Seconds(max(waits)), 1)
 
 

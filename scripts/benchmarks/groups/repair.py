@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from time import perf_counter
 
 from ledger import Ledger
 from ledger.doors.handles import apply_all
 from scripts.benchmarks import data, loading, probes, rivals
 from scripts.benchmarks.report import Row, Seconds, alone, cost, speed
 from scripts.benchmarks.run import ENGINES, Run
-from scripts.benchmarks.timing import median, seconds
+from scripts.benchmarks.timing import median, seconds, timed
 
 SCOPE = "org-0/repair"
 
@@ -46,24 +45,26 @@ def cascade(ledger: Ledger, name: str, count: int, *, chained: bool) -> Seconds:
 
 def paging(ledger: Ledger, name: str, count: int) -> Row:
     """Page through the descendants that `cascade` wrote."""
-    listing, items, cursor = partial(ledger.lineage, SCOPE, id=f"sys:{name}"), [], None
-    first, start = median(lambda _: listing(), range(3)), perf_counter()
-    while cursor or not items:
-        page = listing(cursor=cursor)
-        items, cursor = items + page.items, page.next_cursor
-    took = Seconds(perf_counter() - start)
-    if len(items) != count:
+    listing = partial(ledger.lineage, SCOPE, id=f"sys:{name}")
+
+    def count_all() -> int:
+        pages = [listing()]
+        while cursor := pages[-1].next_cursor:
+            pages.append(listing(cursor=cursor))
+        return sum(len(page.items) for page in pages)
+
+    listed, took = timed(count_all)
+    if listed != count:
         raise RuntimeError("the lineage missed some descendants")
-    return cost(f"every page of a `lineage` of {count:,}", took, "its first page", first)
+    return cost(f"every page of a `lineage` of {count:,}", Seconds(took), "its first page", seconds(listing))
 
 
 def revert(run: Run, ledger: Ledger, scopes: list[str], size: int) -> Row:
     count = run.scaled(10_000)
     writes = [write | {"run": "poisoned"} for write in loading.remembering(data.memories(count, scopes[:100], "bad"))]
     writing = seconds(lambda: apply_all(ledger, writes))
-    results = []
-    took = seconds(lambda: results.append(ledger.revert("/", runs=["poisoned"], ground="injected")))
-    if results[0].counts["changed"] != count:
+    reverted, took = timed(lambda: ledger.revert("/", runs=["poisoned"], ground="injected"))
+    if reverted.counts["changed"] != count:
         raise RuntimeError("the revert missed some writes")
     return cost(f"`revert` of {count:,} writes among {size:,}", Seconds(took), "writing them in bulk", writing, 3)
 

@@ -9,8 +9,6 @@ from scripts.benchmarks.report import Bytes, Rate, Row, Seconds, alone, cost
 from scripts.benchmarks.run import Run
 from scripts.benchmarks.timing import latencies, medians_in_turns, seconds
 
-LONGEST_TEXT = 100_000
-
 
 def building(run: Run) -> Iterator[Row]:
     loaded = run.fresh_ledger(run.base)
@@ -47,10 +45,9 @@ def among_hidden(run: Run) -> Iterator[Row]:
 
 def longest_texts(run: Run) -> Iterator[Row]:
     count, db = run.scaled(1_000), run.new_db()
-    source = data.sentences("long", LONGEST_TEXT // 5, LONGEST_TEXT // 5)
-    loading.apply(db, ({"op": "remember", "scope": "org", "text": next(source)[:LONGEST_TEXT]} for _ in range(count)))
+    loading.apply(db, ({"op": "remember", "scope": "org", "text": text} for text in data.longest_texts(count)))
     usage = loading.command(db, "recall", "org", "--query", data.queries(1, ["org"])[0][1], "--json")
-    work = f"`memory-ledger recall` over {count:,} texts of {LONGEST_TEXT:,} characters"
+    work = f"`memory-ledger recall` over {count:,} texts of {data.LONGEST_TEXT:,} characters"
     yield alone(work, Seconds(usage.seconds))
     yield alone(f"{work}: peak memory", Bytes(usage.peak_bytes))
 

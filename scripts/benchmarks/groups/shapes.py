@@ -8,7 +8,6 @@ from scripts.benchmarks.report import Bytes, Row, Seconds, alone, cost
 from scripts.benchmarks.run import Loaded, Run
 from scripts.benchmarks.timing import median, medians_in_turns, seconds
 
-LONGEST_TEXT = 100_000
 ORDINARY = "base load"
 
 
@@ -59,9 +58,8 @@ def much_reviewed_claim(run: Run) -> Iterator[Row]:
 
 
 def long_texts(run: Run) -> Iterator[Row]:
-    count, shape = run.scaled(100), f"texts of {LONGEST_TEXT:,} characters"
-    source = data.sentences("long", LONGEST_TEXT // 4, LONGEST_TEXT // 4)
-    texts = [next(source)[:LONGEST_TEXT] for _ in range(count)]
+    count, shape = run.scaled(100), f"texts of {data.LONGEST_TEXT:,} characters"
+    texts = list(data.longest_texts(count))
     with Ledger.open(run.new_db()) as ledger:
         writing = seconds(lambda: [ledger.remember("org", id=str(n), text=text) for n, text in enumerate(texts)])
         yield alone(f"{shape}: `remember`", Seconds(writing / count))

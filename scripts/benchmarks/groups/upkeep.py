@@ -6,13 +6,11 @@ from shutil import rmtree
 
 from ledger import Ledger
 from scripts.benchmarks import loading, probes, rivals
-from scripts.benchmarks.report import Bytes, Rate, Row, Seconds, alone, cost, speed
+from scripts.benchmarks.report import FLAT, Bytes, Rate, Row, Seconds, alone, cost, speed
 from scripts.benchmarks.run import Loaded, Run
 from scripts.benchmarks.timing import Usage
 
 MEMORY_BOUND = 500e6
-# Linear growth is the same cost for each event; the margin is for deeper indexes and colder caches.
-LINEAR = 1.5
 OUTPUTS = {"rebuild": [], "verify": [], "backup": ["backup.jsonl"], "export": ["export"]}
 
 
@@ -38,7 +36,7 @@ def rows(run: Run) -> Iterator[Row]:
             yield alone(f"{work}: its longest wait", Seconds(max(waits)), 1)
         else:
             (rate, usage), (base_rate, _) = measure(run, large, name), measure(run, base, name)
-        yield cost(work, rate, f"at {base.size:,}", base_rate, LINEAR)
+        yield cost(work, rate, f"at {base.size:,}", base_rate, FLAT)
         if name == "export":
             stock = rivals.eventsourcing(run)
             yield speed(work, rate, f"{stock.label}, only decoding", stock.figures["decode"], 1)

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from ledger.doors.tools.definitions import offered_tools
-from scripts.benchmarks import data, loading
+from scripts.benchmarks import loading
 from scripts.benchmarks.interfaces.site import ACCOUNT, LOADED, ORGANISATION, QUERY, Door, Interface, Site
 from scripts.bootstrap import ROOT
 
@@ -23,7 +23,7 @@ def every_tool(call: Door, site: Site, name: str) -> None:
     call("remember", scope=scope, id="seat", text="Prefers the window seat")
     call("recall", scope=LOADED, query=QUERY)
     call("context", scope=LOADED, query=QUERY)
-    call("record", scope=scope, **loading.request(list(data.memories(2, [scope], "entry"))))
+    call("record", scope=scope, **loading.related_pair(scope, ["precedes"]))
     call("inspect", scope=scope, id="seat")
     call("retire", scope=scope, id="seat", ground="Changed")
     call("delete_record", scope=scope, id="seat")

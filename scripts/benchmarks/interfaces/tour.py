@@ -75,9 +75,9 @@ def _claims(call: Door, scope: str, name: str) -> None:
 
 
 def _records(call: Door, scope: str) -> None:
-    request = loading.request(list(data.memories(2, [scope], "entry")))
-    ends = dict(zip(("from", "to"), (entry["id"] for entry in request["entries"]), strict=True))
-    call("record", scope=scope, **request, relations=[{**ends, "rel": "precedes", "semantic_class": "structural"}])
+    request = loading.related_pair(scope, ["precedes"])
+    ends = {end: request["relations"][0][end] for end in ("from", "to")}
+    call("record", scope=scope, **request)
     call("inspect", scope=scope, id=ends["from"])
     call("timeline", scope=scope, about=loading.ABOUT, dimension=loading.DIMENSION["id"])
     call("trace", scope=scope, about=loading.ABOUT, **ends)
