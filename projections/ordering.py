@@ -16,7 +16,7 @@ from ledger.log.sql import Sql
 
 _MOST_NAMES_KEPT = 1_000_000
 _MOST_LISTS_KEPT = 64
-_LARGEST_CHUNK = 4_096
+_SECOND_CHUNK, _LARGEST_CHUNK = 32, 4_096
 # After more events than this, reading the set again is quicker than looking through the new rows of all sets.
 _MOST_EVENTS_FOLLOWED = 20_000
 
@@ -44,9 +44,11 @@ def streams_by_name(
     """
     names = _sorted(sql, table, position, scopes)
     start, size = bisect_right(names, after, key=lambda named: named[0]), max(first_chunk, 1)
+    # A first chunk that does not fill the caller's page usually lacks only a few rows.
+    next_size = _SECOND_CHUNK
     while chunk := names[start : start + size]:
         yield [stream for _, stream in chunk]
-        start, size = start + size, min(size * 4, _LARGEST_CHUNK)
+        start, size, next_size = start + size, next_size, min(next_size * 4, _LARGEST_CHUNK)
 
 
 def _sorted(sql: Sql, table: str, position: str, scopes: Sequence[str]) -> list[tuple[str, int]]:
