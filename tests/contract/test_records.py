@@ -187,6 +187,7 @@ def test_a_past_trace_does_not_pass_through_evidence_that_was_erased_since(ledge
     assert (route(ledger, "a", "b", as_of=then), route(ledger, "a", "b")) == (None, ["v", "b"])
 
 
+@pytest.mark.direct
 def test_a_relation_recorded_twice_in_one_batch_is_one_relation(ledger):
     record(ledger, entries=[entry("a"), entry("b")])
     request = {"op": "record", "scope": "shop", "about": "outage"}
