@@ -1,3 +1,5 @@
+import pytest
+
 from tests.contract.helpers import (
     PROVENANCE,
     code,
