@@ -4,6 +4,7 @@ It makes its own files and PostgreSQL servers, and deletes them. Linux only. Exi
 """
 
 import argparse
+import logging
 import random
 import sys
 import time
@@ -51,6 +52,7 @@ def main() -> int:
     runs = [(name, on) for name in given.scenarios or SCENARIOS for on in SCENARIOS[name][1] if given.on in (None, on)]
     if not runs:
         parser.error(f"none of these scenarios runs on {given.on}")
+    logging.getLogger("ledger.migration").setLevel(logging.ERROR)
     try:
         passed = [run(name, database, given) for name, database in runs]
     except PostgresMissingError as missing:

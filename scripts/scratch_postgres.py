@@ -90,14 +90,19 @@ class Cluster:
         run_sql(self.url, f"CREATE DATABASE {name} OWNER {name}")
         return f"postgresql://{name}:{self.password}@127.0.0.1:{self.port}/{name}"
 
-    def file_bytes(self, url: str) -> bytes:
-        """All that is in the files of a database's tables, indexes and catalogues, once flushed."""
+    def file_bytes(self, url: str, *, orphans: bool = True) -> bytes:
+        """All that is in the files of a database's tables, indexes and catalogues, once flushed.
+
+        Orphans are the files of no relation, which a crash of the server leaves of the tables that were being made.
+        """
+        nodes = {str(node) for (node,) in run_sql(url, "SELECT pg_relation_filenode(oid) FROM pg_class")}
         ((oid,),) = run_sql(url, "SELECT oid FROM pg_database WHERE datname = current_database()")
         run_sql(self.url, "CHECKPOINT")
         found = []
         for file in (self.data / "base" / str(oid)).iterdir():
-            with suppress(FileNotFoundError):
-                found.append(file.read_bytes())
+            if orphans or file.stem in nodes:
+                with suppress(FileNotFoundError):
+                    found.append(file.read_bytes())
         return b"".join(found)
 
     def start(self) -> None:

@@ -26,7 +26,7 @@ def fill_the_disk(site: Site) -> Figures:
         disk = stack.enter_context(small_disk(1024))
         cluster = site.cluster and stack.enter_context(scratch_cluster(parent=disk, wal_recycle="off"))
         for kind in victims(site):
-            victim = kind(replace(site, folder=disk, cluster=cluster))
+            victim = kind(replace(site, folder=disk, cluster=cluster, server_crashes=True))
             for number in range(site.size(8, 1)):
                 _starve(victim, disk, int(2 ** site.chance.uniform(13, 23)) if number else 0, outcomes)
             if cluster:

@@ -34,6 +34,8 @@ class Site:
     chance: random.Random = field(default_factory=lambda: random.Random(0))
     works: Collection[str] = ()
     """The kinds of work to interrupt, by name; all if empty."""
+    server_crashes: bool = False
+    """Then PostgreSQL can orphan files, which no client can reach. They are left out of `file_bytes`."""
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
@@ -48,7 +50,7 @@ class Site:
     def file_bytes(self, db: str) -> bytes:
         """All of a ledger's files, but for PostgreSQL's write-ahead log."""
         if self.cluster:
-            return self.cluster.file_bytes(db)
+            return self.cluster.file_bytes(db, orphans=not self.server_crashes)
         # In another process, since closing a file here would drop this process's SQLite locks on it.
         return subprocess.run(["cat", *Path(db).parent.glob(f"{Path(db).name}*")], capture_output=True).stdout
 

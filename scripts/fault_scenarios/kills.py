@@ -62,7 +62,7 @@ def cut_the_power(site: Site) -> Figures:
                 (cluster.data / "postmaster.pid").unlink(missing_ok=True)
                 cluster.start()
 
-        on_disk = replace(site, folder=disk.folder, cluster=cluster)
+        on_disk = replace(site, folder=disk.folder, cluster=cluster, server_crashes=True)
         return _kill_each_kind(on_disk, site.size(6, 1), before=disk.flush, after=lose_power)
 
 
