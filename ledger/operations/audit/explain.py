@@ -17,6 +17,7 @@ from projections.lineage import sources_at
 from projections.memories import MemoryRow
 from projections.status import VERDICTS
 
+_CHANGED_SOURCE = "has changed its text, or lost the revision that was used."
 _MOST_EVENTS_TOLD = 5
 _LEADS = {
     "published": "It is published",
@@ -127,7 +128,7 @@ def _tell_sources(call: Call, fallen: list[MemoryRow]) -> str:
     paths = names.scope_names(call.sql, {source.scope for source in fallen})
     return "".join(
         f" Its source {source.id!r} in {paths[source.scope]!r} "
-        + ("has had its text changed." if source.sound and not source.stale else f"is {source.status}.")
+        + (_CHANGED_SOURCE if source.sound and not source.stale else f"is {source.status}.")
         for source in fallen[:_MOST_EVENTS_TOLD]
     )
 
