@@ -185,7 +185,10 @@ class PostgresDatabase(Database):
             return int(sql.value(sizes, [names]) or 0)
 
     def remains(self) -> list[str]:
-        remains = ["PostgreSQL's write-ahead log, with any archives, base backups and replicas made from it"]
+        remains = [
+            "PostgreSQL's write-ahead log, with any archives, base backups and replicas made from it",
+            "any table file that PostgreSQL left behind if the server has crashed",
+        ]
         with self.transaction() as sql:
             if setting(sql, UNSCRUBBED + postgres_scrub.STATISTICS) and not postgres_scrub.can_rewrite_statistics(sql):
                 remains.append("dead rows in the file of pg_statistic, which only the database's owner can rewrite")

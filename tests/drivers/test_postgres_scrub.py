@@ -134,7 +134,8 @@ def test_a_users_table_that_was_sampled_loses_its_statistics_and_keeps_its_views
         ledger.project(Texts)
         assert ledger.scrub() and not holds("canary") and not holds("CANARY")
         assert ledger.query("SELECT text FROM mine") == [("a note 0",)]
-        assert len(ledger.engine.scrubber.remains()) == 1
+        log, orphans = ledger.engine.scrubber.remains()
+        assert "write-ahead log" in log and "crashed" in orphans
 
 
 def test_a_role_that_owns_only_its_schema_is_told_of_the_statistics_file(postgres_cluster, url):
