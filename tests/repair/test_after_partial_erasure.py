@@ -89,3 +89,17 @@ def test_deleting_a_memory_takes_its_graph_although_its_recorded_revision_was_re
         ledger.delete_record("shop", id=id)
     assert "canary" not in logged_text(ledger)
     assert ledger.verify().ok
+
+
+@pytest.mark.parametrize("others", [[], ["other"]])
+def test_an_abouts_name_goes_when_its_last_entry_is_redacted(ledger, others):
+    note(ledger, "m")
+    entries = [{"id": id, "kind": "note", "text": "Filed"} for id in ("m", *others)]
+    ledger.record("shop", about="canary", idempotency_key="k", entries=entries)
+    recorded = items(ledger.history, "shop", id="m")[-1]
+    ledger.reinstate("shop", id="m", revision=1, ground="as it was")
+    ledger.redact("shop", position=recorded.position, ground="a secret")
+    assert ("canary" in logged_text(ledger)) == bool(others)
+    ledger.record("shop", about="canary", idempotency_key="again", entries=entries[:1])
+    assert ledger.get_record("shop", id="m").record.about == "canary"
+    assert ledger.verify().ok

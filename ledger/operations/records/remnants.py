@@ -1,5 +1,7 @@
 """What of the record graph goes with entries that are erased."""
 
+from collections.abc import Collection
+
 from ledger.log import reading
 from ledger.log.sql import Sql
 
@@ -9,25 +11,32 @@ def graph_remnants(sql: Sql, scope: str, deleted: list[int], revisions: set[int]
 
     What a revert has taken back counts like the rest, since an undo could bring it back.
     """
-    # Envelopes still name the about when every revision that was an entry has been erased.
-    events = reading.envelopes_at(sql, reading.positions_of_streams(sql, deleted)).values()
-    named = {event["facts"]["about"] for event in events if "about" in event["facts"]}
-    abouts = reading.with_content(sql, named) if named else []
-    if not abouts and not revisions:
+    whole = reading.positions_of_streams(sql, deleted)
+    of_deleted, of_revisions = _abouts_named(sql, whole), _abouts_named(sql, revisions)
+    if not of_deleted and not of_revisions:
         return set(), set()
     streams, positions = _sole_evidence(sql, deleted)
-    emptied = {
-        about: _nodes(sql, scope, about) for about in abouts if not _has_other_entries(sql, scope, about, deleted)
-    }
-    streams.update(node for nodes in emptied.values() for node, sort in nodes.items() if sort == "dimension")
+    for about in of_deleted:
+        if not _has_other_entries(sql, scope, about, whole):
+            streams.update(node for node, sort in _nodes(sql, scope, about).items() if sort == "dimension")
     ends = [*deleted, *streams]
     touching = "SELECT stream FROM relations WHERE source IN [?] UNION SELECT stream FROM relations WHERE target IN [?]"
     streams.update(sql.column(touching, [ends, ends]))
-    for about, nodes in emptied.items():
-        if streams.issuperset([*nodes, *sql.column("SELECT stream FROM relations WHERE about = ?", [about])]):
+    # An about's own name goes with the last thing under it.
+    for about in of_deleted | of_revisions:
+        if not _has_other_entries(sql, scope, about, [*whole, *revisions]) and streams.issuperset(
+            [*_nodes(sql, scope, about), *sql.column("SELECT stream FROM relations WHERE about = ?", [about])]
+        ):
             streams.add(about)
-    erased = {*revisions, *positions, *reading.positions_of_streams(sql, [*deleted, *streams])}
+    erased = {*revisions, *positions, *whole, *reading.positions_of_streams(sql, list(streams))}
     return streams.union(_emptied_requests(sql, erased)), positions
+
+
+def _abouts_named(sql: Sql, positions: Collection[int]) -> set[int]:
+    """The unerased abouts of these events. Envelopes still name one when the revision itself has been erased."""
+    events = reading.envelopes_at(sql, positions).values()
+    named = {event["facts"]["about"] for event in events if "about" in event["facts"]}
+    return set(reading.with_content(sql, named) if named else ())
 
 
 def _sole_evidence(sql: Sql, entries: list[int]) -> tuple[set[int], set[int]]:
@@ -42,11 +51,12 @@ def _sole_evidence(sql: Sql, entries: list[int]) -> tuple[set[int], set[int]]:
     return streams, {since for since, stream, _ in versions if stream not in streams}
 
 
-def _has_other_entries(sql: Sql, scope: str, about: int, deleted: list[int]) -> bool:
-    others = "about = ? AND stream + 0 NOT IN [?] LIMIT 1"
+def _has_other_entries(sql: Sql, scope: str, about: int, erased: list[int]) -> bool:
+    """Whether any revision but those at the positions `erased` is an entry of the about."""
+    others = "about = ? AND written + 0 NOT IN [?] LIMIT 1"
     return bool(
-        sql.row(f"SELECT 1 FROM memories WHERE {others}", [about, deleted])
-        or sql.row(f"SELECT 1 FROM past_memories WHERE scope = ? AND {others}", [scope, about, deleted])
+        sql.row(f"SELECT 1 FROM memories WHERE {others}", [about, erased])
+        or sql.row(f"SELECT 1 FROM past_memories WHERE scope = ? AND {others}", [scope, about, erased])
     )
 
 
