@@ -17,6 +17,8 @@ FOLDER = "/memories"
 # A memory's text cannot be blank, so a blank file has this text, and its content in the metadata.
 _BLANK = "(blank file)"
 _KEPT_BY_A_MOVE = {"bucket", "layer", "salience", "occurred_at", "expires_at", "derived_from"}
+# The files usually end within the first page, and the rest of that page is read in vain.
+_PAGE = 100
 _VISIBLE = ("published", "approved")
 
 
@@ -89,7 +91,7 @@ class Files:
 
     def _all(self) -> Iterator[MemoryView]:
         # Ids are listed in order, and `0` is the character after `/`.
-        memories = every_item(self._ledger.inventory_page, self._scope)
+        memories = every_item(self._ledger.inventory_page, self._scope, limit=_PAGE)
         listed = takewhile(lambda memory: memory.id < f"{FOLDER}0", memories)
         return (memory for memory in listed if memory.status in _VISIBLE)
 
