@@ -177,8 +177,8 @@ class WriteBatch:
         for aggregate in decision.aggregates:
             if isinstance(aggregate, Claim):
                 self._claims[aggregate.id] = aggregate
-        while len(self._claims) > _CACHED_CLAIMS:
-            del self._claims[next(iter(self._claims))]
+                if len(self._claims) > _CACHED_CLAIMS:
+                    del self._claims[next(iter(self._claims))]
 
     def _touch(self, subject: Hashable) -> None:
         self._touched.add(subject)
