@@ -1,5 +1,6 @@
 """The seven ways in which a call is refused."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 from pydantic import ValidationError
@@ -77,12 +78,16 @@ _PLAIN_WORDS = {
 }
 
 
+def field_path(steps: Iterable[str | int]) -> str:
+    """Spells keys and indexes as one path, such as `relations[0].why`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in steps).lstrip(".")
+
+
 def first_fault(error: ValidationError) -> Invalid:
     """Picks the fault to report. A misspelt field explains a missing one, so the misspelt field comes first."""
     faults = error.errors(include_url=False, include_input=False)
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in fault["loc"]).lstrip(".")
-    path = path.removesuffix(".[key]")
+    path = field_path(fault["loc"]).removesuffix(".[key]")
     message = _PLAIN_WORDS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if fault["type"] == "string_too_long" and fault["ctx"]["max_length"] == UNNORMALISED_LENGTH:
         message = "is far too long for a name or a scope"

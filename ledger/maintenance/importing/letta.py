@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from ledger.domain.errors import Invalid, first_fault
+from ledger.domain.errors import Invalid, field_path, first_fault
 from ledger.maintenance.decoding import TooLarge, Unreadable, decode
 from ledger.maintenance.importing.source import Json, Place, Row, Source, converted, digest, memory, message, text_at
 from ledger.maintenance.json_stream import JsonStream
@@ -112,7 +112,7 @@ def _unquoted(source: Source, file: BufferedReader) -> BufferedReader | BytesIO:
 
 
 def _place(line: int, path: Path) -> tuple[int, str]:
-    return line, "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
+    return line, field_path(path)
 
 
 def _segments(agents: dict[Path, _Names]) -> dict[Path, str]:
